@@ -1,0 +1,32 @@
+//! The real programs that kfx is tested against, shared by the tests and by `cargo xtask`.
+//!
+//! Nothing here skips or stands in: a program that is missing is an error that says how to get it.
+
+mod audit;
+mod control_plane;
+mod process;
+mod tool;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+pub use audit::{Mark, Request};
+pub use control_plane::{ControlPlane, Options, Webhooks};
+pub use process::stdout_of;
+pub use tool::{GUEST_RUST_VERSION, Tool, dev_dir};
+
+/// The checkout: the folder that holds the workspace's `Cargo.toml`.
+pub fn project_root() -> &'static Path {
+    let testbed = Path::new(env!("CARGO_MANIFEST_DIR"));
+    testbed.parent().expect("testbed is inside the workspace")
+}
+
+/// The folder that holds the real manifest trees, such as `kubeflow-v1.10`. Unpacks them if need be.
+pub fn corpus() -> Result<PathBuf> {
+    let conformance = project_root().join("../shared/bin/conformance");
+    let root = stdout_of(Command::new(conformance).arg("--root"))
+        .context("the corpus is expected in ../shared, beside the checkout")?;
+    Ok(root.trim_end().into())
+}

@@ -1,0 +1,4 @@
+//! The real binary against a real API server, with a module for each topic.
+//!
+//! Every test is ignored by default. To run them: `cargo xtask tools`, then
+//! `cargo test --workspace --test cluster -- --ignored`.

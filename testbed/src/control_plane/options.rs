@@ -1,0 +1,101 @@
+//! What a control plane is to be like.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::ControlPlane;
+use crate::Tool;
+
+/// What happens when the API server would call a Service.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Webhooks {
+    /// Admission webhooks are stored and never called.
+    Off,
+    /// They are called and never answer, as on a cluster whose pods are down.
+    Unreachable,
+    /// Calls go to the Service's cluster IP, which is in `127.96.0.0/16`, where a mock may listen.
+    /// A webhook with a `url` is dialled as written.
+    Loopback,
+}
+
+/// Made by [`ControlPlane::options`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    pub(super) kubernetes: Tool,
+    pub(super) webhooks: Webhooks,
+    pub(super) controllers: Vec<String>,
+    pub(super) users: Vec<String>,
+    pub(super) flags: Vec<String>,
+    pub(super) durable: bool,
+    or_from_path: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            kubernetes: Tool::KUBERNETES_1_34,
+            webhooks: Webhooks::Off,
+            controllers: Vec::new(),
+            users: Vec::new(),
+            flags: Vec::new(),
+            durable: false,
+            or_from_path: false,
+        }
+    }
+}
+
+impl Options {
+    pub fn kubernetes(self, kubernetes: Tool) -> Self {
+        Self { kubernetes, ..self }
+    }
+
+    pub fn webhooks(self, webhooks: Webhooks) -> Self {
+        Self { webhooks, ..self }
+    }
+
+    /// Runs one of kube-controller-manager's controllers, such as `garbagecollector` or `namespace`.
+    pub fn controller(mut self, name: &str) -> Self {
+        self.controllers.push(name.to_owned());
+        self
+    }
+
+    /// Adds a user who can sign in, and has no rights until a binding grants some.
+    pub fn user(mut self, name: &str) -> Self {
+        self.users.push(name.to_owned());
+        self
+    }
+
+    /// Passes one more flag to kube-apiserver.
+    pub fn flag(mut self, flag: &str) -> Self {
+        self.flags.push(flag.to_owned());
+        self
+    }
+
+    /// Has etcd sync each write to disk, as a real one does. Only a benchmark needs that.
+    pub fn durable(mut self) -> Self {
+        self.durable = true;
+        self
+    }
+
+    /// Takes the programs from `PATH` if the pinned ones are not installed.
+    pub fn or_from_path(mut self) -> Self {
+        self.or_from_path = true;
+        self
+    }
+
+    /// Returns once the API server is ready.
+    pub fn start(self) -> Result<ControlPlane> {
+        ControlPlane::launch(self)
+    }
+
+    pub(super) fn program(&self, tool: Tool, name: &str) -> Result<PathBuf> {
+        tool.program(name).or_else(|missing| {
+            let path = std::env::var_os("PATH").filter(|_| self.or_from_path);
+            let folders = path.iter().flat_map(std::env::split_paths);
+            let found = folders.map(|dir| dir.join(name)).find(|p| p.is_file());
+            found.ok_or(missing)
+        })
+    }
+}

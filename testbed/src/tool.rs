@@ -1,0 +1,125 @@
+//! The pinned outside programs, and where they are kept.
+//!
+//! Each tool is a conda-forge environment of its own, because their versions clash.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::stdout_of;
+
+/// The compiler that reproduces the committed guests byte for byte.
+pub const GUEST_RUST_VERSION: &str = include_str!("../../transformers/rust-version").trim_ascii();
+
+const ETCD: (&str, &str) = ("etcd", "3.4.16");
+
+/// A set of programs at fixed versions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tool {
+    /// The name of its folder, and what `cargo xtask tools` calls it.
+    pub name: &'static str,
+    packages: &'static [(&'static str, &'static str)],
+}
+
+impl Tool {
+    pub const GUEST_RUST: Self = Self {
+        name: "rust-guest",
+        packages: &[
+            ("rust", GUEST_RUST_VERSION),
+            ("rust-std-wasm32-unknown-unknown", GUEST_RUST_VERSION),
+        ],
+    };
+    pub const KUBERNETES_1_34: Self = Self {
+        name: "kubernetes-1.34",
+        packages: &[
+            ("kubernetes-server", "1.34.3"),
+            ("kubernetes-client", "1.34.3"),
+            ETCD,
+        ],
+    };
+    /// The last release that serves the APIs which kfctl's manifests use.
+    pub const KUBERNETES_1_21: Self = Self {
+        name: "kubernetes-1.21",
+        packages: &[("kubernetes-server", "1.21.2"), ETCD],
+    };
+    /// Builds Kubeflow 1.10, which 5.8 does not.
+    pub const KUSTOMIZE_5_7: Self = Self {
+        name: "kustomize-5.7",
+        packages: &[("kustomize", "5.7.1")],
+    };
+    pub const KUSTOMIZE_5_8: Self = Self {
+        name: "kustomize-5.8",
+        packages: &[("kustomize", "5.8.1")],
+    };
+    pub const HELM: Self = Self {
+        name: "helm",
+        packages: &[("kubernetes-helm", "4.2.0")],
+    };
+
+    pub const ALL: &[Self] = &[
+        Self::GUEST_RUST,
+        Self::KUBERNETES_1_34,
+        Self::KUBERNETES_1_21,
+        Self::KUSTOMIZE_5_7,
+        Self::KUSTOMIZE_5_8,
+        Self::HELM,
+    ];
+
+    /// The folder that holds this tool's programs, which must be installed.
+    pub fn bin(self) -> Result<PathBuf> {
+        let name = self.name;
+        ensure!(
+            self.is_installed(),
+            "{name} is not installed in {}\n  hint: run `cargo xtask tools {name}`",
+            self.dir().display()
+        );
+        Ok(self.dir().join("bin"))
+    }
+
+    /// The path of one of this tool's programs.
+    pub fn program(self, program: &str) -> Result<PathBuf> {
+        Ok(self.bin()?.join(program))
+    }
+
+    /// Whether every package is there at its pinned version, so that a new pin installs anew.
+    pub fn is_installed(self) -> bool {
+        let records = fs::read_dir(self.dir().join("conda-meta"));
+        let records = records.into_iter().flatten().flatten();
+        let records: Vec<_> = records.map(|record| record.file_name()).collect();
+        self.packages.iter().all(|(package, version)| {
+            let prefix = format!("{package}-{version}-");
+            let mut names = records.iter().filter_map(|record| record.to_str());
+            names.any(|name| name.starts_with(&prefix))
+        })
+    }
+
+    pub fn install(self) -> Result<()> {
+        let pins = self.packages.iter();
+        let mut create = Command::new("micromamba");
+        create.args(["create", "-y", "-p"]).arg(self.dir());
+        create.args(["-c", "conda-forge"]);
+        create.args(pins.map(|(package, version)| format!("{package}={version}")));
+        stdout_of(&mut create).with_context(|| format!("cannot install {}", self.name))?;
+        Ok(())
+    }
+
+    fn dir(self) -> PathBuf {
+        dev_dir().join("tools").join(self.name)
+    }
+}
+
+/// Where development keeps what is too large for the checkout: `$KFX_DEV_DIR`, or else `kfx-dev`
+/// in the user's cache.
+pub fn dev_dir() -> PathBuf {
+    let path_in = |variable| env::var_os(variable).map(PathBuf::from);
+    let chosen = path_in("KFX_DEV_DIR").and_then(|dir| std::path::absolute(dir).ok());
+    chosen.unwrap_or_else(|| {
+        path_in("XDG_CACHE_HOME")
+            .filter(|cache| cache.is_absolute())
+            .or_else(|| Some(env::home_dir()?.join(".cache")))
+            .unwrap_or_else(env::temp_dir)
+            .join("kfx-dev")
+    })
+}
