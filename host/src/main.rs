@@ -1,1 +1,16 @@
-fn main(){}
+//! kfx loads manifests, passes them through sandboxed transformers, and applies the result.
+//!
+//! `ARCHITECTURE.md` has the map. Each stage uses only those listed before it.
+
+mod diagnostic;
+mod files;
+mod limits;
+mod terminal;
+
+mod config;
+mod resource;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() {}

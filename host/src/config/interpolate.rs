@@ -1,0 +1,119 @@
+//! Fills `${env:NAME}`, `${env:NAME:-default}` and `${file:PATH}` in a Pipeline's strings.
+//!
+//! It works on parsed values and never looks at its own output, so what it fills in stays text.
+
+use std::env::{self, VarError};
+use std::path::Path;
+
+use super::Location;
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::files;
+use crate::resource::{Node, Scalar, Value};
+
+pub(super) fn interpolate(node: &mut Node, config: &Location) -> Result<(), Diagnostic> {
+    let origin = node.origin;
+    match &mut node.value {
+        Value::Map(map) => map.iter_mut().try_for_each(|(_, value)| interpolate(value, config)),
+        Value::List(list) => {
+            list.make_mut().iter_mut().try_for_each(|item| interpolate(item, config))
+        }
+        Value::Scalar(scalar) if scalar.text.contains("${") => {
+            let filled = fill(&scalar.text, |source, argument| match source {
+                Source::Env => variable(argument, config),
+                Source::File => file(argument, config, origin),
+            });
+            *scalar = Scalar {
+                quoted: true,
+                ..Scalar::string(filled.map_err(|fault| fault.at(origin))?)
+            };
+            Ok(())
+        }
+        Value::Scalar(_) => Ok(()),
+    }
+}
+
+#[derive(Debug)]
+enum Source {
+    Env,
+    File,
+}
+
+/// Any other `${…}` is left for whoever it is meant for, such as a shell.
+fn fill(
+    mut text: &str,
+    read: impl Fn(Source, &str) -> Result<String, Diagnostic>,
+) -> Result<String, Diagnostic> {
+    let mut filled = String::new();
+    while let Some((before, after)) = text.split_once("${") {
+        let escaped = before.strip_suffix('$');
+        filled.push_str(escaped.unwrap_or(before));
+        let (source, rest) = match after.split_once(':') {
+            Some(("env", rest)) if escaped.is_none() => (Source::Env, rest),
+            Some(("file", rest)) if escaped.is_none() => (Source::File, rest),
+            _ => {
+                filled.push_str("${");
+                text = after;
+                continue;
+            }
+        };
+        let (argument, rest) = rest.split_once('}').ok_or_else(|| {
+            Diagnostic::new("this `${` is not closed")
+                .hint("add `}`, or write `$${` to keep it as text")
+        })?;
+        filled.push_str(&read(source, argument)?);
+        text = rest;
+    }
+    Ok(filled + text)
+}
+
+fn variable(argument: &str, config: &Location) -> Result<String, Diagnostic> {
+    let (name, default) = argument.split_once(":-").map_or((argument, None), |(n, d)| (n, Some(d)));
+    config.require_trust(&format!("read the variable {name}"))?;
+    match (env::var(name), default) {
+        (Ok(value), None) => Ok(value),
+        (Ok(value), Some(_)) if !value.is_empty() => Ok(value),
+        (Err(VarError::NotUnicode(_)), _) => {
+            Err(Diagnostic::new(format!("the variable {name} is not UTF-8")))
+        }
+        (_, Some(default)) => Ok(default.to_owned()),
+        (Err(VarError::NotPresent), None) => {
+            Err(Diagnostic::new(format!("the variable {name} is not set"))
+                .hint(format!("set it, or give a default: ${{env:{name}:-VALUE}}")))
+        }
+    }
+}
+
+/// As in a shell's `$(cat …)`, a one-line file loses the line break that an editor adds.
+fn file(path: &str, config: &Location, named_at: Origin) -> Result<String, Diagnostic> {
+    let text =
+        files::read_text(&config.local_path(Path::new(path))?, named_at)?.replace("\r\n", "\n");
+    Ok(text.strip_suffix('\n').filter(|line| !line.contains('\n')).unwrap_or(&text).to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn filled(text: &str) -> Result<String, Diagnostic> {
+        fill(text, |source, argument| Ok(format!("<{source:?} {argument} ${{env:AGAIN}}>")))
+    }
+
+    #[test]
+    fn each_reference_is_filled_once() {
+        let expected = "a<Env A:-x ${env:AGAIN}>b<File c/d ${env:AGAIN}>";
+        assert_eq!(filled("a${env:A:-x}b${file:c/d}").unwrap(), expected);
+    }
+
+    #[test]
+    fn escapes_and_other_programs_variables_stay() {
+        assert_eq!(
+            filled("$${env:A} ${HOME} ${X:-y} $$ ${").unwrap(),
+            "${env:A} ${HOME} ${X:-y} $$ ${"
+        );
+    }
+
+    #[test]
+    fn an_open_reference_is_refused() {
+        assert_eq!(filled("${env:A").unwrap_err().to_string(), "this `${` is not closed");
+    }
+}

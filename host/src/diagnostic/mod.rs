@@ -1,0 +1,83 @@
+//! Errors and warnings as users read them: what is wrong, where, and what to do.
+//!
+//! A [`Diagnostic`] travels inside `anyhow`. The context that callers add on the way up (the chain
+//! of kustomizations, say) is printed beneath it, innermost first.
+
+mod origin;
+mod print;
+
+use std::fmt;
+
+pub use origin::{Origin, display_path, name_folder};
+pub use print::print_error;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Diagnostic {
+    message: String,
+    origin: Origin,
+    cause: Option<String>,
+    hint: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), origin: Origin::UNKNOWN, cause: None, hint: None }
+    }
+
+    /// Says where the fault is, unless that is known already.
+    pub fn at(mut self, origin: Origin) -> Self {
+        self.origin = self.origin.or(origin);
+        self
+    }
+
+    /// Adds what a library or another program said.
+    pub fn cause(mut self, cause: impl fmt::Display) -> Self {
+        self.cause = Some(format!("{cause:#}"));
+        self
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Hints at the one of `valid` that was probably meant, or else lists the first of them.
+    pub fn suggest<'a>(self, typed: &str, valid: impl IntoIterator<Item = &'a str>) -> Self {
+        const LISTED: usize = 12;
+        const ALIKE: f64 = 0.75;
+
+        let valid: Vec<&str> = valid.into_iter().collect();
+        let typed = typed.to_lowercase();
+        let nearest = valid
+            .iter()
+            .map(|name| (strsim::jaro(&typed, &name.to_lowercase()), name))
+            .max_by(|a, b| a.0.total_cmp(&b.0));
+        match nearest {
+            None => self,
+            Some((likeness, name)) if likeness >= ALIKE => {
+                self.hint(format!("did you mean `{name}`?"))
+            }
+            Some(_) if valid.len() > LISTED => {
+                self.hint(format!("expected one of: {}, …", valid[..LISTED].join(", ")))
+            }
+            Some(_) => self.hint(format!("expected one of: {}", valid.join(", "))),
+        }
+    }
+
+    /// Prints this as a warning, once however often it arises.
+    pub fn warn(self) {
+        print::print_warning(self);
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.origin != Origin::UNKNOWN {
+            write!(f, "{}: ", self.origin)?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Diagnostic {}

@@ -1,0 +1,136 @@
+//! Where a value was written.
+//!
+//! Every node of every object has an [`Origin`], so it is two numbers; the names of the files live
+//! in one table for the process.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+/// A file, or something else that has a name, and perhaps a line of it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// One more than an index into the table.
+    source: u32,
+    line: u32,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Source {
+    File(PathBuf),
+    Named(String),
+}
+
+#[derive(Default)]
+struct Table {
+    sources: Vec<Source>,
+    numbers: FxHashMap<Source, u32>,
+    folder_names: Vec<(PathBuf, String)>,
+}
+
+fn table() -> MutexGuard<'static, Table> {
+    static TABLE: LazyLock<Mutex<Table>> = LazyLock::new(Mutex::default);
+    TABLE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Origin {
+    pub const UNKNOWN: Self = Self { source: 0, line: 0 };
+
+    pub fn file(path: &Path) -> Self {
+        Self::of(Source::File(path.to_owned()))
+    }
+
+    /// Something other than a local file: a URL, a flag, a parameter.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self::of(Source::Named(name.into()))
+    }
+
+    fn of(source: Source) -> Self {
+        let Table { sources, numbers, .. } = &mut *table();
+        let source = *numbers.entry(source).or_insert_with_key(|source| {
+            sources.push(source.clone());
+            sources.len() as u32
+        });
+        Self { source, line: 0 }
+    }
+
+    /// Lines count from 1.
+    pub fn at_line(self, line: usize) -> Self {
+        match self.source {
+            0 => self,
+            source => Self { source, line: line as u32 },
+        }
+    }
+
+    pub fn line(self) -> Option<usize> {
+        (self.line > 0).then_some(self.line as usize)
+    }
+
+    pub fn or(self, fallback: Self) -> Self {
+        if self == Self::UNKNOWN { fallback } else { self }
+    }
+
+    pub(super) fn path(self) -> Option<PathBuf> {
+        match self.source()? {
+            Source::File(path) => Some(path),
+            Source::Named(_) => None,
+        }
+    }
+
+    fn source(self) -> Option<Source> {
+        table().sources.get(self.source.checked_sub(1)? as usize).cloned()
+    }
+
+    /// For carrying an origin through serde.
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.source) << 32 | u64::from(self.line)
+    }
+
+    pub fn from_bits(bits: u64) -> Self {
+        Self { source: (bits >> 32) as u32, line: bits as u32 }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.source() {
+            Some(Source::File(path)) => f.write_str(&display_path(&path))?,
+            Some(Source::Named(name)) => f.write_str(&name)?,
+            None => f.write_str("(unknown)")?,
+        }
+        self.line().map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Shows the files below `folder` as `name//path`: a place in the cache means nothing to a user.
+pub fn name_folder(folder: &Path, name: &str) {
+    let named = (folder.to_owned(), name.to_owned());
+    let folder_names = &mut table().folder_names;
+    if !folder_names.contains(&named) {
+        folder_names.push(named);
+    }
+}
+
+/// A path as the user would type it.
+pub fn display_path(path: &Path) -> String {
+    static CURRENT: LazyLock<PathBuf> =
+        LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+
+    for (folder, name) in &table().folder_names {
+        if let Ok(inside) = path.strip_prefix(folder) {
+            return format!("{name}//{}", inside.display());
+        }
+    }
+    match path.strip_prefix(&*CURRENT).or(path.strip_prefix(".")).unwrap_or(path) {
+        short if short.as_os_str().is_empty() => ".".to_owned(),
+        short => short.display().to_string(),
+    }
+}

@@ -1,0 +1,82 @@
+//! The one place that prints errors and warnings.
+
+use std::collections::HashSet;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use regex::Regex;
+
+use super::{Diagnostic, Origin};
+use crate::{files, terminal};
+
+pub fn print_error(error: &anyhow::Error) {
+    let chain: Vec<_> = error.chain().collect();
+    let found =
+        chain.iter().enumerate().find_map(|(depth, link)| Some((depth, link.downcast_ref()?)));
+    let (diagnostic, context) = match found {
+        Some((depth, diagnostic)) => (Diagnostic::clone(diagnostic), &chain[..depth]),
+        None => (from_chain(&chain), &[][..]),
+    };
+    let context: Vec<String> = context.iter().rev().map(ToString::to_string).collect();
+    let line = source_line(diagnostic.origin);
+    terminal::note(render(Level::ERROR, &diagnostic, line.as_deref(), &context));
+}
+
+pub(super) fn print_warning(warning: Diagnostic) {
+    static PRINTED: LazyLock<Mutex<HashSet<Diagnostic>>> = LazyLock::new(Mutex::default);
+
+    let text = render(Level::WARNING, &warning, None, &[]);
+    if PRINTED.lock().unwrap_or_else(PoisonError::into_inner).insert(warning) {
+        terminal::note(text);
+    }
+}
+
+fn from_chain(chain: &[&(dyn std::error::Error + 'static)]) -> Diagnostic {
+    let mut messages: Vec<String> = chain.iter().map(ToString::to_string).collect();
+    // Some libraries quote their source in their own message.
+    messages.dedup_by(|inner, outer| outer.contains(inner.as_str()));
+    let diagnostic = Diagnostic::new(messages.remove(0));
+    if messages.is_empty() { diagnostic } else { diagnostic.cause(messages.join(": ")) }
+}
+
+fn render(
+    level: Level<'_>,
+    diagnostic: &Diagnostic,
+    line: Option<&str>,
+    context: &[String],
+) -> String {
+    let safe = |text: &str| terminal::printable(&without_passwords(text)).into_owned();
+    let title = safe(&diagnostic.to_string());
+    let mut group = Group::with_title(level.secondary_title(title));
+    if let (Some(line), Some(number)) = (line, diagnostic.origin.line()) {
+        let code = line.len() - line.trim_start().len()..line.len();
+        let snippet = Snippet::source(line).line_start(number);
+        group = group.element(snippet.annotation(AnnotationKind::Primary.span(code)));
+    }
+    let notes = (diagnostic.cause.iter().map(|cause| ("cause", cause)))
+        .chain(context.iter().map(|context| ("note", context)))
+        .chain(diagnostic.hint.iter().map(|hint| ("hint", hint)))
+        .map(|(name, text)| Level::NOTE.with_name(name).message(safe(text)));
+    Renderer::styled().render(&[group.elements(notes)])
+}
+
+fn without_passwords(text: &str) -> String {
+    static USER_INFO: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)://[!-.0-~]+@").expect("the pattern is valid"));
+    USER_INFO.replace_all(text, "://***@").into_owned()
+}
+
+/// The line at `origin`, if it is safe to show.
+fn source_line(origin: Origin) -> Option<String> {
+    let path = origin.path().filter(|path| path.is_file())?;
+    let text = files::read_text(&path, Origin::UNKNOWN).ok()?;
+    let line = text.lines().nth(origin.line()? - 1)?.trim_end();
+    let is_yaml = path.extension().is_none_or(|end| end == "yaml" || end == "yml" || end == "json");
+    (is_yaml && !line.is_empty() && !may_hold_secrets(&text)).then(|| without_passwords(line))
+}
+
+/// A broken file cannot be parsed to find its secrets, so any mention of one hides all its lines.
+fn may_hold_secrets(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    ["secret", "password", "token", "private key"].iter().any(|word| text.contains(word))
+}

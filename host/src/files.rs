@@ -1,0 +1,70 @@
+//! Reads the user's files, up to the size limit.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::limits::{FILE_BYTES, MIB};
+
+/// `named_at` is the line that names the file, where there is one.
+pub fn read_bytes(path: &Path, named_at: Origin) -> Result<Vec<u8>, Diagnostic> {
+    let name = display_path(path);
+    let file = File::open(path).map_err(|error| unreadable(&name, &error, named_at))?;
+    let expected = file.metadata().map_or(0, |metadata| metadata.len());
+    read_limited(file, expected, &name, named_at)
+}
+
+pub fn read_text(path: &Path, named_at: Origin) -> Result<String, Diagnostic> {
+    into_text(read_bytes(path, named_at)?, Origin::file(path))
+}
+
+pub fn read_stdin() -> Result<String, Diagnostic> {
+    let bytes = read_limited(io::stdin().lock(), 0, "standard input", Origin::UNKNOWN)?;
+    into_text(bytes, Origin::named("standard input"))
+}
+
+/// The text of `file`, without its byte-order mark.
+pub fn into_text(bytes: Vec<u8>, file: Origin) -> Result<String, Diagnostic> {
+    let mut text = String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        Diagnostic::new("this is not UTF-8 text")
+            .at(file.at_line(valid.split(|&byte| byte == b'\n').count()))
+            .hint("save the file as UTF-8")
+    })?;
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
+
+fn read_limited(
+    reader: impl Read,
+    expected: u64,
+    name: &str,
+    named_at: Origin,
+) -> Result<Vec<u8>, Diagnostic> {
+    let mut bytes = Vec::with_capacity(expected.min(FILE_BYTES) as usize);
+    let size = reader
+        .take(FILE_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(name, &error, named_at))?;
+    if size as u64 > FILE_BYTES {
+        let limit = FILE_BYTES / MIB;
+        return Err(Diagnostic::new(format!("{name} is larger than {limit} MiB"))
+            .at(named_at)
+            .hint("split it into several files"));
+    }
+    Ok(bytes)
+}
+
+fn unreadable(name: &str, error: &io::Error, named_at: Origin) -> Diagnostic {
+    if error.kind() != io::ErrorKind::NotFound {
+        return Diagnostic::new(format!("cannot read {name}: {error}")).at(named_at);
+    }
+    let hint = match named_at {
+        Origin::UNKNOWN => "check the path, which starts from the current folder",
+        _ => "a relative path starts from the file that names it",
+    };
+    Diagnostic::new(format!("{name} does not exist")).at(named_at).hint(hint)
+}

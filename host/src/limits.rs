@@ -1,0 +1,15 @@
+//! How much input kfx accepts. Each limit is well above real use, and is a row of `docs/limits.md`.
+
+pub const MIB: u64 = 1 << 20;
+
+/// The size of one config, manifest or generator file.
+pub const FILE_BYTES: u64 = 64 * MIB;
+
+/// Maps and lists within one another. Guests parse JSON with a limit of 128.
+pub const NESTING: usize = 120;
+
+/// What the aliases of one YAML file may add to it.
+pub const ALIAS_BYTES: u64 = 16 * MIB;
+
+/// The compiled size of a regular expression in a config.
+pub const REGEX_BYTES: usize = 1 << 20;

@@ -1,0 +1,42 @@
+//! Who changed an object, kept only when `kfx explain` asks.
+//!
+//! A revision is a whole body, which costs little because nodes are shared. Like a log level, the
+//! switch is the process's, so that no stage has to pass it along.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::{Node, Text};
+use crate::diagnostic::Origin;
+
+static RECORDING: AtomicBool = AtomicBool::new(false);
+
+/// Every object made from now on keeps its revisions.
+pub fn start_recording() {
+    RECORDING.store(true, Ordering::Relaxed);
+}
+
+pub fn is_recording() -> bool {
+    RECORDING.load(Ordering::Relaxed)
+}
+
+/// Why an object was made or changed.
+#[derive(Clone, Debug)]
+pub struct Cause {
+    /// As the user wrote it: `namePrefix`, `patches`, `image-override`.
+    pub what: Text,
+    /// The line that asked for it.
+    pub origin: Origin,
+}
+
+impl Cause {
+    pub fn new(what: impl Into<Text>, origin: Origin) -> Self {
+        Self { what: what.into(), origin }
+    }
+}
+
+/// An object's body just after a change.
+#[derive(Clone, Debug)]
+pub struct Revision {
+    pub cause: Cause,
+    pub body: Node,
+}

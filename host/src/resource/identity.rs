@@ -1,0 +1,35 @@
+//! What names an object in a cluster. The API version plays no part.
+
+use std::fmt;
+
+use super::Text;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Identity {
+    /// Empty for the core group.
+    pub group: Text,
+    pub kind: Text,
+    pub namespace: Option<Text>,
+    pub name: Text,
+}
+
+impl Identity {
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+}
+
+/// `Kind/namespace/name`: the one notation for an object in everything that kfx prints.
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{}/{namespace}/{}", self.kind, self.name),
+            None => write!(f, "{}/{}", self.kind, self.name),
+        }
+    }
+}
+
+/// The group, which is empty for `v1`, and the version.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}

@@ -1,0 +1,34 @@
+//! The resource model that every stage shares, and its YAML and JSON forms.
+
+mod decode;
+mod dependency;
+pub mod history;
+mod identity;
+mod json;
+mod located;
+mod map;
+mod node;
+mod object;
+mod pointer;
+mod scalar;
+mod scope;
+mod selector;
+mod target;
+pub mod yaml;
+
+pub use decode::{Decoding, UnknownKeys, decode};
+pub use dependency::{Dependency, Until};
+pub use history::Cause;
+pub use identity::{Identity, split_api_version};
+pub use located::Located;
+pub use map::Map;
+pub use node::{List, Node, Value};
+pub use object::Object;
+pub use pointer::Pointer;
+pub use scalar::{Number, Scalar, ScalarKind};
+pub use scope::{Scope, Scopes};
+pub use selector::Selector;
+pub use target::{Matcher, Pattern, Target, compile_regex};
+
+/// A string that is cheap to clone.
+pub type Text = ecow::EcoString;

@@ -1,0 +1,158 @@
+//! One Kubernetes object on its way through the stages.
+//!
+//! Its body changes only through [`Object::edit`], which is how `explain` can know who did what.
+
+use std::fmt;
+
+use ecow::EcoVec;
+
+use super::history::{self, Revision};
+use super::{Cause, Dependency, Identity, Map, Node, Text, split_api_version};
+use crate::diagnostic::{Diagnostic, Origin};
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    body: Node,
+    revisions: EcoVec<Revision>,
+    pub application: Option<Text>,
+    /// What must be in place before this is applied.
+    pub needs: Vec<Dependency>,
+}
+
+impl Object {
+    /// Refuses a body that has no kind or no name.
+    pub fn new(body: Node, cause: &Cause) -> Result<Self, Diagnostic> {
+        let mut object =
+            Self { body, revisions: EcoVec::new(), application: None, needs: Vec::new() };
+        object.check().map_err(|fault| fault.at(cause.origin))?;
+        object.record(cause);
+        Ok(object)
+    }
+
+    /// The objects of a file's documents, where a `List` stands for its items.
+    pub fn from_documents(
+        documents: impl IntoIterator<Item = Node>,
+    ) -> Result<Vec<Self>, Diagnostic> {
+        let mut objects = Vec::new();
+        for document in documents {
+            let is_list =
+                document.get("kind").and_then(Node::text).is_some_and(|k| k.ends_with("List"));
+            match document.get("items").filter(|_| is_list) {
+                Some(items) => objects.extend(Self::from_documents(items.items().iter().cloned())?),
+                None => {
+                    let cause = Cause::new("manifest", document.origin);
+                    objects.push(Self::new(document, &cause)?);
+                }
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Whether this still is a map with a kind and a name.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        let fault = if self.body.as_map().is_none() {
+            format!("expected a Kubernetes object, not {}", self.body.describe())
+        } else if self.kind().is_empty() {
+            "this object has no `kind`".to_owned()
+        } else if self.name().is_empty() {
+            format!("this {} has no `metadata.name`", self.kind())
+        } else {
+            return Ok(());
+        };
+        Err(Diagnostic::new(fault)
+            .at(self.origin())
+            .hint("an object is a map with `apiVersion`, `kind` and `metadata.name`"))
+    }
+
+    pub fn edit<T>(&mut self, cause: &Cause, change: impl FnOnce(&mut Node) -> T) -> T {
+        let outcome = change(&mut self.body);
+        self.record(cause);
+        outcome
+    }
+
+    fn record(&mut self, cause: &Cause) {
+        if history::is_recording()
+            && self.revisions.last().is_none_or(|last| last.body != self.body)
+        {
+            self.revisions.push(Revision { cause: cause.clone(), body: self.body.clone() });
+        }
+    }
+
+    /// Oldest first. Empty unless history is being recorded.
+    pub fn revisions(&self) -> &[Revision] {
+        &self.revisions
+    }
+
+    pub fn body(&self) -> &Node {
+        &self.body
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.body.origin
+    }
+
+    fn text(&self, path: &[&str]) -> &str {
+        self.body.find(path).and_then(Node::text).unwrap_or_default()
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.text(&["apiVersion"])
+    }
+
+    pub fn group(&self) -> &str {
+        split_api_version(self.api_version()).0
+    }
+
+    pub fn version(&self) -> &str {
+        split_api_version(self.api_version()).1
+    }
+
+    pub fn kind(&self) -> &str {
+        self.text(&["kind"])
+    }
+
+    pub fn name(&self) -> &str {
+        self.text(&["metadata", "name"])
+    }
+
+    /// As written, even on a cluster-scoped kind.
+    pub fn namespace(&self) -> Option<&str> {
+        Some(self.text(&["metadata", "namespace"])).filter(|namespace| !namespace.is_empty())
+    }
+
+    pub fn labels(&self) -> Option<&Map> {
+        self.body.find(&["metadata", "labels"])?.as_map()
+    }
+
+    pub fn annotations(&self) -> Option<&Map> {
+        self.body.find(&["metadata", "annotations"])?.as_map()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations()?.get(key)?.text()
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind() == kind && self.group() == group
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.is("", "Secret")
+    }
+
+    /// With the namespace as written. [`Scopes::identity`](super::Scopes::identity) knows better.
+    pub fn identity(&self) -> Identity {
+        Identity {
+            group: self.group().into(),
+            kind: self.kind().into(),
+            namespace: self.namespace().map(Into::into),
+            name: self.name().into(),
+        }
+    }
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.identity().fmt(f)
+    }
+}

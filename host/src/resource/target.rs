@@ -1,0 +1,127 @@
+//! kustomize's way of picking objects, which a transformer's `select` and `exclude` use too.
+
+use std::fmt;
+
+use regex::{Regex, RegexBuilder};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Object, Selector};
+use crate::diagnostic::Diagnostic;
+use crate::limits::REGEX_BYTES;
+
+/// Picks the objects that match every field given.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(deny_unknown_fields)]
+pub struct Target {
+    /// A regular expression for the whole API group.
+    pub group: String,
+    /// A regular expression for the whole API version, without its group.
+    pub version: String,
+    /// A regular expression for the whole kind.
+    pub kind: String,
+    /// A regular expression for the whole name.
+    pub name: String,
+    /// A regular expression for the whole namespace.
+    pub namespace: String,
+    /// As for `kubectl --selector`.
+    pub label_selector: String,
+    /// The same, on annotations.
+    pub annotation_selector: String,
+}
+
+impl Target {
+    pub fn compile(&self) -> Result<Matcher, Diagnostic> {
+        Ok(Matcher {
+            group: Pattern::new(&self.group)?,
+            version: Pattern::new(&self.version)?,
+            kind: Pattern::new(&self.kind)?,
+            name: Pattern::new(&self.name)?,
+            namespace: Pattern::new(&self.namespace)?,
+            labels: self.label_selector.parse()?,
+            annotations: self.annotation_selector.parse()?,
+        })
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fields = [
+            ("group", &self.group),
+            ("version", &self.version),
+            ("kind", &self.kind),
+            ("name", &self.name),
+            ("namespace", &self.namespace),
+            ("labelSelector", &self.label_selector),
+            ("annotationSelector", &self.annotation_selector),
+        ];
+        let given = fields.iter().filter(|(_, value)| !value.is_empty());
+        let given: Vec<String> = given.map(|(key, value)| format!("{key}: {value}")).collect();
+        write!(f, "{{{}}}", given.join(", "))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Matcher {
+    pub group: Pattern,
+    pub version: Pattern,
+    pub kind: Pattern,
+    pub name: Pattern,
+    pub namespace: Pattern,
+    pub labels: Selector,
+    pub annotations: Selector,
+}
+
+impl Matcher {
+    pub fn matches(&self, object: &Object) -> bool {
+        self.name.matches(object.name())
+            && self.namespace.matches(object.namespace().unwrap_or_default())
+            && self.matches_type_and_labels(object)
+    }
+
+    /// All but the name and the namespace, for which kustomize also tries earlier values.
+    pub fn matches_type_and_labels(&self, object: &Object) -> bool {
+        self.kind.matches(object.kind())
+            && self.group.matches(object.group())
+            && self.version.matches(object.version())
+            && self.labels.matches(object.labels())
+            && self.annotations.matches(object.annotations())
+    }
+}
+
+/// A regular expression for a whole string. Most are plain names, and are never compiled.
+#[derive(Clone, Debug)]
+pub enum Pattern {
+    Any,
+    Exact(String),
+    Regex(Regex),
+}
+
+impl Pattern {
+    pub fn new(text: &str) -> Result<Self, Diagnostic> {
+        if text.is_empty() {
+            Ok(Self::Any)
+        } else if text.chars().all(|c| c.is_alphanumeric() || "-_:/".contains(c)) {
+            Ok(Self::Exact(text.to_owned()))
+        } else {
+            compile_regex(&format!("^(?:{text})$")).map(Self::Regex)
+        }
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Exact(exact) => exact == text,
+            Self::Regex(regex) => regex.is_match(text),
+        }
+    }
+}
+
+/// Compiles a user's regular expression, up to the size limit.
+pub fn compile_regex(pattern: &str) -> Result<Regex, Diagnostic> {
+    RegexBuilder::new(pattern)
+        .size_limit(REGEX_BYTES)
+        .build()
+        .map_err(|error| Diagnostic::new("this is not a usable regular expression").cause(error))
+}

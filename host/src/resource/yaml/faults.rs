@@ -1,0 +1,69 @@
+//! Names the usual reasons why a file is not the YAML that it was taken for.
+
+use granit_parser::{ErrorKind, ScanError};
+
+use crate::diagnostic::{Diagnostic, Origin};
+
+/// Refuses files that would otherwise read as one long string.
+pub(super) fn refuse_impostor(text: &str, file: Origin) -> Result<(), Diagnostic> {
+    let start: String = text.trim_start().chars().take(32).collect::<String>().to_lowercase();
+    let (what, hint) = if ["<!doctype", "<html", "<?xml"].iter().any(|tag| start.starts_with(tag)) {
+        (
+            "a web page",
+            "download the raw file: this may be a login or error page saved in its place",
+        )
+    } else if start.starts_with("version https://git-lfs") {
+        ("a Git LFS pointer", "run `git lfs pull` to fetch the file itself")
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::new(format!("this is {what}, not YAML")).at(file.at_line(1)).hint(hint))
+}
+
+pub(super) fn syntax(
+    error: &ScanError,
+    text: &str,
+    origin_of: impl Fn(usize) -> Origin,
+) -> Diagnostic {
+    let number = error.marker().line();
+    let is_tab = matches!(
+        error.kind(),
+        ErrorKind::TabNotAllowed
+            | ErrorKind::TabInBlockIndentation
+            | ErrorKind::TabAtBlockScalarStart
+            | ErrorKind::TabInIndentation
+            | ErrorKind::TabInPlainScalar
+    );
+    let fault = if is_tab {
+        Diagnostic::new("a tab is used as indentation").hint("indent with spaces")
+    } else if let Some(marker) =
+        text.lines().take(number + 1).position(|line| line.starts_with("<<<<<<< "))
+    {
+        Diagnostic::new("this is a merge conflict").at(origin_of(marker + 1)).hint("resolve it")
+    } else if text
+        .lines()
+        .take(number)
+        .skip(number.saturating_sub(2))
+        .any(|line| line.contains("{{"))
+    {
+        template()
+    } else {
+        Diagnostic::new(format!("invalid YAML: {}", error.info()))
+            .hint("check the indentation and the quotes on this line and the one before")
+    };
+    fault.at(origin_of(number))
+}
+
+/// `{{ .Values.name }}` is valid YAML: a map whose key is a map.
+pub(super) fn complex_key(text: &str, key: Origin, line: usize) -> Diagnostic {
+    match text.lines().nth(line.saturating_sub(1)) {
+        Some(line) if line.contains("{{") => template().at(key),
+        _ => Diagnostic::new("a map or a list cannot be a key").at(key),
+    }
+}
+
+fn template() -> Diagnostic {
+    Diagnostic::new("this is a template that has not been rendered").hint(
+        "render it first, as with `helm template`, or put `{{ … }}` in quotes to keep it as text",
+    )
+}

@@ -1,0 +1,13 @@
+//! YAML as Kubernetes' Go tools read and write it.
+
+mod faults;
+mod read;
+mod rules;
+mod style;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub use read::{Document, read, read_documents, read_one};
+pub use rules::{RepeatedKeys, Rules};
+pub use write::{write, write_stream};

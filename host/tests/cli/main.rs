@@ -1,0 +1,4 @@
+//! The real binary, with nothing else: no cluster, no network and no other program.
+
+#[path = "../support/mod.rs"]
+mod support;

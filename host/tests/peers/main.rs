@@ -1,0 +1,6 @@
+//! kfx beside the programs and the real inputs that it must agree with.
+//!
+//! Every test here is ignored unless asked for. `cargo xtask tools` installs what they need.
+
+#[path = "../support/mod.rs"]
+mod support;
