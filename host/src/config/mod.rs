@@ -2,6 +2,7 @@
 //! by `${file:…}`.
 
 mod interpolate;
+pub mod kfdef;
 mod location;
 pub mod pipeline;
 mod step;

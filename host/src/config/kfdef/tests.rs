@@ -1,0 +1,69 @@
+use super::*;
+use crate::resource::yaml;
+
+fn read(version: &str, rest: &str) -> Result<KfDef, Diagnostic> {
+    let text = format!("apiVersion: kfdef.apps.kubeflow.org/{version}\nkind: KfDef\n{rest}");
+    let document = yaml::read_one(&text, Origin::named("k.yaml"), yaml::Rules::CONFIG)?;
+    KfDef::decode(&document, Some(Path::new("src/k.yaml")))
+}
+
+fn refusal(version: &str, rest: &str) -> String {
+    read(version, rest).unwrap_err().to_string()
+}
+
+#[test]
+fn the_name_is_the_folders_and_the_namespace_is_kubeflow() {
+    let kfdef = read("v1", "metadata: {name: null}\nspec: {applications: []}").unwrap();
+    assert_eq!((&*kfdef.name, &*kfdef.namespace), ("src", "kubeflow"));
+}
+
+#[test]
+fn parameters_keep_their_text() {
+    let spec = "spec:
+  applications:
+  - name: a
+    kustomizeConfig:
+      repoRef: {name: r}
+      parameters:
+      - {name: a, value: OFF}
+      - {name: b, value: 1.10}
+      - {name: c, value: 123456789012345678901234}
+      - {name: d}";
+    let kfdef = read("v1beta1", spec).unwrap();
+    let parameters = &kfdef.entries[0].kustomize_config.parameters;
+    let values: Vec<&str> = parameters.iter().map(|p| p.value.as_str()).collect();
+    assert_eq!(values, ["OFF", "1.10", "123456789012345678901234", ""]);
+}
+
+#[test]
+fn v1alpha1_keeps_its_gcp_settings_in_the_spec() {
+    let spec = "spec: {applications: [], platform: gcp, project: p, email: e@x, useIstio: true}";
+    let kfdef = read("v1alpha1", spec).unwrap();
+    let [plugin] = &kfdef.plugins[..] else {
+        panic!("{:?}", kfdef.plugins);
+    };
+    assert!(matches!(&**plugin, Plugin::Gcp(gcp) if *gcp.project == "p" && *gcp.email == "e@x"));
+}
+
+#[test]
+fn faults_name_their_line() {
+    assert_eq!(
+        refusal("v2", "spec: {}"),
+        "k.yaml:1: `kfdef.apps.kubeflow.org/v2` is not a version of KfDef"
+    );
+    assert_eq!(
+        refusal("v1alpha1", "spec:\n  components: [argo]"),
+        "k.yaml:4: this KfDef lists ksonnet components, which kfx does not build"
+    );
+    assert_eq!(
+        refusal("v1", "spec:\n  applications:\n  - name: a\n    kustomizeConfig: {}"),
+        "k.yaml:6: `repoRef` is missing"
+    );
+    assert_eq!(
+        refusal(
+            "v1",
+            "spec:\n  applications: []\n  repos:\n  - {name: r, uri: a}\n  - {name: r, uri: b}"
+        ),
+        "k.yaml:7: two repos are named `r`"
+    );
+}
