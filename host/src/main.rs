@@ -9,6 +9,7 @@ mod terminal;
 
 mod config;
 mod resource;
+mod source;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
