@@ -8,6 +8,7 @@ mod limits;
 mod terminal;
 
 mod config;
+mod render;
 mod resource;
 mod source;
 

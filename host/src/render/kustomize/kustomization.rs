@@ -1,0 +1,443 @@
+//! A kustomization file, typed.
+//!
+//! Deprecated fields are kept as they were written, since a KfDef's overlays merge by them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::Dialect;
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::files;
+use crate::resource::yaml::{self, Rules};
+use crate::resource::{Decoding, Located, Node, Target, Text, UnknownKeys, decode};
+
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// How Go reads kustomize's own formats.
+pub(super) const AS_GO: Decoding =
+    Decoding { unknown_keys: UnknownKeys::Refuse, keys_in_any_case: true, scalars_as_text: false };
+
+pub(super) const AS_GO_LENIENT: Decoding = Decoding { unknown_keys: UnknownKeys::Ignore, ..AS_GO };
+
+const NEWER_THAN_3: [&str; 10] = [
+    "buildMetadata",
+    "components",
+    "helmChartInflationGenerator",
+    "helmCharts",
+    "helmGlobals",
+    "labels",
+    "openapi",
+    "replacements",
+    "sortOptions",
+    "validators",
+];
+
+/// A path, a URL or, in some fields, inline YAML.
+pub type Entry = Located<String>;
+
+/// Labels or annotations.
+pub type Pairs = BTreeMap<String, Located<String>>;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Kustomization {
+    /// The file, for messages.
+    #[serde(skip)]
+    pub origin: Origin,
+    pub api_version: Located<String>,
+    pub kind: Located<String>,
+    pub metadata: Node,
+
+    pub resources: Vec<Entry>,
+    pub bases: Option<Vec<Entry>>,
+    pub components: Vec<Entry>,
+    pub configurations: Vec<Entry>,
+    pub crds: Vec<Entry>,
+    pub openapi: Option<Located<OpenApi>>,
+
+    pub config_map_generator: Vec<Located<Generator>>,
+    pub secret_generator: Vec<Located<Generator>>,
+    pub generator_options: Option<GeneratorOptions>,
+    pub helm_globals: HelmGlobals,
+    pub helm_charts: Vec<Located<HelmChart>>,
+    pub helm_chart_inflation_generator: Vec<Located<OldHelmChart>>,
+    pub generators: Vec<Entry>,
+
+    pub patches_strategic_merge: Vec<Entry>,
+    pub patches: Vec<Located<Patch>>,
+    pub namespace: Located<String>,
+    pub name_prefix: Located<String>,
+    pub name_suffix: Located<String>,
+    pub labels: Vec<Located<Labels>>,
+    pub common_labels: Located<Pairs>,
+    pub common_annotations: Located<Pairs>,
+    pub patches_json6902: Vec<Located<Patch>>,
+    pub replicas: Vec<Located<Replicas>>,
+    pub images: Vec<Located<Image>>,
+    pub image_tags: Vec<Located<Image>>,
+    pub replacements: Vec<Located<Replacement>>,
+    pub transformers: Vec<Entry>,
+    pub validators: Vec<Entry>,
+    pub vars: Vec<Located<Var>>,
+
+    pub sort_options: Option<Located<SortOptions>>,
+    pub build_metadata: Vec<BuildMetadata>,
+}
+
+impl Kustomization {
+    pub fn read(file: &Path, dialect: Dialect) -> Result<Self, Diagnostic> {
+        let text = files::read_text(file, Origin::UNKNOWN)?;
+        Self::parse(&text, Origin::file(file), dialect)
+    }
+
+    fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Self, Diagnostic> {
+        let documents = yaml::read(text, origin, Rules::KUSTOMIZATION)?;
+        if let Some(second) = documents.get(1) {
+            Diagnostic::new("only the first document of a kustomization counts")
+                .at(second.origin)
+                .warn();
+        }
+        let mut node = documents.into_iter().next().unwrap_or_default();
+        match dialect {
+            Dialect::V3 => adapt_to_3(&mut node)?,
+            Dialect::V5 if is_empty(&node) => {
+                return Err(Diagnostic::new("this kustomization is empty")
+                    .at(origin)
+                    .hint("list its files under `resources`"));
+            }
+            Dialect::V5 => {}
+        }
+        Ok(Self { origin, ..decode(&node, AS_GO)? })
+    }
+
+    /// `resources`, and then `bases`.
+    pub fn all_resources(&self) -> impl Iterator<Item = &Entry> {
+        self.resources.iter().chain(self.bases.iter().flatten())
+    }
+
+    /// Rewrites every local path. URLs and inline YAML stay as they are.
+    pub fn map_paths(&mut self, rewrite: impl Fn(&str) -> String) {
+        let path = |path: &mut String| {
+            if !path.is_empty() && !is_inline(path) && !is_remote(path) {
+                *path = rewrite(path);
+            }
+        };
+        let lists = [
+            &mut self.resources,
+            &mut self.components,
+            &mut self.configurations,
+            &mut self.crds,
+            &mut self.generators,
+            &mut self.patches_strategic_merge,
+            &mut self.transformers,
+            &mut self.validators,
+        ];
+        for entry in lists.into_iter().chain(&mut self.bases).flatten() {
+            path(&mut entry.value);
+        }
+        for patch in self.patches.iter_mut().chain(&mut self.patches_json6902) {
+            path(&mut patch.value.path);
+        }
+        for replacement in &mut self.replacements {
+            path(&mut replacement.value.path);
+        }
+        if let Some(openapi) = &mut self.openapi {
+            path(&mut openapi.value.path);
+        }
+        for generator in (self.config_map_generator.iter_mut()).chain(&mut self.secret_generator) {
+            let Generator { env, envs, files, .. } = &mut generator.value;
+            for entry in envs.iter_mut().chain(env) {
+                path(&mut entry.value);
+            }
+            for entry in files {
+                let mut file = entry.value.split_off(entry.find('=').map_or(0, |at| at + 1));
+                path(&mut file);
+                entry.value += &file;
+            }
+        }
+    }
+}
+
+/// Whether an entry is YAML rather than the name of a file.
+pub fn is_inline(entry: &str) -> bool {
+    entry.contains('\n') || entry.starts_with('{')
+}
+
+/// Whether an entry is a URL or a git repository.
+pub fn is_remote(entry: &str) -> bool {
+    entry.contains("://") || entry.starts_with("github.com/") || entry.starts_with("git@")
+}
+
+fn is_empty(node: &Node) -> bool {
+    let is_header = |key: &str| ["apiVersion", "kind"].iter().any(|k| k.eq_ignore_ascii_case(key));
+    let says_nothing = |(key, value): (&Text, &Node)| {
+        is_header(key) || value.text() == Some("") || value.is_null()
+    };
+    node.is_null() || node.as_map().is_some_and(|map| map.iter().all(says_nothing))
+}
+
+fn adapt_to_3(node: &mut Node) -> Result<(), Diagnostic> {
+    let Some(map) = node.as_map_mut() else {
+        return Ok(());
+    };
+    for (key, value) in map.iter() {
+        if NEWER_THAN_3.iter().any(|newer| newer.eq_ignore_ascii_case(key)) {
+            return Err(Diagnostic::new(format!("kustomize 3 has no `{key}`"))
+                .at(value.origin)
+                .hint("pass `--kustomize-version 5`"));
+        }
+    }
+    let names_files = |patches: &Node| patches.items().iter().any(|item| item.text().is_some());
+    if map.get("patches").is_some_and(names_files)
+        && let Some(mut patches) = map.remove("patches")
+    {
+        if let (Some(list), Some(more)) = (patches.as_list_mut(), map.get("patchesStrategicMerge"))
+        {
+            list.extend_from_slice(more.items());
+        }
+        map.insert("patchesStrategicMerge", patches);
+    }
+    Ok(())
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct OpenApi {
+    pub path: String,
+    pub version: String,
+}
+
+/// An entry of `configMapGenerator` or `secretGenerator`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Generator {
+    pub name: String,
+    pub namespace: String,
+    /// `merge`, `replace`, or anything else for `create`.
+    pub behavior: String,
+    pub literals: Vec<Located<String>>,
+    /// `path` or `key=path`.
+    pub files: Vec<Entry>,
+    pub envs: Vec<Entry>,
+    pub env: Option<Entry>,
+    pub options: GeneratorOptions,
+    /// A Secret's.
+    pub r#type: Option<Located<String>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct GeneratorOptions {
+    pub labels: Pairs,
+    pub annotations: Pairs,
+    pub disable_name_suffix_hash: bool,
+    pub immutable: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HelmGlobals {
+    pub chart_home: String,
+    pub config_home: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HelmChart {
+    pub name: String,
+    pub version: String,
+    pub repo: String,
+    pub release_name: String,
+    pub namespace: String,
+    pub additional_values_files: Vec<Entry>,
+    pub values_file: Option<Entry>,
+    pub values_inline: Node,
+    pub values_merge: ValuesMerge,
+    #[serde(rename = "includeCRDs")]
+    pub include_crds: bool,
+    pub skip_hooks: bool,
+    pub skip_tests: bool,
+    pub api_versions: Vec<String>,
+    pub kube_version: String,
+    pub name_template: String,
+    pub debug: bool,
+    pub devel: bool,
+}
+
+/// Where `valuesInline` goes, seen from the values file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ValuesMerge {
+    #[default]
+    Override,
+    Merge,
+    Replace,
+}
+
+/// An entry of `helmChartInflationGenerator`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OldHelmChart {
+    pub chart_name: String,
+    pub chart_version: String,
+    pub chart_repo_url: String,
+    pub chart_home: String,
+    pub helm_home: String,
+    pub values: Option<Entry>,
+    pub values_local: Node,
+    pub values_merge: ValuesMerge,
+    pub release_name: String,
+    pub release_namespace: String,
+}
+
+/// An entry of `patches` or `patchesJson6902`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Patch {
+    pub path: String,
+    pub patch: Located<String>,
+    pub target: Option<Located<Target>>,
+    pub options: PatchOptions,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PatchOptions {
+    pub allow_name_change: bool,
+    pub allow_kind_change: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Labels {
+    pub pairs: Pairs,
+    pub include_selectors: bool,
+    pub include_templates: bool,
+    pub fields: Vec<FieldSpec>,
+}
+
+/// A path in the objects of a type. An empty part of the type matches anything.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct FieldSpec {
+    pub group: Text,
+    pub version: Text,
+    pub kind: Text,
+    pub path: Text,
+    pub create: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Replicas {
+    pub name: String,
+    pub count: i64,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Image {
+    pub name: String,
+    pub new_name: String,
+    pub new_tag: String,
+    pub tag_suffix: String,
+    pub digest: String,
+}
+
+/// A replacement, or the `path` of a file of them.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Replacement {
+    pub path: String,
+    pub source: Option<Located<ReplacementSource>>,
+    pub source_value: Option<Located<String>>,
+    pub targets: Vec<Located<ReplacementTarget>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ReplacementSource {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub name: String,
+    pub namespace: String,
+    pub field_path: String,
+    pub options: FieldOptions,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ReplacementTarget {
+    pub select: Option<Target>,
+    pub reject: Vec<Target>,
+    pub field_paths: Vec<Located<String>>,
+    pub options: FieldOptions,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct FieldOptions {
+    pub delimiter: String,
+    pub index: i64,
+    pub create: bool,
+    /// kustomize accepts this and does nothing with it.
+    #[serde(rename = "encoding")]
+    _encoding: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Var {
+    pub name: String,
+    pub objref: ObjectReference,
+    pub fieldref: FieldReference,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ObjectReference {
+    pub api_version: String,
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub name: String,
+    pub namespace: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FieldReference {
+    pub field_path: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SortOptions {
+    pub order: Option<Order>,
+    pub legacy_sort_options: Option<KindOrder>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Order {
+    Legacy,
+    Fifo,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct KindOrder {
+    pub order_first: Vec<String>,
+    pub order_last: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum BuildMetadata {
+    ManagedByLabel,
+    OriginAnnotations,
+    TransformerAnnotations,
+}

@@ -1,0 +1,56 @@
+//! What the user chooses about a build.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+
+use crate::resource::yaml::Rules;
+
+/// The major version of kustomize whose output is wanted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
+pub enum Dialect {
+    /// kustomize 3.2.0, which kfctl embeds
+    #[value(name = "3")]
+    V3,
+    /// Today's kustomize
+    #[default]
+    #[value(name = "5")]
+    V5,
+}
+
+impl Dialect {
+    pub(super) fn object_rules(self) -> Rules {
+        match self {
+            Self::V3 => Rules::KUBECTL,
+            Self::V5 => Rules::KUSTOMIZE_5,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum LoadRestrictor {
+    /// A kustomization reads only files in or below its folder
+    #[value(name = "LoadRestrictionsRootOnly", alias = "root-only")]
+    RootOnly,
+    /// A kustomization reads any file
+    #[value(name = "LoadRestrictionsNone", alias = "none")]
+    None,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub dialect: Dialect,
+    /// By default, dialect 5 restricts and dialect 3 does not.
+    pub load_restrictor: Option<LoadRestrictor>,
+    /// The program that renders `helmCharts`. Without one they are refused.
+    pub helm: Option<PathBuf>,
+}
+
+impl Options {
+    pub(super) fn load_restrictor(&self) -> LoadRestrictor {
+        self.load_restrictor.unwrap_or(match self.dialect {
+            Dialect::V3 => LoadRestrictor::None,
+            Dialect::V5 => LoadRestrictor::RootOnly,
+        })
+    }
+}

@@ -1,0 +1,3 @@
+//! Turns sources into objects.
+
+pub mod kustomize;
