@@ -31,7 +31,11 @@ impl Ports {
             .map(|_| 20_000 + 3 * fastrand::u16(..4_000))
             .find(|&first| (first..first + 3).all(is_free))
             .context("no free port on loopback")?;
-        Ok(Self { api, etcd: api + 1, etcd_peer: api + 2 })
+        Ok(Self {
+            api,
+            etcd: api + 1,
+            etcd_peer: api + 2,
+        })
     }
 
     pub fn api_url(&self) -> String {
