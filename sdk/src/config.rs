@@ -1,10 +1,13 @@
 //! The data of ConfigMaps and Secrets, and restarting the pods that read it.
 
+use std::collections::BTreeSet;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use crate::{Context, Document, Items, Object, Ref, Result, Value, json, pointer};
+use crate::{Context, Document, Items, Map, Object, Ref, Result, Value, json, pointer};
 
 /// Encodes bytes as a Secret's `data` holds them.
 pub fn encode_base64(bytes: impl AsRef<[u8]>) -> String {
@@ -14,13 +17,19 @@ pub fn encode_base64(bytes: impl AsRef<[u8]>) -> String {
 /// Decodes a value of a Secret's `data`. Line breaks are skipped, as the API server skips them.
 pub fn decode_base64(text: &str) -> Result<Vec<u8>> {
     // The decoder's own error would quote a byte of the secret.
-    STANDARD
-        .decode(text.replace(['\r', '\n'], ""))
-        .ok()
-        .context("not valid base64")
+    STANDARD.decode(text.replace(['\r', '\n'], "")).ok().context("not valid base64")
 }
 
+const DATA_FIELDS: [&str; 3] = ["/data", "/stringData", "/binaryData"];
+
 impl Object {
+    /// The keys of a ConfigMap or a Secret.
+    pub fn data_keys(&self) -> BTreeSet<String> {
+        let fields = DATA_FIELDS.into_iter().filter_map(|field| self.get(field));
+        let maps = fields.filter_map(|field| Map::deserialize(field).ok());
+        maps.flatten().map(|(key, _)| key).collect()
+    }
+
     /// The text under `key` in a ConfigMap or a Secret, decoded. Fails if it is not text.
     ///
     /// Without the `Secrets` capability, a Secret has no keys.
@@ -31,18 +40,13 @@ impl Object {
         };
         let decode = || anyhow::Ok(String::from_utf8(decode_base64(&text)?)?);
         let text = if encoded { decode() } else { Ok(text) };
-        text.map(Some)
-            .with_context(|| format!("cannot read `{key}` of {self}"))
+        text.map(Some).with_context(|| format!("cannot read `{key}` of {self}"))
     }
 
     /// Writes the text under `key` in a ConfigMap or a Secret, encoded as that field needs.
     pub fn set_data(&self, key: &str, text: &str) {
         let (at, encoded) = self.place_of(key);
-        let text = if encoded {
-            encode_base64(text)
-        } else {
-            text.into()
-        };
+        let text = if encoded { encode_base64(text) } else { text.into() };
         if self.get_str(&at).as_ref() != Some(&text) {
             self.set(&at, text);
         }
@@ -102,9 +106,7 @@ impl Items {
                 if workload.is_writable() {
                     pod.set_annotation(&key, &checksum);
                 } else {
-                    workload.warn(format!(
-                        "is not selected, so it will not restart for {config}"
-                    ));
+                    workload.warn(format!("is not selected, so it will not restart for {config}"));
                 }
             }
         }
@@ -114,17 +116,10 @@ impl Items {
 fn checksum_key(config: &Ref) -> String {
     // The prefix of a key is at most 253 characters, and so is a name.
     let name: String = config.name.chars().take(230).collect();
-    format!(
-        "{}.{}.kfx/checksum",
-        name.trim_end_matches(['.', '-']),
-        config.kind.to_lowercase()
-    )
+    format!("{}.{}.kfx/checksum", name.trim_end_matches(['.', '-']), config.kind.to_lowercase())
 }
 
 fn checksum(config: &Object) -> String {
-    let data = json!(["/data", "/stringData", "/binaryData"].map(|field| config.get(field)));
-    Sha256::digest(data.to_string())[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    let data = json!(DATA_FIELDS.map(|field| config.get(field)));
+    Sha256::digest(data.to_string())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }

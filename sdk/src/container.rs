@@ -28,28 +28,17 @@ impl Container<'_> {
 
     /// The entry of `env` with this name, which has a `value` or a `valueFrom`.
     pub fn env(&self, name: &str) -> Option<&Value> {
-        self["env"]
-            .as_array()?
-            .iter()
-            .rfind(|variable| variable["name"] == name)
+        self["env"].as_array()?.iter().rfind(|variable| variable["name"] == name)
     }
 
     /// Sets an environment variable, in its place if it is already there.
     pub fn set_env(&mut self, name: &str, value: &str) {
-        upsert(
-            list_mut(self, "env"),
-            "name",
-            json!({"name": name, "value": value}),
-        );
+        upsert(list_mut(self, "env"), "name", json!({"name": name, "value": value}));
     }
 
     /// Sets an environment variable to a `valueFrom`, such as `{"secretKeyRef": …}`.
     pub fn set_env_from(&mut self, name: &str, source: Value) {
-        upsert(
-            list_mut(self, "env"),
-            "name",
-            json!({"name": name, "valueFrom": source}),
-        );
+        upsert(list_mut(self, "env"), "name", json!({"name": name, "valueFrom": source}));
     }
 
     /// Mounts a volume of the pod read-only at `path`, in place of what was mounted there.
@@ -86,15 +75,10 @@ pub(crate) fn find(value: &mut Value) -> Vec<Container<'_>> {
             _ => false,
         };
         if expected && is_container(value) {
-            return found.push(Container {
-                value,
-                init: key == "initContainers",
-            });
+            return found.push(Container { value, init: key == "initContainers" });
         }
         match value {
-            Value::Object(map) => map
-                .iter_mut()
-                .for_each(|(key, child)| walk(child, key, found)),
+            Value::Object(map) => map.iter_mut().for_each(|(key, child)| walk(child, key, found)),
             Value::Array(list) => list.iter_mut().for_each(|child| walk(child, key, found)),
             _ => {}
         }
@@ -108,9 +92,7 @@ pub(crate) fn find(value: &mut Value) -> Vec<Container<'_>> {
 pub(crate) fn is_container(value: &Value) -> bool {
     match value["name"].as_str() {
         Some(name) => !name.contains(['*', '?']),
-        None => value["image"]
-            .as_str()
-            .is_some_and(|image| !image.contains(['*', '?'])),
+        None => value["image"].as_str().is_some_and(|image| !image.contains(['*', '?'])),
     }
 }
 

@@ -29,30 +29,18 @@ pub struct Draft {
 
 impl Draft {
     pub(crate) fn new(object: Object) -> Self {
-        Self {
-            object,
-            value: OnceCell::new(),
-            original: None,
-        }
+        Self { object, value: OnceCell::new(), original: None }
     }
 
     /// Every pod spec in a workload or a custom resource. Objects of other kinds are not fetched.
     pub fn pods(&mut self) -> Vec<Pod<'_>> {
-        if self.object.may_hold_pods() {
-            pod::find(self)
-        } else {
-            Vec::new()
-        }
+        if self.object.may_hold_pods() { pod::find(self) } else { Vec::new() }
     }
 
     /// Every container of every pod spec, and those that a custom resource holds outside one, as
     /// an Argo template does. Objects of other kinds are not fetched.
     pub fn containers(&mut self) -> Vec<Container<'_>> {
-        if self.object.may_hold_pods() {
-            container::find(self)
-        } else {
-            Vec::new()
-        }
+        if self.object.may_hold_pods() { container::find(self) } else { Vec::new() }
     }
 }
 
@@ -69,9 +57,7 @@ impl DerefMut for Draft {
         if self.original.is_none() {
             self.original = Some(Value::clone(self));
         }
-        self.value
-            .get_mut()
-            .expect("fetched along with the original")
+        self.value.get_mut().expect("fetched along with the original")
     }
 }
 

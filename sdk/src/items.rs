@@ -28,11 +28,7 @@ struct Shared {
 
 impl Items {
     pub(crate) fn new(host: Host) -> Self {
-        let items = Self(Rc::new(Shared {
-            host,
-            list: <_>::default(),
-            by_name: <_>::default(),
-        }));
+        let items = Self(Rc::new(Shared { host, list: <_>::default(), by_name: <_>::default() }));
         let entries: Vec<Rc<Entry>> = serde_json::from_str(&items.host().entries())
             .expect("kfx lists entries as the WIT says");
         entries.iter().for_each(|entry| items.index(entry));
@@ -44,10 +40,7 @@ impl Items {
     pub fn iter(&self) -> impl Iterator<Item = Object> + use<> {
         let (items, entries) = (self.clone(), self.0.list.borrow().clone());
         let kept = entries.into_iter().filter(|entry| !entry.removed.get());
-        kept.map(move |entry| Object {
-            entry,
-            items: items.clone(),
-        })
+        kept.map(move |entry| Object { entry, items: items.clone() })
     }
 
     /// The objects that the step's `select` and `exclude` let this transformer change.
@@ -65,35 +58,22 @@ impl Items {
         let by_name = self.0.by_name.borrow();
         let mut namesakes = by_name.get(&wanted.name)?.values();
         let entry = namesakes.find(|e| !e.removed.get() && e.latest().reference.is_same(wanted))?;
-        Some(Object {
-            entry: entry.clone(),
-            items: self.clone(),
-        })
+        Some(Object { entry: entry.clone(), items: self.clone() })
     }
 
     /// Adds an object after `beside`, in its application, or else at the end of the list.
     ///
     /// Two objects of one identity fail the run. [`Items::put`] replaces the first instead.
     pub fn add(&self, manifest: Value, beside: Option<&Object>) -> Object {
-        let id = self
-            .host()
-            .add(&manifest.to_string(), beside.map(Object::id));
+        let id = self.host().add(&manifest.to_string(), beside.map(Object::id));
         let application = beside.and_then(Object::application).map(String::from);
-        let entry = Rc::new(Entry::new(
-            id,
-            &manifest,
-            self.scope_of(&manifest),
-            application,
-        ));
+        let entry = Rc::new(Entry::new(id, &manifest, self.scope_of(&manifest), application));
         self.index(&entry);
         let mut list = self.0.list.borrow_mut();
         let before = beside.and_then(|beside| list.iter().position(|e| e.id == beside.id()));
         let place = before.map_or(list.len(), |index| index + 1);
         list.insert(place, entry.clone());
-        Object {
-            entry,
-            items: self.clone(),
-        }
+        Object { entry, items: self.clone() }
     }
 
     /// Adds an object as [`Items::add`] does, or replaces the one of the same identity.
@@ -107,20 +87,13 @@ impl Items {
 
     /// Puts `objects` into that order, in the places that they hold between them.
     pub fn reorder<'a>(&self, objects: impl IntoIterator<Item = &'a Object>) {
-        let entries: Vec<_> = objects
-            .into_iter()
-            .map(|object| object.entry.clone())
-            .collect();
+        let entries: Vec<_> = objects.into_iter().map(|object| object.entry.clone()).collect();
         let mut ids: Vec<_> = entries.iter().map(|entry| entry.id).collect();
         self.host().reorder(&ids);
         ids.sort_unstable();
         let mut list = self.0.list.borrow_mut();
-        let places = list
-            .iter_mut()
-            .filter(|entry| ids.binary_search(&entry.id).is_ok());
-        places
-            .zip(entries)
-            .for_each(|(place, entry)| *place = entry);
+        let places = list.iter_mut().filter(|entry| ids.binary_search(&entry.id).is_ok());
+        places.zip(entries).for_each(|(place, entry)| *place = entry);
     }
 
     /// Reads a live object. Needs the `Lookup` capability, and `Secrets` too for a Secret.
@@ -166,12 +139,7 @@ impl Items {
 
     pub(crate) fn index(&self, entry: &Rc<Entry>) {
         let name = entry.latest().reference.name.clone();
-        self.0
-            .by_name
-            .borrow_mut()
-            .entry(name)
-            .or_default()
-            .insert(entry.id, entry.clone());
+        self.0.by_name.borrow_mut().entry(name).or_default().insert(entry.id, entry.clone());
     }
 
     /// Asking kfx would mean listing every entry again, for each object added.

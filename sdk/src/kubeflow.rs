@@ -11,10 +11,7 @@ const NOTEBOOK_FORM_TICKED: &str = "/spawnerFormDefaults/configurations/value";
 
 /// The Profiles that the step selects. Each has a namespace of its own name.
 pub fn profiles(items: &Items) -> Vec<Object> {
-    items
-        .of_kind("kubeflow.org", "Profile")
-        .filter(Object::is_writable)
-        .collect()
+    items.of_kind("kubeflow.org", "Profile").filter(Object::is_writable).collect()
 }
 
 /// Puts an object into a Profile's namespace, to be applied once that namespace exists.
@@ -34,11 +31,7 @@ pub fn put_in_profile(profile: &Object, mut manifest: Value) -> Object {
 /// every pipeline step.
 pub fn put_pod_defaults(profile: &Object, name: &str, description: &str, spec: &Value) {
     let pod_defaults = [
-        (
-            format!("{name}-pipelines"),
-            PIPELINE_STEP_LABEL,
-            format!("{description} (pipelines)"),
-        ),
+        (format!("{name}-pipelines"), PIPELINE_STEP_LABEL, format!("{description} (pipelines)")),
         (name.into(), name, description.into()),
     ];
     for (name, label, description) in pod_defaults {

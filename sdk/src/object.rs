@@ -162,9 +162,7 @@ impl Object {
 
     /// Holds this object back until `other`, which need not be in the list, is in some state.
     pub fn depends_on(&self, other: &Ref, until: Until<'_>) {
-        self.items
-            .host()
-            .depends_on(self.id(), &json!(other).to_string(), &until.to_string());
+        self.items.host().depends_on(self.id(), &json!(other).to_string(), &until.to_string());
     }
 
     /// Tells the user something about this object, with `--verbose` only.
@@ -198,16 +196,10 @@ impl Object {
 
     pub(crate) fn write(&self, pointer: &str, value: Option<&Value>) {
         match value {
-            Some(value) => self
-                .items
-                .host()
-                .set(self.id(), pointer, &value.to_string()),
+            Some(value) => self.items.host().set(self.id(), pointer, &value.to_string()),
             None => self.items.host().unset(self.id(), pointer),
         }
-        if matches!(
-            pointer.split('/').nth(1),
-            None | Some("apiVersion" | "kind" | "metadata")
-        ) {
+        if matches!(pointer.split('/').nth(1), None | Some("apiVersion" | "kind" | "metadata")) {
             self.entry.update(&json!({
                 "apiVersion": self.get("/apiVersion"),
                 "kind": self.get("/kind"),

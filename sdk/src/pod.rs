@@ -57,9 +57,7 @@ impl Pod<'_> {
 
     /// The container of this name.
     pub fn container(&mut self, name: &str) -> Option<Container<'_>> {
-        self.containers()
-            .into_iter()
-            .find(|container| container.name() == name)
+        self.containers().into_iter().find(|container| container.name() == name)
     }
 
     /// Adds a volume, or replaces the one of the same `name`.
@@ -69,11 +67,7 @@ impl Pod<'_> {
 
     /// Adds the name of a Secret to `imagePullSecrets`, unless it is there.
     pub fn add_pull_secret(&mut self, name: &str) {
-        upsert(
-            list_mut(self.spec_mut(), "imagePullSecrets"),
-            "name",
-            json!({"name": name}),
-        );
+        upsert(list_mut(self.spec_mut(), "imagePullSecrets"), "name", json!({"name": name}));
     }
 
     /// The ConfigMaps and Secrets that the pod mounts or takes variables from, optional ones
@@ -129,9 +123,7 @@ pub(crate) fn find(value: &mut Value) -> Vec<Pod<'_>> {
 }
 
 fn is_pod_spec(value: &Value) -> bool {
-    value["containers"]
-        .as_array()
-        .is_some_and(|list| list.iter().any(is_container))
+    value["containers"].as_array().is_some_and(|list| list.iter().any(is_container))
 }
 
 fn map_mut<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {

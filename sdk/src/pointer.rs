@@ -14,10 +14,7 @@ use crate::{Context, Map, Result, Value, bail, ensure};
 /// assert_eq!(pointer, "/metadata/labels/example.com~1team");
 /// ```
 pub fn join(parent: &str, key: impl Display) -> String {
-    format!(
-        "{parent}/{}",
-        key.to_string().replace('~', "~0").replace('/', "~1")
-    )
+    format!("{parent}/{}", key.to_string().replace('~', "~0").replace('/', "~1"))
 }
 
 /// Writes `value` at `pointer`, making any missing maps on the way. In a list, an index replaces
@@ -56,12 +53,8 @@ pub fn unset(root: &mut Value, pointer: &str) -> Option<Value> {
 pub fn scalars(root: &Value) -> Vec<(String, &Value)> {
     fn walk<'a>(value: &'a Value, at: String, found: &mut Vec<(String, &'a Value)>) {
         match value {
-            Value::Object(map) => map
-                .iter()
-                .for_each(|(key, v)| walk(v, join(&at, key), found)),
-            Value::Array(list) => (0..)
-                .zip(list)
-                .for_each(|(i, v)| walk(v, join(&at, i), found)),
+            Value::Object(map) => map.iter().for_each(|(key, v)| walk(v, join(&at, key), found)),
+            Value::Array(list) => (0..).zip(list).for_each(|(i, v)| walk(v, join(&at, i), found)),
             _ => found.push((at, value)),
         }
     }

@@ -37,29 +37,19 @@ impl Ref {
     #[must_use]
     pub fn within<'a>(self, namespace: impl Into<Option<&'a str>>) -> Self {
         let namespace = namespace.into().filter(|name| !name.is_empty());
-        Self {
-            namespace: namespace.map(String::from),
-            ..self
-        }
+        Self { namespace: namespace.map(String::from), ..self }
     }
 
     /// Names the object that `manifest` describes.
     pub fn of(manifest: &Value) -> Self {
-        let text = |pointer| {
-            manifest
-                .pointer(pointer)
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-        };
+        let text = |pointer| manifest.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         Self::new(text("/apiVersion"), text("/kind"), text("/metadata/name"))
             .within(text("/metadata/namespace"))
     }
 
     /// The API group, which is empty for the core group.
     pub fn group(&self) -> &str {
-        self.api_version
-            .split_once('/')
-            .map_or("", |(group, _)| group)
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
     /// Whether both name one object, at any version of its API.

@@ -37,12 +37,7 @@ pub fn yaml(text: &str) -> Value {
 #[track_caller]
 fn documents(text: &str) -> Vec<Value> {
     let documents = Document::parse_all(text).expect("valid YAML");
-    documents
-        .iter()
-        .map(Document::value)
-        .filter(|value| !value.is_null())
-        .cloned()
-        .collect()
+    documents.iter().map(Document::value).filter(|value| !value.is_null()).cloned().collect()
 }
 
 /// A transformer, and what to give it. A method that takes YAML panics if it is not valid.
@@ -73,9 +68,7 @@ impl Test {
     /// Sets the step's `with`, as YAML.
     #[track_caller]
     pub fn settings(mut self, text: &str) -> Self {
-        self.settings = Some(yaml(text))
-            .filter(|value| !value.is_null())
-            .unwrap_or(json!({}));
+        self.settings = Some(yaml(text)).filter(|value| !value.is_null()).unwrap_or(json!({}));
         self
     }
 
@@ -133,15 +126,8 @@ impl Test {
     #[track_caller]
     pub fn run_twice(&self) -> Outcome {
         let (first, objects) = self.execute().expect("the first run succeeds");
-        let second = Self {
-            objects,
-            ..self.clone()
-        }
-        .run();
-        assert_eq!(
-            second.objects, first.objects,
-            "a second run changed the objects"
-        );
+        let second = Self { objects, ..self.clone() }.run();
+        assert_eq!(second.objects, first.objects, "a second run changed the objects");
         first
     }
 
@@ -157,22 +143,15 @@ impl Test {
     }
 
     fn add(mut self, objects: impl IntoIterator<Item = Value>, access: Access) -> Self {
-        let added = objects
-            .into_iter()
-            .map(|value| (value, self.application.clone(), access));
+        let added = objects.into_iter().map(|value| (value, self.application.clone(), access));
         self.objects.extend(added);
         self
     }
 
     fn execute(&self) -> Result<(Outcome, Vec<Input>), String> {
-        let slots = (0..)
-            .zip(self.objects.clone())
-            .map(|(id, (value, application, access))| Slot {
-                id,
-                value: Some(value),
-                application,
-                access,
-            });
+        let slots = (0..).zip(self.objects.clone()).map(|(id, (value, application, access))| {
+            Slot { id, value: Some(value), application, access }
+        });
         let items = Items::new(Host {
             capabilities: self.transformer.capabilities,
             cluster: self.cluster.clone(),
@@ -187,31 +166,17 @@ impl Test {
 
         let mut identities = BTreeSet::new();
         let mut next = Vec::new();
-        for Slot {
-            value,
-            application,
-            access,
-            ..
-        } in items.host().list.take()
-        {
+        for Slot { value, application, access, .. } in items.host().list.take() {
             let Some(value) = value else { continue };
             let object = Ref::of(&value);
             if !identities.insert((object.group().to_owned(), object.to_string())) {
                 errors.push(format!("{object} is in the list twice"));
             }
             outcome.objects.push(value.clone());
-            let access = if access == Access::Added {
-                Access::Writable
-            } else {
-                access
-            };
+            let access = if access == Access::Added { Access::Writable } else { access };
             next.push((value, application, access));
         }
-        if errors.is_empty() {
-            Ok((outcome, next))
-        } else {
-            Err(errors.join("\n"))
-        }
+        if errors.is_empty() { Ok((outcome, next)) } else { Err(errors.join("\n")) }
     }
 }
 
@@ -257,19 +222,12 @@ impl Outcome {
 
     /// Each object as `Kind/namespace/name`, in list order.
     pub fn names(&self) -> Vec<String> {
-        self.objects
-            .iter()
-            .map(|value| Ref::of(value).to_string())
-            .collect()
+        self.objects.iter().map(|value| Ref::of(value).to_string()).collect()
     }
 
     /// The messages of one level, as [`Log`] prints them.
     pub fn messages(&self, level: Level) -> Vec<String> {
-        self.logs
-            .iter()
-            .filter(|log| log.level == level)
-            .map(Log::to_string)
-            .collect()
+        self.logs.iter().filter(|log| log.level == level).map(Log::to_string).collect()
     }
 
     /// The warnings, as [`Log`] prints them.

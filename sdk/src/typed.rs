@@ -35,8 +35,7 @@ impl Object {
 impl crate::Items {
     /// The objects of a `k8s-openapi` type's kind and API version, writable or not.
     pub fn of_type<T: k8s_openapi::Resource>(&self) -> impl Iterator<Item = Object> {
-        self.iter()
-            .filter(|o| o.kind() == T::KIND && o.api_version() == T::API_VERSION)
+        self.iter().filter(|o| o.kind() == T::KIND && o.api_version() == T::API_VERSION)
     }
 }
 
@@ -79,11 +78,7 @@ fn origins(before: &[Value], after: &[Value]) -> Vec<Option<usize>> {
     let mut origins = vec![None; after.len()];
     let mut unclaimed: Vec<usize> = (0..before.len()).collect();
     for was in surest_first {
-        for (new, origin) in origins
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, found)| found.is_none())
-        {
+        for (new, origin) in origins.iter_mut().enumerate().filter(|(_, found)| found.is_none()) {
             let found = unclaimed.iter().position(|&old| was(old, new));
             *origin = found.map(|index| unclaimed.remove(index));
         }

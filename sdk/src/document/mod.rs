@@ -39,11 +39,7 @@ impl Document {
     /// Reads one document. An empty one is null.
     pub fn parse(text: &str) -> Result<Self> {
         let mut documents = Self::parse_all(text)?;
-        ensure!(
-            documents.len() == 1,
-            "expected one YAML document, not {}",
-            documents.len()
-        );
+        ensure!(documents.len() == 1, "expected one YAML document, not {}", documents.len());
         Ok(documents.remove(0))
     }
 
@@ -53,11 +49,7 @@ impl Document {
         loop {
             let first = tree::read_first(text)?;
             let (own, rest) = text.split_at(first.length);
-            documents.push(Self {
-                text: own.into(),
-                root: first.root,
-                value: first.value,
-            });
+            documents.push(Self { text: own.into(), root: first.root, value: first.value });
             if rest.is_empty() {
                 return Ok(documents);
             }
@@ -113,10 +105,7 @@ impl Document {
         if wanted != self.value {
             // A literal block reads best, but swallows any comment that is indented below it.
             let styles = [Multiline::Literal, Multiline::Quoted];
-            match styles
-                .into_iter()
-                .find_map(|style| self.rewritten(&wanted, style))
-            {
+            match styles.into_iter().find_map(|style| self.rewritten(&wanted, style)) {
                 Some(document) => *self = document,
                 None => bail!("this change cannot be made without reformatting the text"),
             }

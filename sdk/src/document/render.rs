@@ -24,16 +24,8 @@ pub(super) fn after_indicator(
     style: Multiline,
 ) -> String {
     // The items of a list line up with its key, as Kubernetes writes them.
-    let inner = if after_key && value.is_array() {
-        column
-    } else {
-        column + 2
-    };
-    let gap = if after_key && has_entries(value) {
-        newline(inner)
-    } else {
-        " ".into()
-    };
+    let inner = if after_key && value.is_array() { column } else { column + 2 };
+    let gap = if after_key && has_entries(value) { newline(inner) } else { " ".into() };
     gap + &block(value, inner, style)
 }
 
@@ -50,9 +42,7 @@ pub(super) fn block(value: &Value, column: usize, style: Multiline) -> String {
         Value::String(text) => return string(text),
         _ => return json(value, None),
     };
-    let entries = entries
-        .into_iter()
-        .map(|(key, value)| entry(key, value, column, style));
+    let entries = entries.into_iter().map(|(key, value)| entry(key, value, column, style));
     Vec::from_iter(entries).join(&newline(column))
 }
 
@@ -71,11 +61,7 @@ pub(super) fn json(value: &Value, indent: Option<&str>) -> String {
 }
 
 pub(super) fn string(text: &str) -> String {
-    if is_plain(text) {
-        text.into()
-    } else {
-        json(&text.into(), None)
-    }
+    if is_plain(text) { text.into() } else { json(&text.into(), None) }
 }
 
 pub(super) fn newline(column: usize) -> String {
@@ -100,7 +86,5 @@ fn fits_literal(text: &str) -> bool {
 fn literal(text: &str, column: usize) -> String {
     let header = if text.ends_with('\n') { "|" } else { "|-" };
     let indent = |line: &str| newline(if line.is_empty() { 0 } else { column.max(1) }) + line;
-    text.lines()
-        .map(indent)
-        .fold(header.into(), |block, line| block + &line)
+    text.lines().map(indent).fold(header.into(), |block, line| block + &line)
 }

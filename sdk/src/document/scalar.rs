@@ -36,9 +36,7 @@ pub(super) fn is_plain(text: &str) -> bool {
     let starts_well = text.starts_with(|c: char| c.is_ascii_alphabetic() || "/_$".contains(c))
         || text.starts_with(|c: char| c.is_ascii_digit()) && text.contains('/');
     starts_well
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || " -_./:@=+$()".contains(c))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || " -_./:@=+$()".contains(c))
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && !WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
@@ -46,9 +44,5 @@ pub(super) fn is_plain(text: &str) -> bool {
 
 /// Whether the character may stand for itself inside quotes or a literal block.
 pub(super) fn is_printable(c: char) -> bool {
-    !c.is_control()
-        && !matches!(
-            c,
-            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-        )
+    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }

@@ -28,24 +28,12 @@ pub(super) fn splice(
     multiline: Multiline,
 ) -> Option<String> {
     let text = document.as_str();
-    let mut splicer = Splicer {
-        text,
-        aliases,
-        multiline,
-        splices: Vec::new(),
-    };
+    let mut splicer = Splicer { text, aliases, multiline, splices: Vec::new() };
     match &document.root {
         Some(root) if !root.span.is_empty() => splicer.root(root, &document.value, wanted),
         _ => {
-            let gap = if text.is_empty() || text.ends_with('\n') {
-                ""
-            } else {
-                "\n"
-            };
-            splicer.insert(
-                text.len(),
-                format!("{gap}{}\n", render::block(wanted, 0, multiline)),
-            );
+            let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+            splicer.insert(text.len(), format!("{gap}{}\n", render::block(wanted, 0, multiline)));
         }
     }
     splicer.finish()
@@ -80,10 +68,7 @@ impl<'a> Plan<'a> {
         };
         Self {
             fates: old.iter().enumerate().map(fate).collect(),
-            added: new[paired..new_head]
-                .iter()
-                .map(|item| (None, item))
-                .collect(),
+            added: new[paired..new_head].iter().map(|item| (None, item)).collect(),
             added_after: paired,
         }
     }
@@ -109,11 +94,7 @@ impl<'a> Plan<'a> {
         };
         Self {
             fates: entries.iter().map(fate).collect(),
-            added: new
-                .iter()
-                .filter(is_added)
-                .map(|(key, new)| (Some(&**key), new))
-                .collect(),
+            added: new.iter().filter(is_added).map(|(key, new)| (Some(&**key), new)).collect(),
             added_after: entries.len(),
         }
     }
@@ -143,12 +124,9 @@ impl Splicer<'_> {
             (Shape::List(style, entries), Value::Array(old), Value::Array(new)) => {
                 self.edit_entries(*style, entries, &Plan::for_list(old, new))
             }
-            (Shape::Map(style, entries), Value::Object(old), Value::Object(new)) => self
-                .edit_entries(
-                    *style,
-                    entries,
-                    &Plan::for_map(entries, old, new, self.aliases),
-                ),
+            (Shape::Map(style, entries), Value::Object(old), Value::Object(new)) => {
+                self.edit_entries(*style, entries, &Plan::for_map(entries, old, new, self.aliases))
+            }
             _ => false,
         }
     }
@@ -171,10 +149,7 @@ impl Splicer<'_> {
 
     /// Changes single lines of a literal block, if that is all that differs.
     fn edit_lines(&mut self, node: &Node, old: &str, new: &str) -> bool {
-        let (old, new) = (
-            Vec::from_iter(old.split('\n')),
-            Vec::from_iter(new.split('\n')),
-        );
+        let (old, new) = (Vec::from_iter(old.split('\n')), Vec::from_iter(new.split('\n')));
         if old.len() != new.len() || self.multiline == Multiline::Quoted {
             return false;
         }
@@ -233,11 +208,7 @@ impl Splicer<'_> {
         let end_of_line = self.line_end(entry.node.span.end);
         if self.indent(first).is_some() && self.indent(entry).is_some() && end_of_line < next.start
         {
-            let past_break = if self.text[end_of_line..].starts_with('\r') {
-                2
-            } else {
-                1
-            };
+            let past_break = if self.text[end_of_line..].starts_with('\r') { 2 } else { 1 };
             self.line_start(entry.start)..end_of_line + past_break
         } else {
             entry.start..next.start
@@ -273,23 +244,13 @@ impl Splicer<'_> {
         let neighbour = &entries[after.saturating_sub(1)];
         let (text, gap, end) = if style == StructureStyle::Flow {
             let indent = self.indent(neighbour);
-            let key = key
-                .map(|key| render::json(&key.into(), None) + ": ")
-                .unwrap_or_default();
+            let key = key.map(|key| render::json(&key.into(), None) + ": ").unwrap_or_default();
             let gap = indent.map_or(", ".into(), |indent| format!(",\n{indent}"));
-            (
-                key + &render::json(value, indent),
-                gap,
-                neighbour.node.span.end,
-            )
+            (key + &render::json(value, indent), gap, neighbour.node.span.end)
         } else {
             let column = self.column(neighbour.start);
             let text = render::entry(key, value, column, self.multiline);
-            (
-                text,
-                render::newline(column),
-                self.line_end(neighbour.node.span.end),
-            )
+            (text, render::newline(column), self.line_end(neighbour.node.span.end))
         };
         match after {
             0 => self.insert(neighbour.start, text + &gap),
@@ -302,20 +263,12 @@ impl Splicer<'_> {
     }
 
     fn line_start(&self, at: usize) -> usize {
-        let first = if self.text.starts_with('\u{feff}') {
-            '\u{feff}'.len_utf8()
-        } else {
-            0
-        };
-        self.text[..at]
-            .rfind('\n')
-            .map_or(first.min(at), |index| index + 1)
+        let first = if self.text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
+        self.text[..at].rfind('\n').map_or(first.min(at), |index| index + 1)
     }
 
     fn line_end(&self, at: usize) -> usize {
-        let end = self.text[at..]
-            .find('\n')
-            .map_or(self.text.len(), |offset| at + offset);
+        let end = self.text[at..].find('\n').map_or(self.text.len(), |offset| at + offset);
         end - usize::from(self.text[..end].ends_with('\r'))
     }
 
@@ -329,13 +282,8 @@ impl Splicer<'_> {
     }
 
     fn finish(mut self) -> Option<String> {
-        let line_break = if self.text.contains("\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        };
-        self.splices
-            .sort_by_key(|(range, _)| (range.start, range.end));
+        let line_break = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
+        self.splices.sort_by_key(|(range, _)| (range.start, range.end));
         let (mut result, mut cursor) = (String::new(), 0);
         for (range, text) in &self.splices {
             result += self.text.get(cursor..range.start)?;

@@ -47,26 +47,13 @@ pub(super) struct First {
 pub(super) fn read_first(text: &str) -> Result<First> {
     let options = granit_parser::options! { emit_comments: false };
     let events = Parser::new_from_str_with_options(text, options);
-    let mut reader = Reader {
-        text,
-        events,
-        cursor: 0,
-        anchors: BTreeMap::new(),
-        copied: 0,
-    };
-    let mut first = First {
-        root: None,
-        value: Value::Null,
-        length: text.len(),
-    };
+    let mut reader = Reader { text, events, cursor: 0, anchors: BTreeMap::new(), copied: 0 };
+    let mut first = First { root: None, value: Value::Null, length: text.len() };
     loop {
         match reader.next()? {
             (Event::StreamEnd { .. }, _) => return Ok(first),
             (Event::DocumentStart { .. }, span) if first.root.is_some() => {
-                return Ok(First {
-                    length: span.start,
-                    ..first
-                });
+                return Ok(First { length: span.start, ..first });
             }
             (Event::DocumentStart { explicit, .. }, span) => {
                 reader.cursor = if explicit { span.end } else { 0 };
@@ -100,13 +87,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
     fn node(&mut self, (event, span): Located<'a>) -> Result<(Node, Value)> {
         let (mut start, copied_before) = (span.start, self.copied);
         let (shape, value, anchor) = match event {
-            Event::Scalar {
-                value,
-                style,
-                anchor_id,
-                tag,
-                ..
-            } => {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let is_text = tag.is_some_and(|tag| tag.to_string().ends_with("str"));
                 let typed = matches!(style, ScalarStyle::Plain { .. }) && !is_text;
                 if matches!(style, ScalarStyle::Plain { implicit: true, .. }) {
@@ -115,32 +96,20 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
                     // A block scalar's span runs on over the blank lines after it.
                     self.cursor = self.text[..span.end].trim_ascii_end().len();
                 }
-                let value = if typed {
-                    scalar::resolve(&value)
-                } else {
-                    value.into()
-                };
+                let value = if typed { scalar::resolve(&value) } else { value.into() };
                 (Shape::Scalar(style), value, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 self.cursor = span.end;
-                let size = self
-                    .anchors
-                    .get(&anchor_id)
-                    .context("an alias holds itself")?
-                    .1;
+                let size = self.anchors.get(&anchor_id).context("an alias holds itself")?.1;
                 self.copy(size)?;
                 (Shape::Alias, self.anchors[&anchor_id].0.clone(), 0)
             }
-            Event::SequenceStart {
-                style, anchor_id, ..
-            } => {
+            Event::SequenceStart { style, anchor_id, .. } => {
                 let (entries, value) = self.list(style, span.end)?;
                 (Shape::List(style, entries), value, anchor_id)
             }
-            Event::MappingStart {
-                style, anchor_id, ..
-            } => {
+            Event::MappingStart { style, anchor_id, .. } => {
                 let (entries, value) = self.map(style, span.end)?;
                 (Shape::Map(style, entries), value, anchor_id)
             }
@@ -157,10 +126,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
 
     fn copy(&mut self, size: usize) -> Result<()> {
         self.copied += size;
-        ensure!(
-            self.copied <= COPY_LIMIT,
-            "the YAML's aliases expand to more than 16 MiB"
-        );
+        ensure!(self.copied <= COPY_LIMIT, "the YAML's aliases expand to more than 16 MiB");
         Ok(())
     }
 
@@ -183,19 +149,10 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
         }
         let (mut entries, mut values) = (Vec::new(), Vec::new());
         while let Some(event) = self.next_entry(style)? {
-            let dash = if style == StructureStyle::Block {
-                self.pass('-')
-            } else {
-                None
-            };
+            let dash = if style == StructureStyle::Block { self.pass('-') } else { None };
             let (start, slot) = (dash.unwrap_or(event.1.start), self.cursor);
             let (node, value) = self.node(event)?;
-            entries.push(Entry {
-                key: String::new(),
-                start,
-                slot,
-                node,
-            });
+            entries.push(Entry { key: String::new(), start, slot, node });
             values.push(value);
         }
         Ok((entries, values.into()))
@@ -221,12 +178,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
             } else {
                 map.insert(key.clone(), value);
             }
-            entries.push(Entry {
-                key,
-                start: key_node.span.start,
-                slot,
-                node,
-            });
+            entries.push(Entry { key, start: key_node.span.start, slot, node });
         }
         Ok((entries, map.into()))
     }

@@ -46,12 +46,7 @@ impl Host {
         let cluster_kinds: Vec<_> = CLUSTER_KINDS.split(' ').chain(custom).collect();
         let entries = list.iter().filter_map(|slot| {
             let value = slot.value.as_ref()?;
-            let map = |field| {
-                value["metadata"][field]
-                    .as_object()
-                    .cloned()
-                    .unwrap_or_default()
-            };
+            let map = |field| value["metadata"][field].as_object().cloned().unwrap_or_default();
             let object = Ref::of(value);
             let namespaced = !cluster_kinds.contains(&object.kind.as_str());
             Some(json!({
@@ -72,10 +67,7 @@ impl Host {
 
     pub fn get(&self, id: Id, at: &str) -> Option<String> {
         let (value, access) = self.read(id);
-        self.outcome
-            .borrow_mut()
-            .fetched
-            .insert(Ref::of(&value).to_string());
+        self.outcome.borrow_mut().fetched.insert(Ref::of(&value).to_string());
         if self.hides_data(&value, access) {
             let mut value = value.clone();
             pointer::unset(&mut value, "/data");
@@ -100,15 +92,7 @@ impl Host {
         let application = before.and_then(|index| list[index].application.clone());
         let place = before.map_or(list.len(), |index| index + 1);
         let value = Some(parse(object));
-        list.insert(
-            place,
-            Slot {
-                id,
-                value,
-                application,
-                access: Access::Added,
-            },
-        );
+        list.insert(place, Slot { id, value, application, access: Access::Added });
         id
     }
 
@@ -120,9 +104,7 @@ impl Host {
     pub fn reorder(&self, ids: &[Id]) {
         ids.iter().for_each(|&id| drop(self.writable(id)));
         let mut list = self.list.borrow_mut();
-        let places: Vec<_> = (0..list.len())
-            .filter(|&i| ids.contains(&list[i].id))
-            .collect();
+        let places: Vec<_> = (0..list.len()).filter(|&i| ids.contains(&list[i].id)).collect();
         assert_eq!(places.len(), ids.len(), "an object is given twice");
         for (place, id) in places.into_iter().zip(ids) {
             let current = list.iter().position(|slot| slot.id == *id);
@@ -133,35 +115,21 @@ impl Host {
     pub fn depends_on(&self, id: Id, object: &str, until: &str) {
         let from = Ref::of(&self.writable(id).0);
         let to = serde_json::from_str(object).expect("the SDK sends a Ref");
-        self.outcome.borrow_mut().edges.push(Edge {
-            from,
-            to,
-            until: until.into(),
-        });
+        self.outcome.borrow_mut().edges.push(Edge { from, to, until: until.into() });
     }
 
     pub fn log(&self, level: Level, message: &str, object: Option<Id>) {
         let object = object.map(|id| Ref::of(&self.read(id).0));
-        self.outcome.borrow_mut().logs.push(Log {
-            level,
-            message: message.into(),
-            object,
-        });
+        self.outcome.borrow_mut().logs.push(Log { level, message: message.into(), object });
     }
 
     pub fn report(&self, topic: &str, data: &str) {
-        self.outcome
-            .borrow_mut()
-            .reports
-            .push((topic.into(), parse(data)));
+        self.outcome.borrow_mut().reports.push((topic.into(), parse(data)));
     }
 
     pub fn lookup(&self, object: &str) -> Live {
         let wanted: Ref = serde_json::from_str(object).expect("the SDK sends a Ref");
-        assert!(
-            self.capabilities.contains(&Capability::Lookup),
-            "lookup needs `Lookup`"
-        );
+        assert!(self.capabilities.contains(&Capability::Lookup), "lookup needs `Lookup`");
         let allowed = wanted.kind != "Secret" || self.capabilities.contains(&Capability::Secrets);
         assert!(allowed, "lookup of {wanted} needs `Secrets`");
         let Some(cluster) = &self.cluster else {
@@ -177,30 +145,19 @@ impl Host {
 
     fn slot(&self, id: Id) -> RefMut<'_, Slot> {
         RefMut::map(self.list.borrow_mut(), |list| {
-            list.iter_mut()
-                .find(|slot| slot.id == id)
-                .expect("ids come from this host")
+            list.iter_mut().find(|slot| slot.id == id).expect("ids come from this host")
         })
     }
 
     fn read(&self, id: Id) -> (RefMut<'_, Value>, Access) {
         let slot = self.slot(id);
         let access = slot.access;
-        (
-            RefMut::map(slot, |slot| {
-                slot.value.as_mut().expect("the object was removed")
-            }),
-            access,
-        )
+        (RefMut::map(slot, |slot| slot.value.as_mut().expect("the object was removed")), access)
     }
 
     fn writable(&self, id: Id) -> (RefMut<'_, Value>, Access) {
         let (value, access) = self.read(id);
-        assert!(
-            access != Access::ReadOnly,
-            "{} is not writable",
-            Ref::of(&value)
-        );
+        assert!(access != Access::ReadOnly, "{} is not writable", Ref::of(&value));
         (value, access)
     }
 
@@ -208,14 +165,8 @@ impl Host {
         let (value, access) = self.writable(id);
         let object = Ref::of(&value);
         let allowed = at.starts_with("/metadata") || !self.hides_data(&value, access);
-        assert!(
-            allowed,
-            "changing more than the metadata of {object} needs `Secrets`"
-        );
-        self.outcome
-            .borrow_mut()
-            .writes
-            .push(format!("{object} {at}"));
+        assert!(allowed, "changing more than the metadata of {object} needs `Secrets`");
+        self.outcome.borrow_mut().writes.push(format!("{object} {at}"));
         value
     }
 

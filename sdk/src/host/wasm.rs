@@ -1,9 +1,7 @@
 //! The bindings to kfx and to WASI. Public only so that `transformer!` can reach them.
 
-#![expect(
-    unsafe_code,
-    reason = "the canonical ABI passes raw pointers and handles"
-)]
+#![expect(missing_docs, reason = "generated, and hidden from the docs")]
+#![expect(unsafe_code, reason = "the canonical ABI passes raw pointers and handles")]
 
 use std::mem::ManuallyDrop;
 use std::time::{Duration, SystemTime};
@@ -50,9 +48,7 @@ impl<T: Exported> exports::kfx::transformer::guest::Guest for T {
     fn transform(settings: String, items: &resources::Items) -> Result<(), String> {
         // Without the hook, a panic is a bare trap.
         std::panic::set_hook(Box::new(|panic| {
-            let place = panic
-                .location()
-                .map(|at| format!(" at {}:{}", at.file(), at.line()));
+            let place = panic.location().map(|at| format!(" at {}:{}", at.file(), at.line()));
             let message = panic.payload_as_str().unwrap_or("no message");
             let message = format!("panicked{}: {message}", place.unwrap_or_default());
             host::log(host::Level::Error, &message, None);
@@ -104,7 +100,5 @@ impl Host {
 }
 
 pub(super) fn fill_random(bytes: &mut [u8]) {
-    bytes.copy_from_slice(&system::wasi::random::random::get_random_bytes(
-        bytes.len() as u64
-    ));
+    bytes.copy_from_slice(&system::wasi::random::random::get_random_bytes(bytes.len() as u64));
 }
