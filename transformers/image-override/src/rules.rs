@@ -1,0 +1,177 @@
+//! What the settings make of a reference.
+//!
+//! The first of `images`, `registries` and `mirror` to give an image a name decides it. An image
+//! that is already where a rule would put one stays, so a second run changes nothing.
+
+use std::cell::Cell;
+
+use kfx_sdk::prelude::*;
+
+use crate::Settings;
+use crate::image::{self, Image};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ImageRule {
+    /// The image to change. `mysql` and `docker.io/library/mysql` are the same.
+    name: String,
+    /// Its new name, which `registries` and `mirror` then leave alone.
+    new_name: Option<String>,
+    /// Its new tag.
+    new_tag: Option<String>,
+    /// Its new digest.
+    digest: Option<String>,
+    /// Text to end its tag with.
+    tag_suffix: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct RegistryRule {
+    /// A registry, or a path in one, such as `gcr.io/istio-release`.
+    from: String,
+    /// What replaces it.
+    to: String,
+}
+
+pub struct Rules<'a> {
+    images: Vec<(Image, &'a ImageRule, Cell<bool>)>,
+    /// Each `from`, in full.
+    registries: Vec<(String, &'a RegistryRule, Cell<bool>)>,
+    mirror: Option<(&'a str, Cell<bool>)>,
+    /// Every name and prefix that a rule sends images to, in full.
+    destinations: Vec<String>,
+}
+
+impl<'a> Rules<'a> {
+    pub fn new(settings: &'a Settings) -> Result<Self> {
+        let mirror = Some(settings.mirror.trim_end_matches('/')).filter(|text| !text.is_empty());
+        let mut rules = Self {
+            images: Vec::new(),
+            registries: Vec::new(),
+            mirror: mirror.map(|mirror| (mirror, Cell::new(false))),
+            destinations: Vec::from_iter(mirror.map(|text| prefix("mirror", text)).transpose()?),
+        };
+        for rule in &settings.images {
+            rules.images.push((rule.check()?, rule, Cell::new(false)));
+            let renamed = rule.new_name.as_deref().and_then(Image::parse);
+            rules.destinations.extend(renamed.map(|image| image.full_name()));
+        }
+        for rule in &settings.registries {
+            rules.registries.push((prefix("from", &rule.from)?, rule, Cell::new(false)));
+            rules.destinations.push(prefix("to", &rule.to)?);
+        }
+        Ok(rules)
+    }
+
+    pub fn rewrite(&self, image: &Image) -> Image {
+        let name = image.full_name();
+        let rule = self.images.iter().find(|(wanted, ..)| {
+            wanted.full_name() == name
+                && (wanted.tag.is_none() || wanted.tag == image.tag)
+                && (wanted.digest.is_none() || wanted.digest == image.digest)
+        });
+        let Some((_, rule, used)) = rule else { return self.relocate(image) };
+        used.set(true);
+        let changed = rule.apply(image);
+        if rule.new_name.is_some() { changed } else { self.relocate(&changed) }
+    }
+
+    /// Applies only `registries` and `mirror`, which treat all the images under a path alike.
+    pub fn relocate(&self, image: &Image) -> Image {
+        let full = image.full_name();
+        let holds = |prefix: &str| {
+            full.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let settled = self.destinations.iter().filter(|to| holds(to)).map(String::len).max();
+        let registries = self.registries.iter().filter(|(from, ..)| holds(from));
+        let registry = registries.max_by_key(|(from, ..)| from.len());
+        let name = match (registry, &self.mirror) {
+            (Some((from, rule, used)), _) if Some(from.len()) >= settled => {
+                used.set(true);
+                format!("{}{}", rule.to.trim_end_matches('/'), &full[from.len()..])
+            }
+            (_, Some((mirror, used))) => {
+                used.set(true);
+                if settled.is_some() {
+                    image.name.clone()
+                } else {
+                    format!("{mirror}/{}", as_path(&full))
+                }
+            }
+            _ => image.name.clone(),
+        };
+        Image { name, ..image.clone() }
+    }
+
+    /// The settings that have not applied to any image so far.
+    pub fn unmatched(&self) -> impl Iterator<Item = String> {
+        let images = self
+            .images
+            .iter()
+            .map(|(_, rule, used)| (format!("`images` entry `{}`", rule.name), used));
+        let registries = self
+            .registries
+            .iter()
+            .map(|(_, rule, used)| (format!("`registries` entry `{}`", rule.from), used));
+        let mirror = self.mirror.iter().map(|(_, used)| ("`mirror`".into(), used));
+        images.chain(registries).chain(mirror).filter(|(_, used)| !used.get()).map(|(name, _)| name)
+    }
+}
+
+impl ImageRule {
+    /// The image that the rule is for, if the rule is sound.
+    fn check(&self) -> Result<Image> {
+        let name = &self.name;
+        let wanted =
+            Image::parse(name).with_context(|| format!("`{name}` in `images` is not an image"))?;
+        let is_name = |text: &str| Image::parse(text).is_some_and(|image| !image.has_version());
+        let checks = [
+            ("newName", self.new_name.as_deref().is_none_or(is_name), "a name with no tag"),
+            ("newTag", self.new_tag.as_deref().is_none_or(image::is_tag), "a tag"),
+            (
+                "digest",
+                self.digest.as_deref().is_none_or(image::is_digest),
+                "sha256: and 64 digits",
+            ),
+            (
+                "tagSuffix",
+                self.tag_suffix.iter().all(|s| image::is_tag(&format!("a{s}"))),
+                "part of a tag",
+            ),
+        ];
+        for (setting, is_valid, expected) in checks {
+            ensure!(is_valid, "the `{setting}` of `{name}` must be {expected}");
+        }
+        Ok(wanted)
+    }
+
+    fn apply(&self, image: &Image) -> Image {
+        let mut image = image.clone();
+        if let Some(name) = &self.new_name {
+            image.name.clone_from(name);
+        }
+        if self.new_tag.is_some() || self.digest.is_some() {
+            (image.tag, image.digest) = (self.new_tag.clone(), self.digest.clone());
+        } else if let (Some(suffix), Some(tag)) = (&self.tag_suffix, &mut image.tag)
+            && !tag.ends_with(suffix)
+        {
+            tag.push_str(suffix);
+            image.digest = None;
+        }
+        image
+    }
+}
+
+fn prefix(setting: &str, text: &str) -> Result<String> {
+    // The text is not quoted: someone may have pasted a URL with its password.
+    image::full_prefix(text.trim_end_matches('/'))
+        .with_context(|| format!("`{setting}` is not a registry, or a path in one"))
+        .hint("write it like registry.corp.example/team, with no https:// and no tag")
+}
+
+/// A full name as it can be spelt under a mirror: a path has no capitals, port or brackets.
+fn as_path(name: &str) -> String {
+    let (host, path) = name.split_once('/').unwrap_or((name, ""));
+    let host = host.to_ascii_lowercase().replace([':', '[', ']'], "-");
+    format!("{}/{path}", host.trim_matches('-'))
+}

@@ -1,0 +1,73 @@
+//! Every spelling of a host inside the cluster, derived from the list.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kfx_sdk::prelude::*;
+
+/// The kubelet expands the last to the API server's address, for clients that read no ranges.
+const ALWAYS: [&str; 6] =
+    ["localhost", "127.0.0.1", "::1", ".svc", ".cluster.local", "$(KUBERNETES_SERVICE_HOST)"];
+
+/// Likely names of namespaces that are top-level domains too, as any two letters may be.
+const PUBLIC_SUFFIXES: [&str; 16] = [
+    "app", "build", "cloud", "com", "data", "dev", "edu", "gov", "info", "net", "network", "org",
+    "security", "services", "systems", "tools",
+];
+
+pub struct NoProxy {
+    given: Vec<String>,
+    /// What matches `SERVICE.NAMESPACE`.
+    domains: BTreeSet<String>,
+    services: BTreeMap<Option<String>, BTreeSet<String>>,
+}
+
+impl NoProxy {
+    pub fn new(given: &[String], items: &Items) -> Self {
+        let mut domains = BTreeSet::from([".default".to_owned()]);
+        let mut services: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for object in items {
+            let is_namespace = object.is("", "Namespace") || object.is("kubeflow.org", "Profile");
+            let is_service = object.is("", "Service");
+            match if is_namespace { Some(object.name()) } else { object.namespace() } {
+                // `.dev` would let a whole public domain past the proxy.
+                Some(namespace) if namespace.len() == 2 || PUBLIC_SUFFIXES.contains(&namespace) => {
+                    domains.extend(is_service.then(|| format!("{}.{namespace}", object.name())));
+                }
+                namespace => domains.extend(namespace.map(|namespace| format!(".{namespace}"))),
+            }
+            if is_service {
+                let namespace = object.namespace().map(String::from);
+                services.entry(namespace).or_default().insert(object.name().into());
+            }
+        }
+        let given = given.iter().flat_map(|list| entries(list)).map(String::from).collect();
+        Self { given, domains, services }
+    }
+
+    /// Whether the user said which addresses are the cluster's.
+    pub fn covers_addresses(&self) -> bool {
+        self.given.iter().any(|entry| entry.contains('/'))
+    }
+
+    /// The list for a pod, which calls the Services of its own namespace by their bare names.
+    pub fn in_namespace(&self, namespace: Option<&str>) -> String {
+        let neighbours = self.services.get(&namespace.map(String::from)).into_iter().flatten();
+        let rest = self.domains.iter().chain(neighbours).chain(&self.given);
+        union(ALWAYS.into_iter().chain(rest.map(String::as_str)))
+    }
+}
+
+/// A container's own list, followed by what it lacks of `derived`.
+pub fn extend(own: &str, derived: &str) -> String {
+    // A star means "everything" only when it stands alone.
+    if own.trim() == "*" { own.into() } else { union(entries(own).chain(entries(derived))) }
+}
+
+fn entries(list: &str) -> impl Iterator<Item = &str> {
+    list.split([',', ' ', '\n', '\r']).filter(|entry| !entry.is_empty())
+}
+
+fn union<'a>(entries: impl Iterator<Item = &'a str>) -> String {
+    let mut seen = BTreeSet::new();
+    Vec::from_iter(entries.filter(|entry| seen.insert(*entry))).join(",")
+}

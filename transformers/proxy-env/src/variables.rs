@@ -1,0 +1,109 @@
+//! Sets the variables on one container.
+//!
+//! Clients disagree on which letter case wins, so the two must be equal. Where a container already
+//! has one of them, the other copies it.
+
+use kfx_sdk::prelude::*;
+
+use crate::no_proxy::{self, NoProxy};
+use crate::proxy::Proxies;
+
+const NO_PROXY: &str = "NO_PROXY";
+
+/// The `env` of a container that has none of its own.
+pub fn all(proxies: &Proxies, no_proxy: &str) -> Vec<Value> {
+    let definitions = proxies.iter().map(|proxy| (proxy.variable, proxy.definition(true)));
+    let definitions = definitions.chain([(NO_PROXY, json!({"value": no_proxy}))]);
+    let pairs = definitions.flat_map(|(name, value)| cases(name).map(|name| named(&name, &value)));
+    pairs.collect()
+}
+
+/// Says whether the container was given a proxy. One that has all its own is left alone.
+pub fn set(
+    container: &mut Container,
+    owner: &Object,
+    proxies: &Proxies,
+    no_proxy: &NoProxy,
+    items: &Items,
+) -> bool {
+    let imported = imported_configs(container, owner, items);
+    let own = |container: &Container, variable| own_definition(container, variable, &imported);
+    if proxies.iter().all(|proxy| own(container, proxy.variable).is_some()) {
+        return false;
+    }
+    for proxy in proxies.iter() {
+        let ours = || proxy.definition(owner.is_namespaced());
+        let definition = own(container, proxy.variable).unwrap_or_else(ours);
+        add_missing(container, proxy.variable, &definition);
+    }
+
+    let derived = no_proxy.in_namespace(owner.namespace());
+    let definition = own(container, NO_PROXY).unwrap_or(json!({"value": ""}));
+    add_missing(container, NO_PROXY, &definition);
+    for name in cases(NO_PROXY) {
+        let Some(variable) = container.env(&name) else { continue };
+        if variable["valueFrom"].is_null() {
+            let list = no_proxy::extend(variable["value"].as_str().unwrap_or_default(), &derived);
+            container.set_env(&name, &list);
+        } else if name == NO_PROXY {
+            owner.warn(format!(
+                "{} takes {NO_PROXY} from elsewhere, so it may lack the cluster's names",
+                container.name()
+            ));
+        }
+    }
+    true
+}
+
+fn add_missing(container: &mut Container, variable: &str, definition: &Value) {
+    for name in cases(variable) {
+        // BusyBox's wget obeys `http_proxy` and ignores `no_proxy`, so the probe would never pass.
+        let breaks_probe = name == "http_proxy" && probes_with_wget(container);
+        if container.env(&name).is_none() && !breaks_probe {
+            match definition.get("valueFrom") {
+                Some(source) => container.set_env_from(&name, source.clone()),
+                None => container.set_env(&name, definition["value"].as_str().unwrap_or_default()),
+            }
+        }
+    }
+}
+
+/// How the container itself defines the variable, in either case.
+fn own_definition(container: &Container, variable: &str, imported: &[Object]) -> Option<Value> {
+    let names = cases(variable);
+    let in_env = names.iter().find_map(|name| container.env(name).cloned());
+    in_env.or_else(|| {
+        let defines = |name: &str| imported.iter().any(|c| matches!(c.data(name), Ok(Some(_))));
+        let name = names.iter().find(|name| defines(name))?;
+        Some(json!({"value": format!("$({name})")}))
+    })
+}
+
+/// The ConfigMaps and Secrets in the list that the container takes whole, with `envFrom`.
+fn imported_configs(container: &Container, owner: &Object, items: &Items) -> Vec<Object> {
+    let sources = container["envFrom"].as_array().into_iter().flatten();
+    let configs = sources.filter(|source| source["prefix"].is_null()).filter_map(|source| {
+        let (kind, name) = match source["configMapRef"]["name"].as_str() {
+            Some(name) => ("ConfigMap", name),
+            None => ("Secret", source["secretRef"]["name"].as_str()?),
+        };
+        items.find(&Ref::new("v1", kind, name).within(owner.namespace()))
+    });
+    configs.collect()
+}
+
+fn probes_with_wget(container: &Container) -> bool {
+    let probes = ["livenessProbe", "readinessProbe", "startupProbe"].iter();
+    let commands = probes.filter_map(|probe| container[probe]["exec"]["command"].as_array());
+    commands.flatten().filter_map(Value::as_str).any(|word| word.contains("wget"))
+}
+
+fn cases(variable: &str) -> [String; 2] {
+    [variable.into(), variable.to_ascii_lowercase()]
+}
+
+fn named(name: &str, definition: &Value) -> Value {
+    let mut variable = definition.clone();
+    variable["name"] = name.into();
+    variable
+}
