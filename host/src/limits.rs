@@ -13,3 +13,6 @@ pub const ALIAS_BYTES: u64 = 16 * MIB;
 
 /// The compiled size of a regular expression in a config.
 pub const REGEX_BYTES: usize = 1 << 20;
+
+/// The overlays of one application of a KfDef.
+pub const OVERLAYS: usize = 100;

@@ -1,3 +1,4 @@
 //! Turns sources into objects.
 
+pub mod kfdef;
 pub mod kustomize;

@@ -42,6 +42,8 @@ const BOOKKEEPING: [&str; 11] = [
 pub struct KfDef {
     /// By default the name of `folder`. It need not be a DNS label.
     pub name: String,
+    /// The document has a `metadata.name`.
+    pub is_named: bool,
     pub namespace: String,
     /// Where relative paths start: the file's folder, or else the current one. Absolute.
     pub folder: PathBuf,
@@ -133,6 +135,7 @@ impl KfDef {
         let folder = folder_of(path)?;
         let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
         let kfdef = Self {
+            is_named: !name.is_empty(),
             name: or_default(name, &folder_name),
             namespace: or_default(namespace, DEFAULT_NAMESPACE),
             origin: document.origin,
@@ -143,6 +146,14 @@ impl KfDef {
         };
         kfdef.check_names()?;
         Ok(kfdef)
+    }
+
+    /// The application and the parameter of `APP.PARAM`, if there is such an application. Either
+    /// may have dots, so the longest name that fits is the one meant.
+    pub fn split_parameter<'a>(&self, key: &'a str) -> Option<(&'a str, &'a str)> {
+        let is_listed = |name: &str| self.entries.iter().any(|entry| *entry.name == name);
+        (key.rmatch_indices('.').map(|(dot, _)| (&key[..dot], &key[dot + 1..])))
+            .find(|(name, parameter)| is_listed(name) && !parameter.is_empty())
     }
 
     fn check_names(&self) -> Result<(), Diagnostic> {

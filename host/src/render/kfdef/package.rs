@@ -1,0 +1,175 @@
+//! Makes the one kustomization that builds an application.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::application::{Application, MAIN_STACK};
+use super::mixin::Mixer;
+use super::parameters::{self, Filler};
+use super::repos::Repos;
+use super::tree;
+use crate::config::kfdef::KfDef;
+use crate::diagnostic::{Diagnostic, display_path};
+use crate::render::kustomize::kustomization::Patch;
+use crate::render::kustomize::{Dialect, Kustomization, View};
+use crate::resource::{Located, Target};
+
+pub struct Package {
+    pub name: Located<String>,
+    pub top: Kustomization,
+    /// Where the relative paths of `top` start.
+    pub folder: PathBuf,
+    pub view: View,
+}
+
+/// What all the applications of a KfDef share.
+pub struct Site<'a> {
+    pub kfdef: &'a KfDef,
+    pub repos: &'a Repos,
+    pub dialect: Dialect,
+    pub uses_stacks: bool,
+}
+
+impl Site<'_> {
+    pub fn prepare(&self, application: &Application) -> Result<Package> {
+        let mut folders = Vec::new();
+        for repo_ref in &application.folders {
+            folders.push(Located {
+                value: self.repos.folder(repo_ref)?,
+                origin: repo_ref.path.origin,
+            });
+        }
+        if self.uses_stacks {
+            return self.stack(application, &folders);
+        }
+        let view = self.repos.view().with_layers(folders.iter().map(|folder| folder.as_path()));
+        let Located { value: folder, origin } = folders.pop().unwrap_or_default();
+        let has_base = view.kustomization_in(&folder.join("base")).is_some();
+        match view.kustomization_in(&folder) {
+            Some(file) if !has_base => self.plain(application, &file, folder, view),
+            None if !has_base && application.overlays.is_empty() => Err(Diagnostic::new(format!(
+                "there is nothing to build in {}",
+                display_path(&folder)
+            ))
+            .at(origin.or(application.name.origin))
+            .hint("name a folder that has a kustomization, or a `base` folder with one")
+            .into()),
+            _ => self.mixin(application, has_base, folder, view),
+        }
+    }
+
+    fn mixin(
+        &self,
+        application: &Application,
+        has_base: bool,
+        folder: PathBuf,
+        mut view: View,
+    ) -> Result<Package> {
+        let mut filler = Filler::for_mixin(self.kfdef, application);
+        let mut mixer = Mixer::new(self, &folder, &view);
+        if has_base {
+            mixer.add_base(application.name.origin);
+        }
+        for overlay in &application.overlays {
+            mixer.add_overlay(overlay)?;
+        }
+        let (mut top, parts) = mixer.finish();
+        top.origin = application.name.origin;
+        top.namespace = filler.namespace();
+        for part in parts {
+            let part = folder.join(part);
+            if let Some(file) = view.find(&part.join(parameters::FILE_NAME)) {
+                self.repos.confine(&file, &file, application.name.origin)?;
+                view = filler.fill(&file, view)?;
+            }
+        }
+        filler.warn_of_unused();
+        Ok(Package { name: application.name.clone(), top, folder, view })
+    }
+
+    fn plain(
+        &self,
+        application: &Application,
+        file: &Path,
+        folder: PathBuf,
+        view: View,
+    ) -> Result<Package> {
+        warn_of_ignored(application, "it has no `base` folder");
+        self.repos.confine(file, file, application.name.origin)?;
+        let mut top = Kustomization::read(file, self.dialect)?;
+        if top.namespace.is_empty() {
+            top.namespace =
+                Located { value: self.kfdef.namespace.clone(), origin: self.kfdef.origin };
+        }
+        self.with_overrides(
+            application,
+            Package { name: application.name.clone(), top, folder, view },
+        )
+    }
+
+    fn stack(&self, application: &Application, folders: &[Located<PathBuf>]) -> Result<Package> {
+        warn_of_ignored(application, &format!("the KfDef lists `{MAIN_STACK}`"));
+        let mut top = Kustomization { origin: application.name.origin, ..Kustomization::default() };
+        for folder in folders {
+            let value = folder.to_string_lossy().into_owned();
+            if top.resources.iter().all(|earlier| **earlier != value) {
+                top.resources.push(Located { value, origin: folder.origin });
+            }
+        }
+        for (owner, parameters) in &application.stack_parameters {
+            let parameters =
+                parameters.iter().filter(|(key, _)| !application.overrides.contains_key(*key));
+            top.patches.extend(parameters.map(|(key, value)| config_patch(owner, key, value)));
+        }
+        // Its paths are absolute, and no folder that it lists may lie above its own.
+        let folder = PathBuf::from("/");
+        self.with_overrides(
+            application,
+            Package { name: application.name.clone(), top, folder, view: self.repos.view() },
+        )
+    }
+
+    /// `--set` fills every `params.env` that the package reads.
+    fn with_overrides(&self, application: &Application, mut package: Package) -> Result<Package> {
+        if application.overrides.is_empty() {
+            return Ok(package);
+        }
+        let mut filler = Filler::for_overrides(self.kfdef, application);
+        let files = tree::read(&package, self.repos, self.dialect)?.files;
+        for file in files.iter().filter(|file| file.ends_with(parameters::FILE_NAME)) {
+            package.view = filler.fill(file, package.view)?;
+        }
+        filler.warn_of_unused();
+        Ok(package)
+    }
+}
+
+fn config_patch(owner: &str, key: &str, value: &Located<String>) -> Located<Patch> {
+    let (kind, name) = ("ConfigMap", format!("{owner}-config"));
+    let origin = parameters::origin(owner, key, value.origin);
+    let text = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, "data": {key: **value}});
+    let target = Target { kind: kind.into(), name, ..Target::default() };
+    let patch = Patch {
+        patch: Located { value: text.to_string(), origin },
+        target: Some(Located { value: target, origin }),
+        ..Patch::default()
+    };
+    Located { value: patch, origin }
+}
+
+fn warn_of_ignored(application: &Application, reason: &str) {
+    let ignored = match (application.overlays.is_empty(), application.parameters.is_empty()) {
+        (true, true) => return,
+        (false, true) => "overlays",
+        (true, false) => "parameters",
+        (false, false) => "overlays and parameters",
+    };
+    let name = &application.name;
+    Diagnostic::new(format!(
+        "the {ignored} of `{name}` have no effect, as in kfctl, since {reason}"
+    ))
+    .at(name.origin)
+    .warn();
+}

@@ -1,0 +1,136 @@
+//! Fills the lines of a `params.env` from an application's parameters.
+//!
+//! No line is ever added, and a value reaches an object only through the package's own generators
+//! and vars. A filled line's origin names the parameter, which is what `kfx explain` shows.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::application::{Application, Parameters};
+use crate::config::kfdef::{KfDef, Plugin};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::files;
+use crate::render::kustomize::View;
+use crate::resource::Located;
+
+pub const FILE_NAME: &str = "params.env";
+
+const NAMESPACE: &str = "namespace";
+
+pub struct Filler<'a> {
+    kfdef: &'a KfDef,
+    application: &'a str,
+    /// None is empty: an empty parameter does not clear a default.
+    given: Parameters,
+    /// What kfctl filled in unasked.
+    implied: Parameters,
+    keys_seen: BTreeSet<String>,
+}
+
+impl<'a> Filler<'a> {
+    pub fn for_mixin(kfdef: &'a KfDef, application: &'a Application) -> Self {
+        let from_kfdef = |value: &str| Located { value: value.to_owned(), origin: kfdef.origin };
+        let project = kfdef.plugins.iter().find_map(|plugin| match &plugin.value {
+            Plugin::Gcp(gcp) => Some(gcp.project.clone()),
+            _ => None,
+        });
+        let implied = Parameters::from([
+            (NAMESPACE.to_owned(), from_kfdef(&kfdef.namespace)),
+            ("appName".to_owned(), from_kfdef(&kfdef.name)),
+            ("project".to_owned(), project.unwrap_or_else(|| from_kfdef(""))),
+        ]);
+        let mut given = application.parameters.clone();
+        given.extend(application.overrides.clone());
+        Self::new(kfdef, application, given, implied)
+    }
+
+    pub fn for_overrides(kfdef: &'a KfDef, application: &'a Application) -> Self {
+        Self::new(kfdef, application, application.overrides.clone(), Parameters::new())
+    }
+
+    fn new(
+        kfdef: &'a KfDef,
+        application: &'a Application,
+        mut given: Parameters,
+        implied: Parameters,
+    ) -> Self {
+        given.retain(|_, value| !value.is_empty());
+        Self { kfdef, application: &application.name, given, implied, keys_seen: BTreeSet::new() }
+    }
+
+    /// The namespace of all the application's objects.
+    pub fn namespace(&self) -> Located<String> {
+        self.value_of(NAMESPACE).unwrap_or_default()
+    }
+
+    fn value_of(&self, key: &str) -> Option<Located<String>> {
+        let found = self.given.get(key).or(self.implied.get(key))?;
+        Some(Located {
+            value: found.value.clone(),
+            origin: origin(self.application, key, found.origin),
+        })
+    }
+
+    /// `view`, with the filled lines in place of `file`.
+    pub fn fill(&mut self, file: &Path, view: View) -> Result<View, Diagnostic> {
+        let text = files::read_text(file, Origin::UNKNOWN)?;
+        let file_origin = Origin::file(file);
+        let mut is_changed = false;
+        let mut lines = Vec::new();
+        for (index, line) in text.lines().enumerate() {
+            let filled = self.fill_line(line)?;
+            is_changed |= filled.is_some();
+            lines.push(filled.unwrap_or_else(|| Located {
+                value: line.to_owned(),
+                origin: file_origin.at_line(index + 1),
+            }));
+        }
+        Ok(if is_changed { view.with_env_file(file, lines) } else { view })
+    }
+
+    fn fill_line(&mut self, line: &str) -> Result<Option<Located<String>>, Diagnostic> {
+        let (key, default) = line.split_once('=').unwrap_or((line, ""));
+        self.keys_seen.insert(key.to_owned());
+        let Some(Located { mut value, origin }) = self.value_of(key) else {
+            return Ok(None);
+        };
+        if value.contains(['\n', '\r']) {
+            return Err(Diagnostic::new(format!(
+                "the value has a line break, which {FILE_NAME} cannot hold"
+            ))
+            .at(origin)
+            .hint("write it on one line; a `|` block ends with a line break, and `|-` does not"));
+        }
+        if key == "generateName" && default.is_empty() {
+            value += &hex::encode(&seed(self.kfdef, self.application)[..4]);
+        }
+        Ok(Some(Located { value: format!("{key}={value}"), origin }))
+    }
+
+    pub fn warn_of_unused(&self) {
+        for (key, value) in &self.given {
+            let sets_namespace = key == NAMESPACE && self.implied.contains_key(NAMESPACE);
+            if !sets_namespace && !self.keys_seen.contains(key) {
+                let keys = self.keys_seen.iter().map(String::as_str);
+                Diagnostic::new(format!(
+                    "`{}.{key}` has no effect, since no {FILE_NAME} has that key",
+                    self.application
+                ))
+                .at(value.origin)
+                .suggest(key, keys.filter(|key| !key.is_empty() && !key.starts_with('#')))
+                .warn();
+            }
+        }
+    }
+}
+
+pub fn origin(application: &str, key: &str, given_at: Origin) -> Origin {
+    Origin::named(format!("parameter {application}.{key} ({given_at})"))
+}
+
+/// Stands in wherever kfctl drew a random number, so that two builds agree.
+pub fn seed(kfdef: &KfDef, application: &str) -> [u8; 32] {
+    Sha256::digest(format!("{}/{}/{application}", kfdef.namespace, kfdef.name)).into()
+}

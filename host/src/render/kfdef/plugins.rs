@@ -1,0 +1,197 @@
+//! What kfctl's cloud plugins did to parameters and overlays. Their provisioning is left out.
+
+use anyhow::Result;
+use base64::prelude::*;
+
+use super::application::{Applications, MAIN_STACK};
+use super::parameters::seed;
+use crate::config::kfdef::{Aws, Gcp, KfDef, Plugin};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::resource::Located;
+
+const ALB_CONTROLLER: &str = "aws-alb-ingress-controller";
+
+/// Applications that became a part of the main stack.
+const IN_MAIN_STACK: [&str; 3] = ["profiles", "default-install", ALB_CONTROLLER];
+
+const BCRYPT_COST: u32 = 10;
+const PROFILE_NAME_BYTES: usize = 30;
+
+pub fn apply(kfdef: &KfDef, applications: &mut Applications) -> Result<()> {
+    for plugin in &kfdef.plugins {
+        let mut effects = Effects { kfdef, applications, origin: plugin.origin };
+        match &plugin.value {
+            Plugin::Gcp(gcp) => effects.gcp(gcp)?,
+            Plugin::Aws(aws) => effects.aws(aws)?,
+            Plugin::Other(_) => {}
+        }
+        Diagnostic::new(format!(
+            "kfx creates no cloud resources or login Secrets for {}",
+            plugin.kind()
+        ))
+        .at(plugin.origin)
+        .hint("create the cluster, its roles and those Secrets yourself")
+        .warn();
+    }
+    Ok(())
+}
+
+/// Each passes over an application that the KfDef does not list.
+struct Effects<'a> {
+    kfdef: &'a KfDef,
+    applications: &'a mut Applications,
+    origin: Origin,
+}
+
+impl Effects<'_> {
+    fn gcp(&mut self, gcp: &Gcp) -> Result<(), Diagnostic> {
+        let Gcp { project, email, .. } = gcp;
+        for (key, value) in [("project", project), ("email", email)] {
+            if value.is_empty() {
+                return Err(Diagnostic::new(format!("the GCP plugin has no `{key}`"))
+                    .at(self.origin)
+                    .hint("set `project` and `email` in its `spec`: kfctl asked gcloud, and kfx does not"));
+            }
+        }
+        let name = &self.kfdef.name;
+        let account = format!("{name}-user@{project}.iam.gserviceaccount.com");
+        self.set("profiles", [("admin", email.as_str()), ("gcp-sa", &account)]);
+        self.set(
+            "default-install",
+            [("user", email.as_str()), ("profile-name", &profile_name(email))],
+        );
+
+        let or = |given: &str, default| if given.is_empty() { default } else { given.to_owned() };
+        let ip_name = or(&gcp.ip_name, format!("{name}-ip"));
+        let hostname = or(&gcp.hostname, format!("{name}.endpoints.{project}.cloud.goog"));
+        let ingress =
+            [("project", project.as_str()), ("ipName", &ip_name), ("hostname", &hostname)];
+        let mut folders = self.kfdef.entries.iter().map(|entry| &entry.kustomize_config.repo_ref);
+        if folders.any(|folder| *folder.path == "common/basic-auth") {
+            self.set("basic-auth-ingress", ingress);
+            self.set("istio", [("clusterRbacConfig", "OFF")]);
+        } else {
+            self.set("iap-ingress", ingress);
+            self.set("iap-ingress", [("appName", name)]);
+        }
+        if gcp.create_pipeline_persistent_storage.unwrap_or(true) {
+            self.set("minio", [("minioPd", &format!("{name}-storage-artifact-store"))]);
+            self.set("mysql", [("mysqlPd", &format!("{name}-storage-metadata-store"))]);
+        }
+        Ok(())
+    }
+
+    fn aws(&mut self, aws: &Aws) -> Result<()> {
+        let name = self.kfdef.name.as_str();
+        let cluster_key =
+            if self.applications.uses_stacks { "cluster-name" } else { "clusterName" };
+        self.set(ALB_CONTROLLER, [(cluster_key, name)]);
+        self.aws_login(aws)?;
+        if aws.enable_node_group_log {
+            self.set("fluentd-cloud-watch", [("clusterName", name), ("region", &aws.region)]);
+        }
+        if let Some(database) = &aws.managed_relation_database {
+            let (host, user, password) =
+                (&*database.host, &*database.username, &*database.password);
+            self.applications.list.retain(|application| *application.name != "mysql");
+            self.swap_overlay("metadata", Some("db"), "external-mysql");
+            self.set("metadata", [("MYSQL_HOST", host), ("MYSQL_PORT", &database.port)]);
+            self.set("metadata", [("MYSQL_USERNAME", user), ("MYSQL_ROOT_PASSWORD", password)]);
+            self.swap_overlay("api-service", None, "external-mysql");
+            self.set(
+                "api-service",
+                [("mysqlHost", host), ("mysqlUser", user), ("mysqlPassword", password)],
+            );
+        }
+        Ok(())
+    }
+
+    fn aws_login(&mut self, Aws { auth, .. }: &Aws) -> Result<()> {
+        let basic = auth.basic_auth.as_ref();
+        if let Some((user, password)) =
+            basic.and_then(|basic| Some((&basic.username, basic.password.text()?)))
+        {
+            let salt = seed(self.kfdef, "dex")[..16].try_into()?;
+            let hash = bcrypt::hash_with_salt(password, BCRYPT_COST, salt).map_err(|error| {
+                Diagnostic::new("cannot hash the password").at(self.origin).cause(error)
+            })?;
+            let hash = BASE64_STANDARD.encode(hash.format_for_version(bcrypt::Version::TwoA));
+            self.set("dex", [("static_email", user.as_str()), ("static_password_hash", &hash)]);
+        } else if let Some(cognito) = &auth.cognito {
+            self.set(
+                "istio-ingress",
+                [
+                    ("CognitoUserPoolArn", &*cognito.cognito_user_pool_arn),
+                    ("CognitoUserPoolDomain", &cognito.cognito_user_pool_domain),
+                    ("CognitoAppClientId", &cognito.cognito_app_client_id),
+                    ("certArn", &cognito.cert_arn),
+                ],
+            );
+        } else if let Some(oidc) = &auth.oidc {
+            self.swap_overlay("istio-ingress", Some("cognito"), "oidc");
+            self.set(
+                "istio-ingress",
+                [
+                    ("oidcIssuer", oidc.oidc_issuer.as_str()),
+                    ("oidcAuthorizationEndpoint", &oidc.oidc_authorization_endpoint),
+                    ("oidcTokenEndpoint", &oidc.oidc_token_endpoint),
+                    ("oidcUserInfoEndpoint", &oidc.oidc_user_info_endpoint),
+                    ("certArn", &oidc.cert_arn),
+                    ("oidcSecretName", "alb-oidc-secret"),
+                ],
+            );
+            self.set("istio", [("clusterRbacConfig", "ON")]);
+        }
+        Ok(())
+    }
+
+    fn set<const N: usize>(&mut self, name: &'static str, values: [(&str, impl AsRef<str>); N]) {
+        let uses_stacks = self.applications.uses_stacks;
+        let host = if uses_stacks && IN_MAIN_STACK.contains(&name) { MAIN_STACK } else { name };
+        let Some(application) = self.applications.get_mut(host) else { return };
+        let parameters = if uses_stacks {
+            application.stack_parameters.entry(name).or_default()
+        } else {
+            &mut application.parameters
+        };
+        for (key, value) in values {
+            parameters.insert(
+                key.to_owned(),
+                Located { value: value.as_ref().to_owned(), origin: self.origin },
+            );
+        }
+    }
+
+    fn swap_overlay(&mut self, name: &str, old: Option<&str>, new: &str) {
+        if !self.applications.uses_stacks
+            && let Some(application) = self.applications.get_mut(name)
+        {
+            application.overlays.retain(|overlay| Some(overlay.as_str()) != old);
+            application.overlays.push(Located { value: new.to_owned(), origin: self.origin });
+        }
+    }
+}
+
+/// A valid namespace name for any address.
+fn profile_name(email: &str) -> String {
+    let whole = format!("kubeflow-{}", email.to_lowercase().replace('.', "-"));
+    let valid = whole.chars().take_while(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
+    valid.take(PROFILE_NAME_BYTES).collect::<String>().trim_end_matches('-').to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_address_gives_a_valid_profile_name() {
+        for (email, name) in [
+            ("Jo.Li+x@example.com", "kubeflow-jo-li"),
+            ("twenty.letters.of.it.more@example.com", "kubeflow-twenty-letters-of-it"),
+            ("_@example.com", "kubeflow"),
+            ("zoë@example.com", "kubeflow-zo"),
+        ] {
+            assert_eq!(profile_name(email), name);
+        }
+    }
+}
