@@ -6,7 +6,8 @@
 use ecow::EcoVec;
 
 use super::{Map, Scalar, ScalarKind, Text};
-use crate::diagnostic::Origin;
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::limits::NESTING;
 
 pub type List = EcoVec<Node>;
 
@@ -113,6 +114,10 @@ impl Node {
             Value::List(list) => 1 + list.iter().map(Self::depth).max().unwrap_or(0),
             Value::Map(map) => 1 + map.values().map(Self::depth).max().unwrap_or(0),
         }
+    }
+
+    pub(super) fn too_deep() -> Diagnostic {
+        Diagnostic::new(format!("the value is nested more than {NESTING} levels deep"))
     }
 
     /// What sort of value this is, for a message that must not quote it.

@@ -42,9 +42,7 @@ impl Pointer {
     /// Makes any missing maps on the way. In a list, an index replaces and `-` appends.
     pub fn set(&self, root: &mut Node, value: Node) -> Result<(), Diagnostic> {
         if self.0.len() + value.depth() > NESTING {
-            return Err(Diagnostic::new(format!(
-                "the value is nested more than {NESTING} levels deep"
-            )));
+            return Err(Node::too_deep());
         }
         let mut node = root;
         for step in &self.0 {

@@ -3,6 +3,7 @@
 use granit_parser::{ErrorKind, ScanError};
 
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::resource::Node;
 
 /// Refuses files that would otherwise read as one long string.
 pub(super) fn refuse_impostor(text: &str, file: Origin) -> Result<(), Diagnostic> {
@@ -36,6 +37,8 @@ pub(super) fn syntax(
     );
     let fault = if is_tab {
         Diagnostic::new("a tab is used as indentation").hint("indent with spaces")
+    } else if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        Node::too_deep()
     } else if let Some(marker) =
         text.lines().take(number + 1).position(|line| line.starts_with("<<<<<<< "))
     {

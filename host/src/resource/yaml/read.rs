@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
             Event::Alias { anchor_id, .. } => {
                 return self.alias(anchor_id, depth).map_err(|f| f.at(origin));
             }
-            _ if depth >= NESTING => return Err(too_deep().at(origin)),
+            _ if depth >= NESTING => return Err(Node::too_deep().at(origin)),
             Event::SequenceStart { style, anchor_id, .. } => {
                 (Value::List(self.nested(style, |reader| reader.list(depth + 1))?), anchor_id)
             }
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
             )));
         }
         if depth + anchor.node.depth() > NESTING {
-            return Err(too_deep());
+            return Err(Node::too_deep());
         }
         Ok(anchor.node.clone())
     }
@@ -277,8 +277,4 @@ fn binary(text: &str) -> Result<Scalar> {
             .hint("remove the tag: Kubernetes takes binary data as a base64 string")
     })?;
     Ok(Scalar { quoted: true, ..Scalar::string(decoded) })
-}
-
-fn too_deep() -> Diagnostic {
-    Diagnostic::new(format!("the value is nested more than {NESTING} levels deep"))
 }
