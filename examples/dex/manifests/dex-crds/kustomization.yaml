@@ -1,0 +1,2 @@
+resources:
+  - oauth2-client.yaml

@@ -1,0 +1,4 @@
+bases:
+  - ../../base
+resources:
+  - client.yaml

@@ -1,0 +1,6 @@
+bases:
+  - ../../base
+resources:
+  - disruption-budget.yaml
+patchesStrategicMerge:
+  - replicas.yaml
