@@ -57,6 +57,15 @@ impl Tool {
         name: "helm",
         packages: &[("kubernetes-helm", "4.2.0")],
     };
+    pub const LINTERS: Self = Self {
+        name: "linters",
+        packages: &[
+            ("actionlint", "1.7.12"),
+            ("cargo-deny", "0.19.0"),
+            ("cargo-machete", "0.9.1"),
+            ("shellcheck", "0.11.0"),
+        ],
+    };
 
     pub const ALL: &[Self] = &[
         Self::GUEST_RUST,
@@ -65,6 +74,7 @@ impl Tool {
         Self::KUSTOMIZE_5_7,
         Self::KUSTOMIZE_5_8,
         Self::HELM,
+        Self::LINTERS,
     ];
 
     /// The folder that holds this tool's programs, which must be installed.
