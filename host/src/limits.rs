@@ -16,3 +16,6 @@ pub const REGEX_BYTES: usize = 1 << 20;
 
 /// The overlays of one application of a KfDef.
 pub const OVERLAYS: usize = 100;
+
+/// The Pipelines that one config takes in, at any depth.
+pub const PIPELINES: usize = 64;

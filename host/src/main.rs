@@ -1,18 +1,23 @@
 //! kfx loads manifests, passes them through sandboxed transformers, and applies the result.
 //!
-//! `ARCHITECTURE.md` has the map. Each stage uses only those listed before it.
+//! `docs/architecture.md` has the map of these modules, and the order in which they use each other.
 
+mod assemble;
+mod cli;
+mod config;
 mod diagnostic;
+mod explain;
 mod files;
 mod limits;
-mod terminal;
-
-mod config;
 mod render;
 mod resource;
 mod source;
+mod terminal;
+mod transform;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -8,27 +8,70 @@ use std::path::Path;
 use super::Location;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
+use crate::resource::yaml::{self, Rules};
 use crate::resource::{Node, Scalar, Value};
 
-pub(super) fn interpolate(node: &mut Node, config: &Location) -> Result<(), Diagnostic> {
+/// How a string is read once it has been filled.
+#[derive(Clone, Copy)]
+enum Role {
+    Text,
+    /// An inline patch, which is YAML itself.
+    Patch,
+    /// A generator's `KEY=VALUE`, which loses a pair of quotes.
+    Literal,
+}
+
+pub(super) fn interpolate(pipeline: &mut Node, config: &Location) -> Result<(), Diagnostic> {
+    visit(pipeline, &[], config)
+}
+
+fn visit(node: &mut Node, keys: &[&str], config: &Location) -> Result<(), Diagnostic> {
     let origin = node.origin;
     match &mut node.value {
-        Value::Map(map) => map.iter_mut().try_for_each(|(_, value)| interpolate(value, config)),
+        Value::Map(map) => map
+            .iter_mut()
+            .try_for_each(|(key, value)| visit(value, &[keys, &[key]].concat(), config)),
         Value::List(list) => {
-            list.make_mut().iter_mut().try_for_each(|item| interpolate(item, config))
+            list.make_mut().iter_mut().try_for_each(|item| visit(item, keys, config))
         }
         Value::Scalar(scalar) if scalar.text.contains("${") => {
-            let filled = fill(&scalar.text, |source, argument| match source {
-                Source::Env => variable(argument, config),
-                Source::File => file(argument, config, origin),
-            });
-            *scalar = Scalar {
-                quoted: true,
-                ..Scalar::string(filled.map_err(|fault| fault.at(origin))?)
+            let role = match keys {
+                ["spec", "patches", "patch"] => Role::Patch,
+                ["spec", "configMapGenerator" | "secretGenerator", "literals"] => Role::Literal,
+                _ => Role::Text,
             };
+            let filled =
+                fill_as(role, &scalar.text, origin, config).map_err(|fault| fault.at(origin))?;
+            *scalar = Scalar { quoted: true, ..Scalar::string(filled) };
             Ok(())
         }
         Value::Scalar(_) => Ok(()),
+    }
+}
+
+fn fill_as(
+    role: Role,
+    text: &str,
+    origin: Origin,
+    config: &Location,
+) -> Result<String, Diagnostic> {
+    let fill = |text| {
+        fill(text, |source, argument| match source {
+            Source::Env => variable(argument, config),
+            Source::File => file(argument, config, origin),
+        })
+    };
+    match (role, text.split_once('=')) {
+        (Role::Patch, _) => {
+            let mut documents = yaml::read(text, origin, Rules::CONFIG)?;
+            documents.iter_mut().try_for_each(|document| visit(document, &["patch"], config))?;
+            Ok(yaml::write_stream(&documents))
+        }
+        (Role::Literal, Some((key, value))) => {
+            let unquoted = ['"', '\''].iter().find_map(|&q| value.strip_prefix(q)?.strip_suffix(q));
+            Ok(format!("{}=\"{}\"", fill(key)?, fill(unquoted.unwrap_or(value))?))
+        }
+        _ => fill(text),
     }
 }
 

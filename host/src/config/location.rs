@@ -17,6 +17,8 @@ pub enum Place {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     File(PathBuf),
+    /// A folder with a kustomization.
+    Folder(PathBuf),
     Stdin,
     /// Unless the user trusts it, it reads no local file or variable and grants no capability.
     Url {
@@ -57,19 +59,37 @@ impl Location {
 
     pub fn path(&self) -> Option<&Path> {
         match self {
-            Self::File(path) | Self::Fetched { path, .. } => Some(path),
+            Self::File(path) | Self::Folder(path) | Self::Fetched { path, .. } => Some(path),
             Self::Stdin | Self::Url { .. } => None,
         }
     }
 
     /// The config's folder, or the current one if it is no file.
     pub fn folder(&self) -> &Path {
+        if let Self::Folder(folder) = self {
+            return folder;
+        }
         let parent = self.path().and_then(Path::parent);
         parent.filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 
+    /// The fetched repo that the config's paths may not leave.
+    pub fn fence(&self) -> Option<&Path> {
+        match self {
+            Self::Fetched { root, .. } => Some(root),
+            _ => None,
+        }
+    }
+
+    /// Equal for two ways of naming one file.
+    pub fn canonical(&self) -> Self {
+        self.path()
+            .and_then(|path| path.canonicalize().ok())
+            .map_or_else(|| self.clone(), Self::File)
+    }
+
     pub fn is_trusted(&self) -> bool {
-        matches!(self, Self::File(_) | Self::Stdin | Self::Url { is_trusted: true, .. })
+        !matches!(self, Self::Fetched { .. } | Self::Url { is_trusted: false, .. })
     }
 
     /// `action` completes "it may not …".
@@ -122,7 +142,9 @@ pub fn is_inside(path: &Path, root: &Path) -> bool {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::File(path) | Self::Fetched { path, .. } => f.write_str(&display_path(path)),
+            Self::File(path) | Self::Folder(path) | Self::Fetched { path, .. } => {
+                f.write_str(&display_path(path))
+            }
             Self::Stdin => f.write_str("standard input"),
             // The query and the user part may hold a token.
             Self::Url { url, .. } => {

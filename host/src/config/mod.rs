@@ -7,6 +7,46 @@ mod location;
 pub mod pipeline;
 mod step;
 
+pub use kfdef::KfDef;
 pub use location::{Location, Place, is_inside};
 pub use pipeline::Pipeline;
 pub use step::{Capability, Limits, Module, Step};
+
+use crate::diagnostic::Diagnostic;
+use crate::resource::Node;
+use crate::resource::yaml::{self, Rules};
+
+pub enum Config {
+    Pipeline(Pipeline),
+    KfDef(KfDef),
+}
+
+impl Config {
+    pub fn parse(text: &str, location: &Location) -> Result<Self, Diagnostic> {
+        let document = yaml::read_one(text, location.origin(), Rules::CONFIG)?;
+        let kind = document.get("kind");
+        let fault = match kind.and_then(Node::text) {
+            Some("Pipeline") => return Pipeline::decode(document, location).map(Self::Pipeline),
+            Some("KfDef") => return KfDef::decode(&document, location.path()).map(Self::KfDef),
+            Some(kind @ ("Kustomization" | "Component")) => {
+                Diagnostic::new(format!("this is a {kind}")).hint("name its folder, not the file")
+            }
+            Some(kind) => Diagnostic::new(format!(
+                "a config is a Pipeline or a KfDef, not a {kind}"
+            ))
+            .hint(
+                "list plain manifests in a Pipeline, under `spec.sources`, as `- manifests: PATH`",
+            ),
+            None if document.is_null() => Diagnostic::new("the config is empty").hint(START),
+            None => Diagnostic::new("the config has no `kind`").hint(START),
+        };
+        Err(fault.at(kind.unwrap_or(&document).origin))
+    }
+}
+
+const START: &str = "a Pipeline starts with `apiVersion: kfx/v1` and `kind: Pipeline`; \
+                     for a kustomization, name its folder";
+
+pub fn is_pipeline(document: &Node) -> bool {
+    document.get("apiVersion").and_then(Node::text) == Some(pipeline::API_VERSION)
+}

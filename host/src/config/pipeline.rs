@@ -15,7 +15,7 @@ pub const API_VERSION: &str = "kfx/v1";
 /// The keys of `spec` that are kustomize's.
 const OVERLAY_KEYS: [&str; 4] = ["components", "patches", "configMapGenerator", "secretGenerator"];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Pipeline {
     pub name: Option<String>,
     pub namespace: Option<String>,
@@ -36,7 +36,7 @@ pub struct Repo {
     pub uri: Located<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     pub kind: SourceKind,
     pub path: Located<String>,

@@ -68,6 +68,11 @@ impl Origin {
         (self.line > 0).then_some(self.line as usize)
     }
 
+    /// Whether both are in one file.
+    pub fn is_beside(self, other: Self) -> bool {
+        self.source == other.source
+    }
+
     pub fn or(self, fallback: Self) -> Self {
         if self == Self::UNKNOWN { fallback } else { self }
     }

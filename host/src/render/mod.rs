@@ -2,3 +2,4 @@
 
 pub mod kfdef;
 pub mod kustomize;
+pub mod manifests;

@@ -29,6 +29,9 @@ pub struct Cause {
 }
 
 impl Cause {
+    /// The cause of an object that was read from a file.
+    pub const MANIFEST: &str = "manifest";
+
     pub fn new(what: impl Into<Text>, origin: Origin) -> Self {
         Self { what: what.into(), origin }
     }

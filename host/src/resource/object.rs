@@ -40,7 +40,7 @@ impl Object {
             match document.get("items").filter(|_| is_list) {
                 Some(items) => objects.extend(Self::from_documents(items.items().iter().cloned())?),
                 None => {
-                    let cause = Cause::new("manifest", document.origin);
+                    let cause = Cause::new(Cause::MANIFEST, document.origin);
                     objects.push(Self::new(document, &cause)?);
                 }
             }

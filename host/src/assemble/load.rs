@@ -1,0 +1,57 @@
+//! Finds and reads configs.
+
+use anyhow::Result;
+
+use super::Request;
+use crate::config::{Config, KfDef, Location, Pipeline, Place};
+use crate::diagnostic::Origin;
+use crate::files;
+use crate::source::Fetcher;
+
+/// The config that the command line names.
+pub(super) enum Root {
+    Pipeline(Pipeline),
+    KfDef(KfDef),
+    Kustomization,
+}
+
+pub(super) fn locate(request: &Request) -> Result<Location> {
+    if request.config == "-" {
+        return Ok(Location::Stdin);
+    }
+    Ok(match Place::parse(&request.config)? {
+        Place::Url(url) => Location::Url { url, is_trusted: request.trust },
+        Place::Path(path) if path.is_dir() => Location::Folder(path),
+        Place::Path(path) => Location::File(path),
+    })
+}
+
+impl Root {
+    pub(super) fn read(location: &Location, request: &Request, fetcher: &Fetcher) -> Result<Self> {
+        if let Location::Folder(_) = location {
+            return Ok(Self::Kustomization);
+        }
+        Ok(match Config::parse(&read_text(location, Origin::UNKNOWN, fetcher)?, location)? {
+            Config::Pipeline(pipeline) => Self::Pipeline(pipeline),
+            Config::KfDef(kfdef) => Self::KfDef(KfDef {
+                name: request.name.clone().unwrap_or(kfdef.name),
+                namespace: request.namespace.clone().unwrap_or(kfdef.namespace),
+                ..kfdef
+            }),
+        })
+    }
+}
+
+pub(super) fn read_text(
+    location: &Location,
+    named_at: Origin,
+    fetcher: &Fetcher,
+) -> Result<String> {
+    Ok(match location {
+        Location::Stdin => files::read_stdin()?,
+        Location::Url { url, .. } => files::into_text(fetcher.file(url)?, location.origin())?,
+        Location::File(path) | Location::Folder(path) | Location::Fetched { path, .. } => {
+            files::read_text(path, named_at)?
+        }
+    })
+}

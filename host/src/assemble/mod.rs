@@ -1,0 +1,179 @@
+//! Takes a config through the stages that need no cluster: fetch, render and transform.
+
+mod list;
+mod load;
+mod repos;
+mod run;
+mod tree;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use self::load::Root;
+use self::run::{Parameters, Run};
+use self::tree::Tree;
+use crate::config::{Location, Module, Step};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::render::kustomize::{self, Dialect, LoadRestrictor};
+use crate::resource::{Located, Object};
+use crate::source::{self, Fetcher};
+use crate::transform::{Lookup, StepOutcome, Transformers};
+
+/// Always runs, and runs last.
+const ORDERING: &str = "ordering";
+
+/// What the command line says about the config.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub config: String,
+    pub repos: Vec<(String, String)>,
+    pub applications: Vec<String>,
+    pub set: Vec<(String, String)>,
+    pub name: Option<String>,
+    pub namespace: Option<String>,
+    pub trust: bool,
+    pub locked: bool,
+    pub offline: bool,
+    pub dialect: Option<Dialect>,
+    pub load_restrictor: Option<LoadRestrictor>,
+    pub helm: Option<PathBuf>,
+}
+
+/// A config that has been read. Nothing that it names has been.
+pub struct Loaded {
+    pub request: Request,
+    pub location: Location,
+    pub fetcher: Fetcher,
+    root: Root,
+}
+
+#[derive(Default)]
+pub struct Assembly {
+    pub objects: Vec<Object>,
+    /// The namespace of each KfDef, which `run` creates and labels as kfctl did.
+    pub home_namespaces: Vec<String>,
+    /// What each transformer did, in the order in which they ran.
+    pub steps: Vec<StepOutcome>,
+}
+
+impl Request {
+    pub fn kustomize(&self, default: Dialect) -> kustomize::Options {
+        kustomize::Options {
+            dialect: self.dialect.unwrap_or(default),
+            load_restrictor: self.load_restrictor,
+            helm: self.helm.clone(),
+        }
+    }
+
+    fn parameters(&self) -> Parameters {
+        let flag = |key: &str, value: &str| Located {
+            value: value.to_owned(),
+            origin: Origin::named(format!("--set {key}")),
+        };
+        self.set.iter().map(|(key, value)| (key.clone(), flag(key, value))).collect()
+    }
+
+    fn applications(&self) -> Vec<Located<String>> {
+        let flag =
+            |name: &String| Located { value: name.clone(), origin: Origin::named("--application") };
+        self.applications.iter().map(flag).collect()
+    }
+}
+
+impl Loaded {
+    pub fn new(request: Request) -> Result<Self> {
+        let location = load::locate(&request)?;
+        let fetcher = Fetcher::new(source::Options {
+            folder: location.folder().to_owned(),
+            locked: request.locked,
+            offline: request.offline,
+        });
+        let root = Root::read(&location, &request, &fetcher)?;
+        Ok(Self { request, location, fetcher, root })
+    }
+
+    /// The installation's name, which every command that touches a cluster needs.
+    pub fn name(&self) -> Result<&str, Diagnostic> {
+        let configured = match &self.root {
+            Root::Pipeline(pipeline) => pipeline.name.as_deref(),
+            Root::KfDef(kfdef) => Some(kfdef.name.as_str())
+                .filter(|_| kfdef.is_named || self.location.path().is_some()),
+            Root::Kustomization => None,
+        };
+        self.request.name.as_deref().or(configured).filter(|name| !name.is_empty()).ok_or_else(|| {
+            Diagnostic::new("the installation has no name")
+                .at(self.location.origin())
+                .hint("set `metadata.name`, or pass --name; kfx remembers what it applied under that name")
+        })
+    }
+
+    /// The namespace that keeps the inventory, unless it is the kubeconfig context's.
+    pub fn namespace(&self) -> Option<&str> {
+        match &self.root {
+            Root::KfDef(kfdef) => Some(&kfdef.namespace),
+            _ => self.default_namespace(),
+        }
+    }
+
+    /// Where an object that names no namespace goes, unless it is to the kubeconfig context's.
+    pub fn default_namespace(&self) -> Option<&str> {
+        let configured = match &self.root {
+            Root::Pipeline(pipeline) => pipeline.namespace.as_deref(),
+            Root::KfDef(_) | Root::Kustomization => None,
+        };
+        self.request.namespace.as_deref().or(configured).filter(|namespace| !namespace.is_empty())
+    }
+
+    /// The objects to apply, with the graph between them.
+    pub fn assemble(&self, lookup: &dyn Lookup) -> Result<Assembly> {
+        self.run(
+            lookup,
+            |ordering| if ordering.is_empty() { vec![built_in(ORDERING)] } else { ordering },
+        )
+    }
+
+    /// The objects to print. Without a Pipeline they are kustomize's or kfctl's, in their order.
+    pub fn build(&self, lookup: &dyn Lookup) -> Result<Vec<Object>> {
+        let assembly = match self.root {
+            Root::Pipeline(_) => self.assemble(lookup),
+            Root::KfDef(_) | Root::Kustomization => self.run(lookup, |_| Vec::new()),
+        };
+        Ok(assembly?.objects)
+    }
+
+    /// Shows the result to the built-in `name`, whose outcome is then the last of the steps.
+    pub fn inspect(&self, name: &str, lookup: &dyn Lookup) -> Result<Assembly> {
+        let mut assembly = self.run(lookup, |_| Vec::new())?;
+        let inspector = Transformers::load(&[built_in(name)], &self.fetcher)?;
+        assembly.steps.extend(inspector.run(assembly.objects.clone(), lookup)?.steps);
+        Ok(assembly)
+    }
+
+    /// `ending` turns the config's `ordering` steps into those that run after all others.
+    fn run(
+        &self,
+        lookup: &dyn Lookup,
+        ending: impl FnOnce(Vec<Step>) -> Vec<Step>,
+    ) -> Result<Assembly> {
+        let mut tree = Tree::read(self)?;
+        let last = ending(tree.take_ordering());
+        let set = self.request.parameters();
+        set.iter().try_for_each(|(key, value)| tree.check_parameter(key, value.origin))?;
+        let assembly =
+            Run::new(self, lookup).assemble(&tree, &set, &self.request.applications(), &last)?;
+        Ok(Assembly { home_namespaces: tree.home_namespaces(), ..assembly })
+    }
+
+    /// The config's own transformers, as written.
+    pub fn steps(&self) -> &[Step] {
+        match &self.root {
+            Root::Pipeline(pipeline) => &pipeline.steps,
+            Root::KfDef(_) | Root::Kustomization => &[],
+        }
+    }
+}
+
+fn built_in(name: &str) -> Step {
+    Step::new(Module::BuiltIn(name.to_owned()), Origin::UNKNOWN)
+}

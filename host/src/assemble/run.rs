@@ -1,0 +1,176 @@
+//! Renders each source of a [`Tree`], and runs each Pipeline's transformers on what they yield.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::tree::{Address, Branch, Found, Tree};
+use super::{Assembly, Loaded, list, load};
+use crate::config::pipeline::Source;
+use crate::config::{KfDef, Location, Step};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::render::kustomize::{self, Builder, Dialect, View};
+use crate::render::{kfdef, manifests};
+use crate::resource::{Located, Object};
+use crate::transform::{Lookup, Transformers};
+
+/// `APP.PARAM` and its value. The last wins.
+pub(super) type Parameters = Vec<(String, Located<String>)>;
+
+pub(super) struct Run<'a> {
+    loaded: &'a Loaded,
+    lookup: &'a dyn Lookup,
+    builder: Builder<'a>,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(loaded: &'a Loaded, lookup: &'a dyn Lookup) -> Self {
+        let builder = Builder::new(loaded.request.kustomize(Dialect::V5), &loaded.fetcher);
+        Self { loaded, lookup, builder }
+    }
+
+    /// The objects of `tree` after its own transformers and then `last`.
+    pub(super) fn assemble(
+        &self,
+        tree: &Tree,
+        set: &Parameters,
+        applications: &[Located<String>],
+        last: &[Step],
+    ) -> Result<Assembly> {
+        let own = if let Tree::Pipeline(branch) = tree { &branch.steps[..] } else { &[] };
+        let steps = [own, last].concat();
+        let mut assembly = if steps.is_empty() {
+            self.render(tree, set, applications)?
+        } else {
+            let (transformers, rendered) = rayon::join(
+                || {
+                    timed("loading transformers", || {
+                        Transformers::load(&steps, &self.loaded.fetcher)
+                    })
+                },
+                || self.render(tree, set, applications),
+            );
+            let (transformers, mut assembly) = (transformers?, rendered?);
+            let objects = list::distinct(assembly.objects)?;
+            let transformed = timed("transforming", || transformers.run(objects, self.lookup))?;
+            assembly.steps.extend(transformed.steps);
+            Assembly { objects: transformed.objects, ..assembly }
+        };
+        // A KfDef has picked already, and an application of it may render nothing.
+        if !matches!(tree, Tree::KfDef { .. }) {
+            list::pick(&mut assembly.objects, applications)?;
+        }
+        Ok(assembly)
+    }
+
+    fn render(
+        &self,
+        tree: &Tree,
+        set: &Parameters,
+        applications: &[Located<String>],
+    ) -> Result<Assembly> {
+        let objects = match tree {
+            Tree::Pipeline(branch) => return self.pipeline(branch, set),
+            Tree::Kustomization(address) => {
+                timed("rendering a kustomization", || self.kustomization(address))
+            }
+            Tree::Manifests(address) => timed("reading manifests", || self.manifests(address)),
+            Tree::KfDef { kfdef, location, repos } => {
+                let options = kfdef::Options {
+                    location,
+                    replacement: &|name| repos.open_if_defined(name, &self.loaded.fetcher),
+                    applications,
+                    set: &parameters_of(kfdef, set),
+                    kustomize: self.loaded.request.kustomize(Dialect::V3),
+                };
+                timed("rendering a KfDef", || kfdef::render(kfdef, &options, &self.loaded.fetcher))
+            }
+        };
+        Ok(Assembly { objects: objects?, ..Assembly::default() })
+    }
+
+    fn pipeline(&self, branch: &Branch, set: &Parameters) -> Result<Assembly> {
+        let parts: Vec<_> = branch
+            .sources
+            .par_iter()
+            .map(|(source, tree)| self.source(source, tree, set))
+            .collect();
+        let mut whole = Assembly::default();
+        for part in parts {
+            let Assembly { objects, steps, .. } = part?;
+            whole.objects.extend(objects);
+            whole.steps.extend(steps);
+        }
+        if let Some(overlay) = &branch.overlay {
+            let options =
+                kustomize::Options { dialect: Dialect::V5, ..self.builder.options().clone() };
+            let view = view(&branch.location, branch.location.fence());
+            let objects = list::distinct(whole.objects)?;
+            whole.objects = Builder::new(options, &self.loaded.fetcher).amend(
+                objects,
+                overlay,
+                branch.location.folder(),
+                &view,
+            )?;
+        }
+        Ok(whole)
+    }
+
+    fn source(&self, source: &Source, tree: &Tree, outer: &Parameters) -> Result<Assembly> {
+        let set = source.set.clone().into_iter().chain(outer.iter().cloned()).collect();
+        let mut part = self
+            .assemble(tree, &set, &source.applications, &[])
+            .with_context(|| format!("in the source at {}", source.path.origin))?;
+        if let Some(name) = &source.name {
+            part.objects.iter_mut().for_each(|object| object.application = Some(name.into()));
+        }
+        Ok(part)
+    }
+
+    fn kustomization(&self, address: &Address) -> Result<Vec<Object>> {
+        if address.repo.is_none() && is_repository(&address.path) {
+            return self.builder.build_remote(&address.path);
+        }
+        let Found { location, fence } = address.find(self.loaded)?;
+        let folder = location.path().ok_or_else(|| {
+            Diagnostic::new(format!("a kustomization cannot be read from {location}"))
+                .at(address.path.origin)
+                .hint("name its archive or git repository under `spec.repos`, and give this source a `repo`")
+        })?;
+        self.builder.build(folder, &view(&address.config, fence.as_deref()))
+    }
+
+    fn manifests(&self, address: &Address) -> Result<Vec<Object>> {
+        let Found { location, fence } = address.find(self.loaded)?;
+        if let Some(path) = location.path() {
+            return manifests::read(path, fence.as_deref(), address.path.origin);
+        }
+        let text = load::read_text(&location, Origin::UNKNOWN, &self.loaded.fetcher)?;
+        Ok(manifests::parse(&text, location.origin())?)
+    }
+}
+
+fn parameters_of(kfdef: &KfDef, set: &Parameters) -> Parameters {
+    set.iter().filter(|(key, _)| kfdef.split_parameter(key).is_some()).cloned().collect()
+}
+
+/// Whether `path` is in kustomize's notation for a git repository on another machine.
+fn is_repository(path: &str) -> bool {
+    ["https://", "http://", "ssh://", "git::", "git@", "github.com/"]
+        .iter()
+        .any(|start| path.starts_with(start))
+}
+
+fn view(config: &Location, fence: Option<&std::path::Path>) -> View {
+    let view =
+        if config.is_trusted() { View::default() } else { View::default().without_local_files() };
+    fence.into_iter().fold(view, View::with_repo)
+}
+
+fn timed<T>(stage: &str, work: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let outcome = work();
+    tracing::info!("{stage} took {:.1?}", start.elapsed());
+    outcome
+}

@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::output_folder::OutputFolder;
+use super::{Format, Input};
+use crate::resource::{Node, Object, yaml};
+use crate::terminal::{self, counted};
+use crate::transform::NoCluster;
+
+/// Print the objects of a config, with no cluster
+///
+/// For a folder this is `kustomize build`, and no transformer runs.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kfx build config.yaml\n  kfx build overlays/prod -o rendered")]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    /// Write a file for each object into this folder
+    #[arg(short, long, value_name = "DIR", conflicts_with = "output")]
+    output_dir: Option<PathBuf>,
+
+    /// YAML documents, or one JSON `List`
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct List<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    items: Vec<&'a Node>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let loaded = args.input.load()?;
+    if let Some(path) = args.output_dir {
+        let folder = OutputFolder::open(path)?;
+        let objects = loaded.build(&folder)?;
+        folder.replace(&objects)?;
+        terminal::note(format_args!("wrote {} to {folder}", counted(objects.len(), "file")));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let objects = loaded.build(&NoCluster)?;
+    let items: Vec<_> = objects.iter().map(Object::body).collect();
+    match args.output {
+        Format::Text => terminal::print_data(&yaml::write_stream(items))?,
+        Format::Json => terminal::print_json(&List { api_version: "v1", kind: "List", items })?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,106 @@
+//! The command line: a file for each command, and the one place that picks the exit code.
+
+mod build;
+mod completion;
+mod explain;
+mod images;
+mod input;
+mod logging;
+mod man;
+mod output_folder;
+mod plan;
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand, ValueEnum};
+use serde::Serialize;
+
+use self::input::Input;
+use crate::{diagnostic, terminal};
+
+/// Deploys Kubeflow, or anything else, to Kubernetes through sandboxed WebAssembly transformers
+#[derive(Parser)]
+#[command(name = "kfx", version, disable_version_flag = true, max_term_width = 100)]
+#[command(after_help = "Example:\n  kfx run config.yaml --dry-run")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Log what kfx does, and how long each stage takes
+    #[arg(
+        short,
+        long,
+        short_alias = 'V',
+        global = true,
+        overrides_with = "verbose",
+        display_order = 100
+    )]
+    verbose: bool,
+
+    /// Print the version
+    #[arg(long, action = clap::ArgAction::Version)]
+    version: Option<bool>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Build(build::Args),
+    Explain(explain::Args),
+    Images(images::Args),
+    Completion(completion::Args),
+    Man(man::Args),
+}
+
+/// The value of `--output`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    #[value(alias = "yaml")]
+    Text,
+    Json,
+}
+
+impl Format {
+    fn print(self, report: &(impl Display + Serialize)) -> Result<()> {
+        match self {
+            Self::Text => terminal::print(&report.to_string()),
+            Self::Json => terminal::print_json(report),
+        }
+    }
+}
+
+impl Command {
+    fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Build(args) => build::run(args),
+            Self::Explain(args) => explain::run(args),
+            Self::Images(args) => images::run(args),
+            Self::Completion(args) => completion::run(args),
+            Self::Man(args) => man::run(args),
+        }
+    }
+
+    /// The exit code for an error. Wrong usage is 2, and never gets this far.
+    fn failure(&self) -> ExitCode {
+        ExitCode::FAILURE
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, verbose, .. } = Cli::parse();
+    if verbose {
+        logging::start();
+    }
+    let failure = command.failure();
+    command.run().unwrap_or_else(|error| {
+        diagnostic::print_error(&error);
+        failure
+    })
+}
+
+/// For wrong usage that clap cannot express. Exits with 2.
+fn usage_error(message: impl Display) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{message}\n")).exit()
+}

@@ -1,0 +1,105 @@
+//! The fields in which two bodies differ.
+//!
+//! Patches move list items, so an item is followed by what it is and not by its index.
+
+use rustc_hash::FxHashMap;
+
+use super::{Field, Step};
+use crate::resource::{Node, Value};
+
+/// What tells the items of Kubernetes' lists apart, most telling first.
+const ITEM_KEYS: [&str; 6] = ["mountPath", "name", "containerPort", "port", "id", "type"];
+
+pub struct Change<'a> {
+    /// Where it is afterwards or, if it was removed, where it was.
+    pub field: Field,
+    pub before: Option<&'a Node>,
+    pub after: Option<&'a Node>,
+}
+
+pub fn changes<'a>(before: &'a Node, after: &'a Node) -> Vec<Change<'a>> {
+    let mut found = Vec::new();
+    collect(Field::default(), Some(before), Some(after), &mut found);
+    found
+}
+
+fn collect<'a>(
+    field: Field,
+    before: Option<&'a Node>,
+    after: Option<&'a Node>,
+    found: &mut Vec<Change<'a>>,
+) {
+    match (before.map(|node| &node.value), after.map(|node| &node.value)) {
+        _ if before == after => {}
+        (Some(Value::Map(old)), Some(Value::Map(new))) => {
+            for key in new.keys().chain(old.keys().filter(|key| new.get(key).is_none())) {
+                collect(field.join(Step::Key(key.into())), old.get(key), new.get(key), found);
+            }
+        }
+        (Some(Value::List(old)), Some(Value::List(new))) => {
+            let earlier = align(old, new);
+            for (index, item) in new.iter().enumerate() {
+                let was = earlier[index].map(|index| &old[index]);
+                collect(field.join(Step::Index(index)), was, Some(item), found);
+            }
+            for index in (0..old.len()).filter(|index| !earlier.contains(&Some(*index))) {
+                collect(field.join(Step::Index(index)), Some(&old[index]), None, found);
+            }
+        }
+        _ => found.push(Change { field, before, after }),
+    }
+}
+
+/// For each item of `new`, the item of `old` that it was.
+pub(super) fn align(old: &[Node], new: &[Node]) -> Vec<Option<usize>> {
+    if std::ptr::eq(old, new) {
+        return (0..new.len()).map(Some).collect();
+    }
+    let mut unclaimed: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+    for (index, item) in old.iter().enumerate().rev() {
+        unclaimed.entry(mark(item)).or_default().push(index);
+    }
+    let mut earlier: Vec<_> =
+        new.iter().map(|item| unclaimed.get_mut(&mark(item))?.pop()).collect();
+    // What is left was edited in place, if that place is free on both sides.
+    for index in unclaimed.into_values().flatten() {
+        if let Some(place @ None) = earlier.get_mut(index) {
+            *place = Some(index);
+        }
+    }
+    earlier
+}
+
+fn mark(item: &Node) -> String {
+    ITEM_KEYS.iter().find_map(|key| item.get(key)).unwrap_or(item).to_json()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn changed(before: &str, after: &str) -> Vec<String> {
+        let (before, after) = (Node::from_json(before).unwrap(), Node::from_json(after).unwrap());
+        let show = |node: Option<&Node>| node.map_or("-".to_owned(), Node::to_json);
+        let found = changes(&before, &after);
+        found.iter().map(|c| format!("{} {} {}", c.field, show(c.before), show(c.after))).collect()
+    }
+
+    #[test]
+    fn an_item_that_moved_is_still_itself() {
+        let before = r#"{"env":[{"name":"A","value":"1"},{"name":"B"}]}"#;
+        let after = r#"{"env":[{"name":"C"},{"name":"A","value":"2"}]}"#;
+        assert_eq!(
+            changed(before, after),
+            [r#"env[0] - {"name":"C"}"#, r#"env[1].value "1" "2""#, r#"env[1] {"name":"B"} -"#]
+        );
+    }
+
+    #[test]
+    fn an_item_with_no_key_is_edited_in_place() {
+        assert_eq!(
+            changed(r#"{"args":["a","b"],"x":1}"#, r#"{"args":["a","c"]}"#),
+            [r#"args[1] "b" "c""#, "x 1 -"]
+        );
+    }
+}

@@ -1,0 +1,38 @@
+//! Hides a Secret's values, but not the fact that one changed.
+
+use rustc_hash::FxHashMap;
+
+use crate::resource::{Node, Value};
+
+const HIDDEN: [&[&str]; 3] = [
+    &["data"],
+    &["stringData"],
+    &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
+];
+
+/// Use one for all the bodies of an object: equal values get equal numbers.
+#[derive(Default)]
+pub struct Mask {
+    numbers: FxHashMap<String, usize>,
+}
+
+impl Mask {
+    pub fn apply(&mut self, body: &Node) -> Node {
+        let mut body = body.clone();
+        if body.get("kind").and_then(Node::text) == Some("Secret") {
+            for path in HIDDEN {
+                body.find_mut(path).into_iter().for_each(|node| self.hide(node));
+            }
+        }
+        body
+    }
+
+    fn hide(&mut self, node: &mut Node) {
+        if let Value::Map(map) = &mut node.value {
+            return map.iter_mut().for_each(|(_, value)| self.hide(value));
+        }
+        let next = self.numbers.len() + 1;
+        let number = self.numbers.entry(node.to_json()).or_insert(next);
+        *node = Node::from(format!("(secret {number})").as_str()).at(node.origin);
+    }
+}

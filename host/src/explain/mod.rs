@@ -1,0 +1,17 @@
+//! Says what happened to objects on their way through the stages, from their revisions.
+//!
+//! Nothing here shows a Secret's values: bodies pass through [`Mask`] first.
+
+mod blame;
+mod changes;
+mod field;
+mod graph;
+mod mask;
+mod report;
+
+pub use blame::History;
+pub use changes::{Change, changes};
+pub use field::{Field, Step};
+pub use graph::{mermaid, waves};
+pub use mask::Mask;
+pub use report::{FieldReport, ObjectReport};

@@ -1,0 +1,76 @@
+//! Plain manifests, read as kubectl reads them.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::config::{self, is_inside};
+use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::files;
+use crate::resource::Object;
+use crate::resource::yaml::{self, Rules};
+
+const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+
+/// A file, or the YAML and JSON files in and below a folder, in the order of their names.
+/// With a `fence`, no link may lead out of that folder.
+pub fn read(path: &Path, fence: Option<&Path>, named_at: Origin) -> Result<Vec<Object>> {
+    let mut paths = Vec::new();
+    list(path, fence, &mut HashSet::new(), &mut paths).map_err(|fault| fault.at(named_at))?;
+    let read = |path: &PathBuf| parse(&files::read_text(path, named_at)?, Origin::file(path));
+    let files: Vec<_> = paths.par_iter().map(read).collect();
+    Ok(files.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+pub fn parse(text: &str, file: Origin) -> Result<Vec<Object>, Diagnostic> {
+    let mut documents = yaml::read(text, file, Rules::KUBECTL)?;
+    // A Pipeline often lies in the folder that it lists.
+    documents.retain(|document| !config::is_pipeline(document));
+    let mut objects = Object::from_documents(documents)?;
+    objects.retain(|object| object.annotation(LOCAL_CONFIG).is_none_or(|value| value == "false"));
+    match objects.iter().find(|object| object.api_version().is_empty()) {
+        Some(object) => Err(Diagnostic::new(format!("{object} has no `apiVersion`"))
+            .at(object.origin())
+            .hint("add it, as in `apiVersion: apps/v1`")),
+        None => Ok(objects),
+    }
+}
+
+fn list(
+    path: &Path,
+    fence: Option<&Path>,
+    seen: &mut HashSet<PathBuf>,
+    paths: &mut Vec<PathBuf>,
+) -> Result<(), Diagnostic> {
+    if fence.is_some_and(|fence| !is_inside(path, fence)) {
+        return Err(Diagnostic::new(format!("{} leads out of its repo", display_path(path))));
+    }
+    if !path.is_dir() {
+        paths.push(path.to_owned());
+        return Ok(());
+    }
+    let unreadable =
+        |error| Diagnostic::new(format!("cannot read {}: {error}", display_path(path)));
+    if !seen.insert(path.canonicalize().map_err(unreadable)?) {
+        return Ok(());
+    }
+    let entries =
+        fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>).map_err(unreadable)?;
+    let mut names: Vec<_> = entries.iter().map(fs::DirEntry::file_name).collect();
+    names.sort();
+    for name in names {
+        let (child, name) = (path.join(&name), name.to_string_lossy().to_lowercase());
+        if matches!(name.as_str(), "kustomization.yaml" | "kustomization.yml" | "kustomization") {
+            return Err(Diagnostic::new(format!("{} has a kustomization", display_path(path)))
+                .hint("list it under `kustomize`, not `manifests`"));
+        }
+        let is_manifest = [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end));
+        if !name.starts_with('.') && (is_manifest || child.is_dir()) {
+            list(&child, fence, seen, paths)?;
+        }
+    }
+    Ok(())
+}
