@@ -1,7 +1,9 @@
 //! Pod specs, found by their shape, so that custom resources need no table of paths.
 
+use std::fmt::Display;
+
 use crate::container::{self, is_container, list_mut, upsert};
-use crate::{Container, Map, Object, Ref, Value, json};
+use crate::{Container, Map, Object, Ref, Value, json, pointer};
 
 /// A pod spec, with the metadata of its template. [`Draft::pods`](crate::Draft::pods) finds them.
 pub struct Pod<'a>(Place<'a>);
@@ -48,7 +50,7 @@ impl Pod<'_> {
         self.set_metadata("annotations", key, value);
     }
 
-    /// The containers: ordinary ones first, then init and ephemeral ones.
+    /// The containers: ordinary ones first, and init containers last.
     pub fn containers(&mut self) -> Vec<Container<'_>> {
         let mut containers = container::find(self.spec_mut());
         containers.sort_by_key(Container::is_init);
@@ -119,6 +121,23 @@ pub(crate) fn find(value: &mut Value) -> Vec<Pod<'_>> {
     }
     let mut found = Vec::new();
     walk(value, &mut found);
+    found
+}
+
+/// The pointers of the pod specs that are fields of other pod specs, innermost first.
+pub(crate) fn nested(value: &Value) -> Vec<String> {
+    let is_outer = is_pod_spec(value);
+    let mut found = Vec::new();
+    let mut visit = |key: &dyn Display, child: &Value| {
+        let own = (is_outer && is_pod_spec(child)).then(String::new);
+        let pointers = nested(child).into_iter().chain(own);
+        found.extend(pointers.map(|rest| pointer::join("", key) + &rest));
+    };
+    match value {
+        Value::Object(map) => map.iter().for_each(|(key, child)| visit(key, child)),
+        Value::Array(list) => list.iter().enumerate().for_each(|(i, child)| visit(&i, child)),
+        _ => {}
+    }
     found
 }
 

@@ -3,6 +3,7 @@
 //! An edit is made to the value first. The text is then spliced to match, and read again: a result
 //! that does not mean the edited value is never returned.
 
+mod plan;
 mod render;
 mod scalar;
 mod splice;
@@ -13,7 +14,7 @@ use std::fmt::{self, Display};
 use self::render::Multiline;
 use self::splice::{Aliases, splice};
 use self::tree::Node;
-use crate::{Result, Value, bail, ensure, pointer};
+use crate::{Context, Result, Value, ensure, pointer};
 
 /// A YAML or JSON document that keeps its comments, order and layout when it is edited.
 ///
@@ -103,25 +104,24 @@ impl Document {
         let mut wanted = self.value.clone();
         let result = edit(&mut wanted)?;
         if wanted != self.value {
-            // A literal block reads best, but swallows any comment that is indented below it.
-            let styles = [Multiline::Literal, Multiline::Quoted];
-            match styles.into_iter().find_map(|style| self.rewritten(&wanted, style)) {
-                Some(document) => *self = document,
-                None => bail!("this change cannot be made without reformatting the text"),
-            }
+            let rewritten = self.rewritten(&wanted);
+            *self =
+                rewritten.context("this change cannot be made without reformatting the text")?;
         }
         Ok(result)
     }
 
-    /// Aliases wait for a second pass: by then, a change to their anchor may have settled them.
-    fn rewritten(&self, wanted: &Value, multiline: Multiline) -> Option<Self> {
-        let pass =
-            |from: &Self, aliases| Self::parse(&splice(from, wanted, aliases, multiline)?).ok();
-        let first = pass(self, Aliases::Keep)?;
-        if first.value == *wanted {
-            return Some(first);
-        }
-        pass(&first, Aliases::Expand).filter(|second| second.value == *wanted)
+    fn rewritten(&self, wanted: &Value) -> Option<Self> {
+        let pass = |from: &Self, aliases, multiline| {
+            Self::parse(&splice(from, wanted, aliases, multiline)?).ok()
+        };
+        let is_right = |document: &Self| document.value == *wanted;
+        // A literal block reads best, but swallows any comment that is indented below it.
+        pass(self, Aliases::Keep, Multiline::Literal).filter(is_right).or_else(|| {
+            // Aliases wait for a second pass: a change to their anchor may settle them.
+            let first = pass(self, Aliases::Keep, Multiline::Quoted)?;
+            pass(&first, Aliases::Expand, Multiline::Quoted).filter(is_right)
+        })
     }
 }
 

@@ -3,16 +3,16 @@
 //! Nothing here has to be right for every odd spelling that YAML allows: the caller reads the
 //! result again, and discards it unless it is.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use granit_parser::{ScalarStyle, StructureStyle};
 
 use super::Document;
+use super::plan::{Addition, Plan};
 use super::render::{self, Multiline};
 use super::scalar::is_printable;
 use super::tree::{Entry, Node, Shape};
-use crate::{Map, Value};
+use crate::Value;
 
 /// Whether an alias whose value is no longer wanted is replaced.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,71 +46,22 @@ struct Splicer<'a> {
     splices: Vec<(Range<usize>, String)>,
 }
 
-/// What becomes of a collection's entries.
-struct Plan<'a> {
-    /// For each entry, its old and new value, or none if it goes.
-    fates: Vec<Option<(&'a Value, &'a Value)>>,
-    added: Vec<(Option<&'a str>, &'a Value)>,
-    /// How many of the entries come before those added.
-    added_after: usize,
-}
-
-impl<'a> Plan<'a> {
-    fn for_list(old: &'a [Value], new: &'a [Value]) -> Self {
-        let pairs = old.iter().rev().zip(new.iter().rev());
-        let same_tail = pairs.take_while(|(old, new)| old == new).count();
-        let (old_head, new_head) = (old.len() - same_tail, new.len() - same_tail);
-        let paired = old_head.min(new_head);
-        let fate = |(index, item)| match index {
-            _ if index < paired => Some((item, &new[index])),
-            _ if index < old_head => None,
-            _ => Some((item, item)),
-        };
-        Self {
-            fates: old.iter().enumerate().map(fate).collect(),
-            added: new[paired..new_head].iter().map(|item| (None, item)).collect(),
-            added_after: paired,
-        }
-    }
-
-    fn for_map(
-        entries: &[Entry],
-        old: &'a Map<String, Value>,
-        new: &'a Map<String, Value>,
-        aliases: Aliases,
-    ) -> Self {
-        // Of a repeated key, only the last counts.
-        let written: BTreeMap<_, _> = entries.iter().map(|e| (&e.key, e.start)).collect();
-        let fate = |entry: &Entry| match (old.get(&entry.key), new.get(&entry.key)) {
-            (Some(_), None) => None,
-            (Some(old), Some(new)) if written[&entry.key] == entry.start => Some((old, new)),
-            _ => Some((&Value::Null, &Value::Null)),
-        };
-        let is_added = |(key, new): &(&String, &Value)| match old.get(*key) {
-            None => true,
-            Some(inherited) => {
-                aliases == Aliases::Expand && !written.contains_key(key) && inherited != *new
-            }
-        };
-        Self {
-            fates: entries.iter().map(fate).collect(),
-            added: new.iter().filter(is_added).map(|(key, new)| (Some(&**key), new)).collect(),
-            added_after: entries.len(),
-        }
-    }
-}
-
 impl Splicer<'_> {
     fn root(&mut self, root: &Node, old: &Value, new: &Value) {
-        if !self.edit_in_place(root, old, new) {
-            let is_json = self.text[root.span.clone()].starts_with(['{', '[']);
-            let text = if is_json {
-                render::json(new, Some(""))
-            } else {
-                render::block(new, self.column(root.span.start), self.multiline)
-            };
-            self.splices.push((root.span.clone(), text));
+        if self.edit_in_place(root, old, new) {
+            return;
         }
+        let Range { mut start, end } = root.span;
+        if let Shape::Scalar(ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }) = root.shape
+        {
+            start = self.text[..start].rfind(['|', '>']).unwrap_or(start);
+        }
+        let text = if self.text[start..].starts_with(['{', '[']) {
+            render::json(new, Some(""))
+        } else {
+            render::block(new, self.column(start), self.multiline)
+        };
+        self.splices.push((start..end, text));
     }
 
     /// Returns false, having done nothing, if the node must be written anew.
@@ -196,8 +147,8 @@ impl Splicer<'_> {
                 }
             }
         }
-        for &(key, value) in &plan.added {
-            self.add(style, entries, plan.added_after, key, value);
+        for addition in &plan.added {
+            self.add(style, &entries[addition.after.unwrap_or(first_kept)], addition);
         }
         true
     }
@@ -217,31 +168,30 @@ impl Splicer<'_> {
 
     fn replace(&mut self, style: StructureStyle, entry: &Entry, new: &Value) {
         let Node { span, shape } = &entry.node;
+        let after_key = self.text[..entry.slot].ends_with(':');
         if style == StructureStyle::Flow {
-            let gap = if span.is_empty() { " " } else { "" };
+            let gap = match (span.is_empty(), after_key) {
+                (false, _) => "",
+                (true, true) => " ",
+                (true, false) => ": ",
+            };
             let text = format!("{gap}{}", render::json(new, self.indent(entry)));
             return self.splices.push((span.clone(), text));
         }
-        let after_key = self.text[..entry.slot].ends_with(':');
         let text =
             render::after_indicator(after_key, new, self.column(entry.start), self.multiline);
-        let is_one_line = matches!(shape, Shape::Scalar(_)) && !text.contains('\n');
-        if is_one_line && !span.is_empty() && self.text[entry.slot..span.start].contains('&') {
-            // The anchor stays, since aliases need it.
+        // Spacing and any anchor stay. A tag, or the header of a block, would change the meaning.
+        let keeps_lead = matches!(shape, Shape::Scalar(_))
+            && !span.is_empty()
+            && !self.text[entry.slot..span.start].contains(['!', '|', '>']);
+        if keeps_lead && !text.contains('\n') {
             return self.splices.push((span.clone(), text.trim_start().into()));
         }
         self.splices.push((entry.slot..span.end, text));
     }
 
-    fn add(
-        &mut self,
-        style: StructureStyle,
-        entries: &[Entry],
-        after: usize,
-        key: Option<&str>,
-        value: &Value,
-    ) {
-        let neighbour = &entries[after.saturating_sub(1)];
+    fn add(&mut self, style: StructureStyle, neighbour: &Entry, addition: &Addition) {
+        let &Addition { after, key, value } = addition;
         let (text, gap, end) = if style == StructureStyle::Flow {
             let indent = self.indent(neighbour);
             let key = key.map(|key| render::json(&key.into(), None) + ": ").unwrap_or_default();
@@ -253,8 +203,8 @@ impl Splicer<'_> {
             (text, render::newline(column), self.line_end(neighbour.node.span.end))
         };
         match after {
-            0 => self.insert(neighbour.start, text + &gap),
-            _ => self.insert(end, gap + &text),
+            None => self.insert(neighbour.start, text + &gap),
+            Some(_) => self.insert(end, gap + &text),
         }
     }
 

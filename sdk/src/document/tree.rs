@@ -92,6 +92,12 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
                 let typed = matches!(style, ScalarStyle::Plain { .. }) && !is_text;
                 if matches!(style, ScalarStyle::Plain { implicit: true, .. }) {
                     start = self.cursor;
+                } else if value.ends_with("\n\n")
+                    && self.text[..span.end].trim_end_matches(' ').ends_with('\n')
+                {
+                    // With `|+` the blank lines at the end are part of the value.
+                    let lines = self.text[..span.end].trim_end_matches(' ');
+                    self.cursor = lines.len() - if lines.ends_with("\r\n") { 2 } else { 1 };
                 } else {
                     // A block scalar's span runs on over the blank lines after it.
                     self.cursor = self.text[..span.end].trim_ascii_end().len();
