@@ -198,6 +198,7 @@ impl<'a> Scan<'a> {
 
 /// An entry of `env`, or a parameter of a workflow.
 fn is_variable(item: &Value) -> bool {
-    let is_known = |key: &String| matches!(key.as_str(), "name" | "value" | "valueFrom");
+    let is_known =
+        |key: &String| matches!(key.as_str(), "name" | "value" | "valueFrom" | "description");
     item["name"].is_string() && item.as_object().is_some_and(|map| map.keys().all(is_known))
 }
