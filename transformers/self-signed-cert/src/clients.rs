@@ -1,0 +1,80 @@
+//! Dex's clients: any workload that has a URL of Dex's in a variable, an argument or a config.
+//!
+//! Each gets the new URLs and the CA. Kubeflow's are written in Go, which adds the files in
+//! `SSL_CERT_DIR` to the image's roots.
+
+use kfx_sdk::prelude::*;
+
+use crate::dex::Dex;
+use crate::secrets::Tls;
+use crate::workload::{self, CONTAINERS, may_change};
+use crate::{oauth2_proxy, url};
+
+pub const TRUST_DIR: &str = "/etc/kfx/dex-ca";
+pub const TRUST_VOLUME: &str = "kfx-dex-ca";
+
+pub fn wire(items: &Items, dex: &Dex, tls: &Tls) -> Result<()> {
+    let configs = items.iter().filter(|found| found.is("", "ConfigMap") || found.is("", "Secret"));
+    let mentions: Vec<_> = configs.filter(|config| mentions_dex(config, dex)).collect();
+    for client in workload::all(items).filter(|found| found != dex.workload()) {
+        let mut configs = Vec::new();
+        if mentions.iter().any(|config| config.namespace() == client.namespace()) {
+            configs = workload::configs(items, &client);
+            configs.retain(|config| mentions.contains(config));
+        }
+        let fields = fields_with_urls(&client, dex);
+        if (configs.is_empty() && fields.is_empty()) || !may_change(&client) {
+            continue;
+        }
+        fields.iter().for_each(|(at, text)| client.set(at, text));
+        configs.retain(may_change);
+        configs.iter().for_each(|config| relocate_in(config, dex));
+        trust(items, &client, tls);
+        configs.extend(oauth2_proxy::verify(items, &client, &configs, dex.is_public())?);
+        configs.iter().for_each(|config| items.roll(config));
+    }
+    Ok(())
+}
+
+/// Makes a Go program trust the CA.
+pub fn trust(items: &Items, client: &Object, tls: &Tls) {
+    let trust = tls.trust_beside(items, client);
+    workload::mount(client, &workload::volume(TRUST_VOLUME, &trust), TRUST_DIR);
+    items.roll(&trust);
+    for mut container in client.edit().containers().into_iter().filter(|found| !found.is_init()) {
+        match container.env("SSL_CERT_DIR").map(|variable| variable["value"].as_str()) {
+            None => container.set_env("SSL_CERT_DIR", TRUST_DIR),
+            Some(Some(dirs)) if dirs.split(':').any(|dir| dir == TRUST_DIR) => {}
+            Some(Some(dirs)) => {
+                let dirs = format!("{dirs}:{TRUST_DIR}");
+                container.set_env("SSL_CERT_DIR", &dirs);
+            }
+            Some(None) => client.warn(format!("sets SSL_CERT_DIR itself: add {TRUST_DIR} to it")),
+        }
+    }
+}
+
+fn relocated(text: &str, holder: &Object, dex: &Dex) -> Option<String> {
+    url::replace_all(text, |url| dex.relocate(url, holder.namespace()))
+}
+
+fn mentions_dex(config: &Object, dex: &Dex) -> bool {
+    workload::texts(config).iter().any(|(_, text)| relocated(text, config, dex).is_some())
+}
+
+fn relocate_in(config: &Object, dex: &Dex) {
+    for (key, text) in workload::texts(config) {
+        if let Some(text) = relocated(&text, config, dex) {
+            config.set_data(&key, &text);
+        }
+    }
+}
+
+/// The pointer and the new text of each field of a container that has a URL of Dex's.
+fn fields_with_urls(client: &Object, dex: &Dex) -> Vec<(String, String)> {
+    let containers = client.get(CONTAINERS).unwrap_or_default();
+    let fields = pointer::scalars(&containers).into_iter().filter_map(|(at, value)| {
+        Some((format!("{CONTAINERS}{at}"), relocated(value.as_str()?, client, dex)?))
+    });
+    fields.collect()
+}

@@ -1,0 +1,101 @@
+//! oauth2-proxy, which Kubeflow ships with verification off. While that is so, it ignores the CA.
+
+use kfx_sdk::prelude::*;
+
+use crate::clients::TRUST_DIR;
+use crate::secrets::CA;
+use crate::workload;
+
+const SKIP_VERIFY: &str = "OAUTH2_PROXY_SSL_INSECURE_SKIP_VERIFY";
+const SKIP_VERIFY_FLAG: &str = "--ssl-insecure-skip-verify";
+
+/// Turns verification on, if `client` is oauth2-proxy. Returns the further configs it changed.
+///
+/// A flag overrides a variable, and a variable the config file.
+pub fn verify(
+    items: &Items,
+    client: &Object,
+    configs: &[Object],
+    is_public: bool,
+) -> Result<Vec<Object>> {
+    let mut changed = Vec::new();
+    for mut container in client.edit().containers() {
+        if !container.image().is_some_and(|image| image.replace('_', "-").contains("oauth2-proxy"))
+        {
+            continue;
+        }
+        if let Some(Value::Array(args)) = container.get_mut("args") {
+            args.retain(|arg| !arg.as_str().is_some_and(|arg| arg.starts_with(SKIP_VERIFY_FLAG)));
+        }
+        // As a variable, since a release before 7.6 refuses a file with this key.
+        container.set_env("OAUTH2_PROXY_USE_SYSTEM_TRUST_STORE", "true");
+        changed.extend(set(items, client, &mut container, SKIP_VERIFY, "false"));
+        if is_public {
+            changed.extend(set(
+                items,
+                client,
+                &mut container,
+                "OAUTH2_PROXY_COOKIE_SECURE",
+                "true",
+            ));
+        }
+        for config in configs {
+            for (key, text) in workload::texts(config) {
+                if line_of(&text, "oidc_issuer_url").is_some() {
+                    config.set_data(&key, &with_ca_file(&text)?);
+                }
+            }
+        }
+    }
+    Ok(changed)
+}
+
+/// Sets a variable where its value is kept. Returns the ConfigMap, if it is in one.
+fn set(
+    items: &Items,
+    client: &Object,
+    container: &mut Container<'_>,
+    name: &str,
+    value: &str,
+) -> Option<Object> {
+    let source = container.env(name).map(|found| &found["valueFrom"]["configMapKeyRef"]);
+    let place = source.and_then(|source| {
+        let name = Ref::new("v1", "ConfigMap", source["name"].as_str()?);
+        let config = items.find(&name.within(client.namespace())).filter(Object::is_writable)?;
+        Some((config, source["key"].as_str()?))
+    });
+    let Some((config, key)) = place else {
+        container.set_env(name, value);
+        return None;
+    };
+    config.set_data(key, value);
+    Some(config)
+}
+
+/// Adds the CA to `provider_ca_files` in the TOML config, which has no tables.
+fn with_ca_file(toml: &str) -> Result<String> {
+    let file = format!("\"{TRUST_DIR}/{CA}\"");
+    let Some(start) = line_of(toml, "provider_ca_files") else {
+        let (before, after) = toml.split_at(line_of(toml, "oidc_issuer_url").unwrap_or(0));
+        return Ok(format!("{before}provider_ca_files = [ {file} ]\n{after}"));
+    };
+    if toml.contains(&file) {
+        return Ok(toml.into());
+    }
+    let bracket = toml[start..].lines().next().and_then(|line| line.find('['));
+    let bracket = bracket.context("oauth2-proxy's `provider_ca_files` is not a list");
+    let (before, after) = toml.split_at(start + bracket.hint("put it in brackets")? + 1);
+    Ok(format!("{before} {file},{after}"))
+}
+
+/// Where the line that sets `key` starts.
+fn line_of(toml: &str, key: &str) -> Option<usize> {
+    let mut start = 0;
+    for line in toml.split_inclusive('\n') {
+        if line.split_once('=').is_some_and(|(name, _)| name.trim() == key) {
+            return Some(start);
+        }
+        start += line.len();
+    }
+    None
+}

@@ -1,0 +1,207 @@
+use kfx_sdk::json;
+use kfx_sdk::testing::yaml;
+
+use super::*;
+
+const MESH: &str = include_str!("mesh.yaml");
+const OAUTH2_PROXY: &str = include_str!("oauth2-proxy.yaml");
+const PUBLIC: &str = "issuer: https://ml.example/dex";
+
+fn text<'a>(outcome: &'a Outcome, config_map: &str, key: &str) -> &'a str {
+    outcome.object("ConfigMap", config_map)["data"][key].as_str().unwrap()
+}
+
+fn container<'a>(outcome: &'a Outcome, deployment: &str) -> &'a Value {
+    &template(outcome, deployment)["spec"]["containers"][0]
+}
+
+#[test]
+fn dex_listens_on_https_and_keeps_the_rest_of_its_config() {
+    let outcome = dex().run_twice();
+    let config = text(&outcome, "dex", "config.yaml");
+    assert_eq!(yaml(config)["issuer"], "https://dex.auth.svc.cluster.local:5556/dex");
+    assert_eq!(
+        yaml(config)["web"],
+        yaml(
+            "{https: '0.0.0.0:5556', tlsCert: /etc/dex/tls/tls.crt, tlsKey: /etc/dex/tls/tls.key}"
+        )
+    );
+    assert!(config.ends_with("staticPasswords:  # one, to start with\n- userID: \"1234\"\n"));
+
+    let server = container(&outcome, "dex");
+    assert_eq!(server["volumeMounts"][0]["mountPath"], "/etc/dex/tls");
+    assert_eq!(template(&outcome, "dex")["spec"]["volumes"][1]["secret"]["secretName"], "dex-tls");
+    assert_eq!(server["readinessProbe"]["httpGet"]["scheme"], "HTTPS");
+    assert_eq!(server["livenessProbe"]["httpGet"].get("scheme"), None);
+    assert_eq!(outcome.object("Service", "dex")["spec"]["ports"][0]["name"], "https");
+    assert_eq!(outcome.logs, []);
+}
+
+#[test]
+fn a_certificate_that_an_overlay_mounts_is_replaced_in_its_volume() {
+    let manifests =
+        DEX.replace("volumes: [", "volumes: [{name: own, secret: {secretName: absent}}, ").replace(
+            "  ports: [{name: web",
+            "  volumeMounts: [{name: own, mountPath: /etc/dex/tls}]\n          ports: [{name: web",
+        );
+    let outcome = Test::new(TRANSFORMER).objects(&manifests).run_twice();
+    let volumes = template(&outcome, "dex")["spec"]["volumes"].as_array().unwrap();
+    assert_eq!(volumes.len(), 2);
+    assert_eq!(volumes[0], yaml("{name: own, secret: {secretName: dex-tls}}"));
+}
+
+#[test]
+fn connectors_return_to_the_public_issuer() {
+    let connector = "    connectors: [{id: corp, config: {redirectURI: old}}]\n    web:";
+    let test = Test::new(TRANSFORMER).objects(&DEX.replace("    web:", connector)).live("");
+    assert!(test.run().warnings()[0].contains("needs `issuer`"));
+    let config = yaml(text(&test.settings(PUBLIC).run_twice(), "dex", "config.yaml"));
+    assert_eq!(config["connectors"][0]["config"]["redirectURI"], "https://ml.example/dex/callback");
+}
+
+#[test]
+fn oauth2_proxy_verifies_dex_and_redeems_inside_the_cluster() {
+    let outcome = dex().objects(OAUTH2_PROXY).settings(PUBLIC).run_twice();
+    assert_eq!(
+        text(&outcome, "login", "proxy.cfg"),
+        r#"# Browsers cannot reach http://dex.auth.svc.cluster.local:5556 itself.
+provider_ca_files = [ "/etc/kfx/dex-ca/ca.crt" ]
+oidc_issuer_url = "https://ml.example/dex"
+login_url = "https://ml.example/dex/auth"
+redeem_url = "https://dex.auth:5556/dex/token"
+profile_url = "http://dex.auth:5556/dexter"
+"#
+    );
+    assert_eq!(text(&outcome, "switches", "INSECURE"), "false");
+    assert_eq!(container(&outcome, "login")["volumeMounts"][0]["mountPath"], "/etc/kfx/dex-ca");
+    let ca = &outcome.object("Secret", "dex-tls")["data"]["ca.crt"];
+    assert_eq!(outcome.object("Secret", "login/dex-tls-trust")["data"], json!({"ca.crt": ca}));
+}
+
+#[test]
+fn oauth2_proxy_keeps_the_ca_files_that_it_has() {
+    let own =
+        OAUTH2_PROXY.replace("    login_url", "    provider_ca_files = [\"/own\"]\n    login_url");
+    let outcome = dex().objects(&own).run_twice();
+    let line = r#"provider_ca_files = [ "/etc/kfx/dex-ca/ca.crt","/own"]"#;
+    assert!(text(&outcome, "login", "proxy.cfg").lines().any(|found| found == line));
+}
+
+#[test]
+fn cookies_need_https_only_when_the_gateway_serves_it() {
+    let is_secure = |test: Test| {
+        let outcome = test.objects(OAUTH2_PROXY).run();
+        container(&outcome, "login").to_string().contains("OAUTH2_PROXY_COOKIE_SECURE")
+    };
+    assert!(!is_secure(dex()));
+    assert!(is_secure(dex().settings(PUBLIC)));
+}
+
+#[test]
+fn any_workload_that_names_dex_is_a_client() {
+    let client = |name: &str, url: &str| {
+        format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}, namespace: apps}}, \
+             spec: {{template: {{spec: {{containers: [{{name: app, args: ['--provider={url}']}}]}}}}}}}}"
+        )
+    };
+    let outcome = dex()
+        .objects(&client("client", "http://dex.auth.svc:5556/dex"))
+        .objects(&client("stranger", "http://dex:5556/dex"))
+        .settings(PUBLIC)
+        .run_twice();
+    assert_eq!(container(&outcome, "client")["args"][0], "--provider=https://ml.example/dex");
+    assert_eq!(
+        container(&outcome, "client")["env"],
+        yaml("[{name: SSL_CERT_DIR, value: /etc/kfx/dex-ca}]")
+    );
+    assert!(!outcome.writes.iter().any(|write| write.contains("stranger")));
+}
+
+#[test]
+fn the_gateway_dials_dex_over_tls_and_serves_the_public_host() {
+    let outcome = dex().objects(MESH).settings(PUBLIC).run_twice();
+    assert_eq!(
+        outcome.object("DestinationRule", "mesh/dex-tls")["spec"],
+        yaml(
+            "{host: &host dex.auth.svc.cluster.local, exportTo: [.], trafficPolicy: {tls: \
+             {mode: SIMPLE, sni: *host, subjectAltNames: [*host], credentialName: dex-tls-trust}}}"
+        )
+    );
+    assert_eq!(
+        outcome.object("Gateway", "front")["spec"]["servers"][1],
+        yaml(
+            "{hosts: [ml.example], port: {name: https-dex, number: 443, protocol: HTTPS}, \
+             tls: {mode: SIMPLE, credentialName: dex-tls-gateway}}"
+        )
+    );
+    let data = |name| &outcome.object("Secret", name)["data"];
+    assert_eq!(data("mesh/dex-tls-gateway"), data("auth/dex-tls"));
+    assert_eq!(outcome.logs, []);
+}
+
+#[test]
+fn an_old_gateway_reads_the_certificates_from_files() {
+    let old = MESH.replace("[proxy, router]", "[proxy, router, --discoveryAddress, pilot]");
+    let outcome = dex().objects(&old).settings(PUBLIC).run_twice();
+    let rule = &outcome.object("DestinationRule", "dex-tls")["spec"]["trafficPolicy"]["tls"];
+    let server = &outcome.object("Gateway", "front")["spec"]["servers"][1]["tls"];
+    assert_eq!(rule["caCertificates"], "/etc/kfx/dex-ca/ca.crt");
+    assert_eq!(server["privateKey"], "/etc/kfx/dex-tls/tls.key");
+    let mounts = &container(&outcome, "ingress")["volumeMounts"];
+    assert_eq!(
+        [&mounts[0]["mountPath"], &mounts[1]["mountPath"]],
+        ["/etc/kfx/dex-ca", "/etc/kfx/dex-tls"]
+    );
+}
+
+#[test]
+fn a_gateway_that_has_a_certificate_for_the_host_keeps_it() {
+    let own =
+        MESH.replace("servers: [", "servers: [{hosts: ['web/*.example'], port: {number: 443}}, ");
+    let outcome = dex().objects(&own).settings(PUBLIC).run_twice();
+    assert!(!outcome.writes.iter().any(|write| write.starts_with("Gateway")));
+    assert_eq!(outcome.find("Secret", "dex-tls-gateway"), None);
+}
+
+#[test]
+fn istiod_accepts_the_new_issuer_and_can_fetch_its_keys() {
+    let outcome = dex().objects(MESH).settings(PUBLIC).run_twice();
+    assert_eq!(
+        outcome.object("RequestAuthentication", "tokens")["spec"]["jwtRules"],
+        json!([
+            {"issuer": "https://kubernetes.default.svc"},
+            {
+                "issuer": "https://ml.example/dex",
+                "jwksUri": "https://dex.auth.svc.cluster.local:5556/dex/keys",
+            },
+        ])
+    );
+    assert_eq!(container(&outcome, "istiod")["volumeMounts"][0]["mountPath"], "/cacerts");
+    assert_eq!(
+        template(&outcome, "istiod")["spec"]["volumes"][0]["secret"],
+        yaml("{secretName: dex-tls-trust, items: [{key: ca.crt, path: extra.pem}]}")
+    );
+}
+
+#[test]
+fn what_cannot_be_wired_gets_a_warning() {
+    let routes_only = MESH.split("---").next().unwrap();
+    for (test, warning) in [
+        (Test::new(TRANSFORMER).objects(MESH), "found no Dex"),
+        (dex().settings("namespace: other"), "found no Dex"),
+        (dex().read_only(OAUTH2_PROXY), "Deployment/login/login: is not selected"),
+        (dex().objects(routes_only), "the gateway web/front, whose pods are not in the list"),
+        (dex().objects(MESH).settings("issuer: https://ml.example"), "sends only /dex/ to Dex"),
+    ] {
+        let warnings = test.run_twice().warnings();
+        assert!(matches!(&warnings[..], [only] if only.contains(warning)), "{warnings:?}");
+    }
+}
+
+#[test]
+fn two_installations_of_dex_need_a_choice() {
+    let both = dex().objects(&DEX.replace("auth", "other"));
+    assert!(both.error().starts_with("both Deployment/auth/dex and Deployment/other/dex run Dex"));
+    assert!(both.settings("namespace: other").run().find("Secret", "other/dex-tls").is_some());
+}
