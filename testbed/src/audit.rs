@@ -34,10 +34,8 @@ impl Request {
     /// Whether it asked to store or remove something. Dry runs and access reviews do not.
     pub fn is_write(&self) -> bool {
         let reads = matches!(self.verb.as_str(), "get" | "list" | "watch");
-        let reviews = matches!(
-            self.group.as_str(),
-            "authentication.k8s.io" | "authorization.k8s.io"
-        );
+        let reviews =
+            matches!(self.group.as_str(), "authentication.k8s.io" | "authorization.k8s.io");
         !(reads || reviews || self.dry_run)
     }
 

@@ -10,9 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 /// Runs `command` and returns what it printed. A failure is an error that quotes its stderr.
 pub fn stdout_of(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
-    let output = command
-        .output()
-        .with_context(|| format!("cannot run {program}"))?;
+    let output = command.output().with_context(|| format!("cannot run {program}"))?;
     ensure!(
         output.status.success(),
         "{command:?} failed ({}):\n{}",

@@ -33,30 +33,17 @@ impl Tool {
     };
     pub const KUBERNETES_1_34: Self = Self {
         name: "kubernetes-1.34",
-        packages: &[
-            ("kubernetes-server", "1.34.3"),
-            ("kubernetes-client", "1.34.3"),
-            ETCD,
-        ],
+        packages: &[("kubernetes-server", "1.34.3"), ("kubernetes-client", "1.34.3"), ETCD],
     };
     /// The last release that serves the APIs which kfctl's manifests use.
-    pub const KUBERNETES_1_21: Self = Self {
-        name: "kubernetes-1.21",
-        packages: &[("kubernetes-server", "1.21.2"), ETCD],
-    };
+    pub const KUBERNETES_1_21: Self =
+        Self { name: "kubernetes-1.21", packages: &[("kubernetes-server", "1.21.2"), ETCD] };
     /// Builds Kubeflow 1.10, which 5.8 does not.
-    pub const KUSTOMIZE_5_7: Self = Self {
-        name: "kustomize-5.7",
-        packages: &[("kustomize", "5.7.1")],
-    };
-    pub const KUSTOMIZE_5_8: Self = Self {
-        name: "kustomize-5.8",
-        packages: &[("kustomize", "5.8.1")],
-    };
-    pub const HELM: Self = Self {
-        name: "helm",
-        packages: &[("kubernetes-helm", "4.2.0")],
-    };
+    pub const KUSTOMIZE_5_7: Self =
+        Self { name: "kustomize-5.7", packages: &[("kustomize", "5.7.1")] };
+    pub const KUSTOMIZE_5_8: Self =
+        Self { name: "kustomize-5.8", packages: &[("kustomize", "5.8.1")] };
+    pub const HELM: Self = Self { name: "helm", packages: &[("kubernetes-helm", "4.2.0")] };
     pub const LINTERS: Self = Self {
         name: "linters",
         packages: &[

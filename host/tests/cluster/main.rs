@@ -2,3 +2,7 @@
 //!
 //! Every test is ignored by default. To run them: `cargo xtask tools`, then
 //! `cargo test --workspace --test cluster -- --ignored`.
+
+mod standin;
+#[path = "../support/mod.rs"]
+mod support;

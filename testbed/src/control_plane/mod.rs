@@ -90,6 +90,12 @@ impl ControlPlane {
         setup::kubeconfig(self.dir(), user)
     }
 
+    /// The Unix socket on which the API server asks, by HTTP `CONNECT`, for a tunnel to a webhook
+    /// or an aggregated API. That keeps any manifest from making it dial a real address.
+    pub fn egress_socket(&self) -> PathBuf {
+        self.dir().join(setup::EGRESS_SOCKET)
+    }
+
     /// kubectl, signed in as `admin`.
     pub fn kubectl_command(&self) -> Result<Command> {
         let kubectl = self.options.program(Tool::KUBERNETES_1_34, "kubectl")?;

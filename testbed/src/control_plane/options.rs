@@ -12,8 +12,9 @@ use crate::Tool;
 pub enum Webhooks {
     /// Admission webhooks are stored and never called.
     Off,
-    /// They are called and never answer, as on a cluster whose pods are down.
-    Unreachable,
+    /// They are called through [`ControlPlane::egress_socket`]. Unless a mock listens there they
+    /// never answer, as on a cluster whose pods are down.
+    On,
     /// Calls go to the Service's cluster IP, which is in `127.96.0.0/16`, where a mock may listen.
     /// A webhook with a `url` is dialled as written.
     Loopback,

@@ -14,6 +14,7 @@ use crate::{Tool, stdout_of};
 
 pub const AUDIT_LOG: &str = "audit.log";
 pub const CERTIFICATE: &str = "certs/apiserver.crt";
+pub const EGRESS_SOCKET: &str = "egress.sock";
 /// The header by which `curl` signs in.
 pub const AUTHORIZATION: &str = "authorization";
 
@@ -31,11 +32,7 @@ impl Ports {
             .map(|_| 20_000 + 3 * fastrand::u16(..4_000))
             .find(|&first| (first..first + 3).all(is_free))
             .context("no free port on loopback")?;
-        Ok(Self {
-            api,
-            etcd: api + 1,
-            etcd_peer: api + 2,
-        })
+        Ok(Self { api, etcd: api + 1, etcd_peer: api + 2 })
     }
 
     pub fn api_url(&self) -> String {
@@ -63,18 +60,18 @@ pub fn write_files(dir: &Path, options: &Options, ports: &Ports) -> Result<()> {
             ],
         }),
     )?;
-    let nowhere = json!({
+    let tunnel = json!({
         "proxyProtocol": "HTTPConnect",
-        "transport": {"uds": {"udsName": "/dev/null/no-egress"}},
+        "transport": {"uds": {"udsName": dir.join(EGRESS_SOCKET)}},
     });
     write_json(
-        "no-egress.json",
+        "egress.json",
         json!({
             "apiVersion": "apiserver.k8s.io/v1beta1",
             "kind": "EgressSelectorConfiguration",
             "egressSelections": [
-                {"name": "cluster", "connection": nowhere},
-                {"name": "controlplane", "connection": nowhere},
+                {"name": "cluster", "connection": tunnel},
+                {"name": "controlplane", "connection": tunnel},
             ],
         }),
     )?;
@@ -154,7 +151,7 @@ pub fn api_server_flags(options: &Options, ports: &Ports) -> Vec<String> {
         add(&["--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook"]);
     }
     if options.webhooks != Webhooks::Loopback {
-        add(&["--egress-selector-config-file=no-egress.json"]);
+        add(&["--egress-selector-config-file=egress.json"]);
     }
     flags.extend_from_slice(&options.flags);
     flags
