@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 
 pub use audit::{Mark, Request};
 pub use control_plane::{ControlPlane, Options, Webhooks};
-pub use process::stdout_of;
+pub use process::{find_on_path, stdout_of, without_proxy};
 pub use tool::{GUEST_RUST_VERSION, Tool, dev_dir};
 
 /// The checkout: the folder that holds the workspace's `Cargo.toml`.

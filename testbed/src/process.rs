@@ -20,8 +20,13 @@ pub fn stdout_of(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+pub fn find_on_path(program: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH")?;
+    std::env::split_paths(&path).map(|dir| dir.join(program)).find(|file| file.is_file())
+}
+
 /// Keeps a command's requests on loopback, whatever proxy the user has.
-pub(crate) fn without_proxy(command: &mut Command) -> &mut Command {
+pub fn without_proxy(command: &mut Command) -> &mut Command {
     for variable in ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY"] {
         command.env_remove(variable);
         command.env_remove(variable.to_lowercase());

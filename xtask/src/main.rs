@@ -1,6 +1,8 @@
 //! Development chores, run as `cargo xtask CHORE`. Each has a module with its `Args` and its `run`.
 
+mod demo;
 mod guests;
+mod kfx;
 mod tools;
 
 use clap::Parser;
@@ -9,12 +11,14 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
+    Demo(demo::Args),
     Guests(guests::Args),
     Tools(tools::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
+        Chore::Demo(args) => demo::run(&args),
         Chore::Guests(args) => guests::run(&args),
         Chore::Tools(args) => tools::run(&args),
     }

@@ -15,11 +15,17 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let is_wanted = |tool: &&Tool| args.tools.is_empty() || args.tools.contains(&tool.name.into());
     for tool in Tool::ALL.iter().filter(is_wanted) {
-        if !tool.is_installed() {
-            eprintln!("installing {}", tool.name);
-            tool.install()?;
-        }
+        provide(*tool)?;
         println!("{}", tool.bin()?.display());
+    }
+    Ok(())
+}
+
+/// Installs `tool`, unless it is there.
+pub fn provide(tool: Tool) -> Result<()> {
+    if !tool.is_installed() {
+        eprintln!("installing {}", tool.name);
+        tool.install()?;
     }
     Ok(())
 }

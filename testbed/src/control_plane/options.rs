@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::ControlPlane;
-use crate::Tool;
+use crate::{Tool, find_on_path};
 
 /// What happens when the API server would call a Service.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,11 +92,7 @@ impl Options {
     }
 
     pub(super) fn program(&self, tool: Tool, name: &str) -> Result<PathBuf> {
-        tool.program(name).or_else(|missing| {
-            let path = std::env::var_os("PATH").filter(|_| self.or_from_path);
-            let folders = path.iter().flat_map(std::env::split_paths);
-            let found = folders.map(|dir| dir.join(name)).find(|p| p.is_file());
-            found.ok_or(missing)
-        })
+        tool.program(name)
+            .or_else(|missing| find_on_path(name).filter(|_| self.or_from_path).ok_or(missing))
     }
 }
