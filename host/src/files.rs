@@ -1,14 +1,33 @@
 //! Reads the user's files, up to the size limit.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
 
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::limits::{FILE_BYTES, MIB};
 
+/// When each file was last changed, as of its reading. A file that was missing has no time.
+pub type Stamps = BTreeMap<PathBuf, Option<SystemTime>>;
+
+static STAMPS: Mutex<Stamps> = Mutex::new(Stamps::new());
+
+/// The files read since the last call, which `run --watch` watches.
+pub fn take_stamps() -> Stamps {
+    std::mem::take(&mut STAMPS.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+pub fn stamp(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
 /// `named_at` is the line that names the file, where there is one.
 pub fn read_bytes(path: &Path, named_at: Origin) -> Result<Vec<u8>, Diagnostic> {
+    let stamp = stamp(path);
+    STAMPS.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), stamp);
     let name = display_path(path);
     let file = File::open(path).map_err(|error| unreadable(&name, &error, named_at))?;
     let expected = file.metadata().map_or(0, |metadata| metadata.len());

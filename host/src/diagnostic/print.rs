@@ -60,7 +60,7 @@ fn render(
     Renderer::styled().render(&[group.elements(notes)])
 }
 
-fn without_passwords(text: &str) -> String {
+pub fn without_passwords(text: &str) -> String {
     static USER_INFO: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)://[!-.0-~]+@").expect("the pattern is valid"));
     USER_INFO.replace_all(text, "://***@").into_owned()

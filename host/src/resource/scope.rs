@@ -1,5 +1,7 @@
 //! Which kinds are cluster-scoped, as far as can be known without a cluster.
 
+use std::fmt;
+
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -10,6 +12,15 @@ use super::{Identity, Node, Object, Text};
 pub enum Scope {
     Cluster,
     Namespaced,
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cluster => "cluster",
+            Self::Namespaced => "namespaced",
+        })
+    }
 }
 
 /// Kubernetes' own cluster-scoped kinds, by group.
