@@ -19,3 +19,6 @@ pub const OVERLAYS: usize = 100;
 
 /// The Pipelines that one config takes in, at any depth.
 pub const PIPELINES: usize = 64;
+
+/// The size of one scope's inventory, once it is decompressed.
+pub const INVENTORY_BYTES: u64 = 256 * MIB;

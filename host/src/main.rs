@@ -4,6 +4,7 @@
 
 mod assemble;
 mod cli;
+mod cluster;
 mod config;
 mod diagnostic;
 mod explain;

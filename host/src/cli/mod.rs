@@ -2,13 +2,22 @@
 
 mod build;
 mod completion;
+mod connection;
+mod consent;
+mod delete;
+mod diff;
 mod explain;
 mod images;
 mod input;
 mod logging;
 mod man;
+mod outcomes;
 mod output_folder;
 mod plan;
+mod rbac;
+mod run;
+mod status;
+mod watch;
 
 use std::fmt::Display;
 use std::process::ExitCode;
@@ -46,9 +55,15 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(visible_alias = "apply")]
+    Run(run::Args),
     Build(build::Args),
+    Diff(diff::Args),
+    Status(status::Args),
+    Delete(delete::Args),
     Explain(explain::Args),
     Images(images::Args),
+    Rbac(rbac::Args),
     Completion(completion::Args),
     Man(man::Args),
 }
@@ -74,9 +89,14 @@ impl Format {
 impl Command {
     fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Run(args) => run::run(args),
             Self::Build(args) => build::run(args),
+            Self::Diff(args) => diff::run(args),
+            Self::Status(args) => status::run(args),
+            Self::Delete(args) => delete::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Images(args) => images::run(args),
+            Self::Rbac(args) => rbac::run(args),
             Self::Completion(args) => completion::run(args),
             Self::Man(args) => man::run(args),
         }
@@ -84,7 +104,10 @@ impl Command {
 
     /// The exit code for an error. Wrong usage is 2, and never gets this far.
     fn failure(&self) -> ExitCode {
-        ExitCode::FAILURE
+        match self {
+            Self::Diff(_) => diff::TROUBLE.into(),
+            _ => ExitCode::FAILURE,
+        }
     }
 }
 

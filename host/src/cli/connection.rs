@@ -1,0 +1,54 @@
+//! The flags of every command that touches a cluster.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::assemble::Loaded;
+use crate::cluster::{Cluster, Selection, Target, Wanted};
+use crate::resource::Scope;
+use crate::transform::Lookup;
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The kubeconfig [default: those in KUBECONFIG, or else ~/.kube/config]
+    #[arg(long, value_name = "PATH", help_heading = "Cluster")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, value_name = "NAME", help_heading = "Cluster")]
+    context: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Share {
+    /// Only the cluster administrator's objects, or only the others
+    #[arg(long, value_parser = scope(), help_heading = "Cluster")]
+    pub scope: Option<Scope>,
+}
+
+fn scope() -> impl TypedValueParser<Value = Scope> {
+    PossibleValuesParser::new(["cluster", "namespaced"]).map(|name| match name.as_str() {
+        "cluster" => Scope::Cluster,
+        _ => Scope::Namespaced,
+    })
+}
+
+impl Connection {
+    pub fn open(&self, config: &Loaded, scope: Option<Scope>) -> Result<Cluster> {
+        Cluster::connect(Target {
+            name: config.name()?.into(),
+            namespace: config.namespace().map(Into::into),
+            default_namespace: config.default_namespace().map(Into::into),
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            selection: Selection { scope, applications: config.request.applications.clone() },
+        })
+    }
+}
+
+pub fn wanted(config: &Loaded, lookup: &dyn Lookup) -> Result<Wanted> {
+    let assembly = config.assemble(lookup)?;
+    Ok(Wanted { objects: assembly.objects, home_namespaces: assembly.home_namespaces })
+}

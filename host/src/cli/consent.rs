@@ -1,0 +1,60 @@
+//! Asks before something is lost.
+
+use std::io::{BufRead, stdin};
+
+use anyhow::Result;
+
+use crate::cluster::Loss;
+use crate::diagnostic::Diagnostic;
+use crate::terminal::{self, BOLD, counted, printable, styled};
+
+const LISTED: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Also delete what holds users' data: CRDs, Namespaces, volumes, Profiles and `kfx/keep`
+    #[arg(long)]
+    pub delete_data: bool,
+
+    /// Answer yes to every question
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Consent {
+    /// Without `--yes` or someone to ask, refuses to do `deed`.
+    pub fn require(&self, deed: &str, hint: &str) -> Result<()> {
+        if self.yes {
+            return Ok(());
+        }
+        if !terminal::is_interactive() {
+            return Err(Diagnostic::new(format!("refusing to {deed} without --yes"))
+                .hint(hint)
+                .into());
+        }
+        terminal::note(styled(BOLD, format_args!("Really {}? [y/N]", printable(deed))));
+        let mut answer = String::new();
+        stdin().lock().read_line(&mut answer)?;
+        match answer.trim().to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(Diagnostic::new("cancelled, and nothing was changed").into()),
+        }
+    }
+
+    pub fn require_for_data(&self, loss: &Loss) -> Result<()> {
+        if loss.data.is_empty() {
+            return Ok(());
+        }
+        if !self.yes {
+            for object in loss.data.iter().take(LISTED) {
+                terminal::note(format_args!("  {}", printable(&object.to_string())));
+            }
+            if loss.data.len() > LISTED {
+                terminal::note(format_args!("  and {} more", loss.data.len() - LISTED));
+            }
+        }
+        let deed =
+            format!("delete {} with all the data in them", counted(loss.data.len(), "object"));
+        self.require(&deed, "without --delete-data they are kept")
+    }
+}

@@ -1,0 +1,60 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::connection::{Connection, Share};
+use super::consent::Consent;
+use super::run::Patience;
+use super::{Format, Input, outcomes};
+use crate::cluster::Options;
+use crate::diagnostic::Diagnostic;
+use crate::terminal::{self, counted};
+
+/// Delete an installation, and keep what holds users' data
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  kfx delete config.yaml\n  kfx delete config.yaml --delete-data --yes"
+)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    #[command(flatten)]
+    patience: Patience,
+
+    #[command(flatten)]
+    consent: Consent,
+
+    /// A summary, or what happened to each object
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    #[command(flatten)]
+    share: Share,
+
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let cluster = args.connection.open(&args.input.load()?, args.share.scope)?;
+    let options = Options { delete_data: args.consent.delete_data, ..args.patience.options() };
+    let report = cluster.delete(&options, &|loss| {
+        if loss.deleted > 0 && terminal::is_interactive() {
+            let deed = format!(
+                "delete {} of {} from {}",
+                counted(loss.deleted, "object"),
+                cluster.installation,
+                cluster.server()
+            );
+            args.consent.require(&deed, "")?;
+        }
+        args.consent.require_for_data(loss)
+    })?;
+    if report.objects.is_empty() {
+        Diagnostic::new(format!("the cluster has nothing of {}", cluster.installation))
+            .hint("if it should, check the name, the namespace and the context")
+            .warn();
+    }
+    outcomes::print(&report, args.output)
+}

@@ -1,0 +1,72 @@
+use std::fmt::Write;
+use std::process::ExitCode;
+
+use anstyle::Style;
+use anyhow::Result;
+
+use super::connection::{Connection, Share, wanted};
+use super::run::Policy;
+use super::{Format, Input, outcomes};
+use crate::cluster::{Action, Detail, Options};
+use crate::terminal::{self, BOLD, CYAN, GREEN, RED, printable, styled};
+
+/// The exit code for any error, since 1 means that there are differences.
+pub const TROUBLE: u8 = 2;
+
+/// Show what `run` would change in the cluster. Exits with 0 if nothing, 1 if something, 2 on error
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kfx diff config.yaml")]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    #[command(flatten)]
+    policy: Policy,
+
+    /// A unified diff, or the action and the diff of each object
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    #[command(flatten)]
+    share: Share,
+
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let config = args.input.load()?;
+    let cluster = args.connection.open(&config, args.share.scope)?;
+    let options = args.policy.options(Options::default());
+    let report = cluster.preview(&options, &|lookup| wanted(&config, lookup), Detail::Diffs)?;
+    match args.output {
+        Format::Json => terminal::print_json(&report)?,
+        Format::Text => {
+            for diff in report.objects.iter().filter_map(|outcome| outcome.diff.as_ref()) {
+                terminal::print(&coloured(diff)?)?;
+            }
+        }
+    }
+    outcomes::print_failures(&report);
+    terminal::note(outcomes::summary(&report));
+    let differs =
+        report.summary.keys().any(|action| !matches!(action, Action::Unchanged | Action::Kept));
+    Ok(if report.succeeded { u8::from(differs) } else { TROUBLE }.into())
+}
+
+fn coloured(diff: &str) -> Result<String> {
+    const HEADER_LINES: usize = 2;
+
+    let mut text = String::new();
+    for (number, line) in diff.lines().enumerate() {
+        let style = match line.chars().next() {
+            _ if number < HEADER_LINES => BOLD,
+            Some('@') => CYAN,
+            Some('+') => GREEN,
+            Some('-') => RED,
+            _ => Style::new(),
+        };
+        writeln!(text, "{}", styled(style, printable(line)))?;
+    }
+    Ok(text)
+}

@@ -1,0 +1,151 @@
+//! Why a request failed, sorted by what can be done about it.
+//!
+//! The status code alone does not tell: a 500 may be a webhook that is starting, or a field that
+//! the schema lacks.
+
+use std::fmt;
+
+use kube::core::Status;
+
+use crate::diagnostic::Diagnostic;
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub reason: Reason,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// No answer came.
+    Unreachable,
+    /// The server sheds load, or is starting.
+    Busy,
+    /// A 500 that says nothing more.
+    Internal,
+    /// What the request relies on is on its way: a webhook, say.
+    Premature,
+    NotFound,
+    /// The object changed since it was read.
+    Stale,
+    /// A list's or a watch's position is too old.
+    Expired,
+    /// These managers own fields that the request would change.
+    Conflict(Vec<String>),
+    Immutable,
+    Unauthorized,
+    Forbidden,
+    /// Refused for good.
+    Invalid,
+}
+
+const PREMATURE: &[&str] = &[
+    "failed calling webhook",
+    "conversion webhook for",
+    "because it is being terminated",
+    "custom resource definition is terminating",
+    "error looking up service account",
+    "status unknown for quota",
+];
+const IMMUTABLE: &[&str] = &[
+    "is immutable",
+    "cannot change roleRef",
+    "may not be changed",
+    "may not change",
+    "updates to statefulset spec",
+    "updates to parameters are forbidden",
+    "updates to provisioner are forbidden",
+];
+/// The server reports an object that does not fit its schema as its own failure.
+const MISFIT: &[&str] = &["failed to create typed", "request is too large"];
+
+impl Fault {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { reason, message }
+    }
+
+    /// From a reply that is not a success. Its body is a `Status`, or else plain text.
+    pub(super) fn from_reply(code: http::StatusCode, body: &[u8]) -> Self {
+        let status: Status = serde_json::from_slice(body).unwrap_or_default();
+        let says = |phrases: &[&str]| phrases.iter().any(|p| status.message.contains(p));
+        let managers: Vec<_> = causes(&status)
+            .filter(|cause| cause.reason == "FieldManagerConflict")
+            .map(|cause| cause.message.split('"').nth(1).unwrap_or_default().into())
+            .collect();
+        let reason = match code.as_u16() {
+            _ if says(PREMATURE) => Reason::Premature,
+            _ if says(&["denied the request", "denied request"]) => Reason::Invalid,
+            401 => Reason::Unauthorized,
+            403 => Reason::Forbidden,
+            404 => Reason::NotFound,
+            409 if managers.is_empty() => Reason::Stale,
+            409 => Reason::Conflict(managers),
+            410 => Reason::Expired,
+            422 if says(IMMUTABLE) => Reason::Immutable,
+            429 | 502..=504 => Reason::Busy,
+            500.. if !says(MISFIT) => Reason::Internal,
+            _ => Reason::Invalid,
+        };
+        let message = match reason {
+            // The server would print the whole of the old value, as Go source.
+            Reason::Immutable if !fields(&status).is_empty() => {
+                format!("{} cannot be changed", fields(&status))
+            }
+            _ if status.message.is_empty() => format!("the server answered {code}"),
+            _ => status.message,
+        };
+        Self { reason, message }
+    }
+
+    /// As [`Self::from_reply`], less any text that may quote the object in a form that no
+    /// redactor would know: as bytes, say, or with the values that it has now.
+    pub(super) fn from_reply_about_secret(code: http::StatusCode, body: &[u8]) -> Self {
+        let mut fault = Self::from_reply(code, body);
+        if matches!(fault.reason, Reason::Invalid | Reason::Internal | Reason::Immutable) {
+            let fields = fields(&serde_json::from_slice(body).unwrap_or_default());
+            fault.message = match (&fault.reason, fields.as_str()) {
+                (Reason::Immutable, _) => format!("{fields} cannot be changed"),
+                (_, "") => format!("the server answered {code}; its words may quote the Secret"),
+                _ => format!("the server refuses {fields}; its words may quote the Secret"),
+            };
+        }
+        fault
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn may_heal(&self) -> bool {
+        use Reason::{Busy, NotFound, Premature, Stale, Unreachable};
+        matches!(self.reason, Unreachable | Busy | Premature | NotFound | Stale)
+    }
+
+    /// This as the end of the command, which failed to do `task`.
+    pub fn during(self, task: impl fmt::Display) -> Diagnostic {
+        let diagnostic = Diagnostic::new(format!("cannot {task}")).cause(&self.message);
+        match self.reason {
+            Reason::Unreachable => diagnostic
+                .hint("check that the cluster is up, and that the kubeconfig's context is right"),
+            Reason::Unauthorized => {
+                diagnostic.hint("sign in again, or choose another user with --context")
+            }
+            _ => diagnostic,
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+fn causes(status: &Status) -> impl Iterator<Item = &kube::core::response::StatusCause> {
+    status.details.iter().flat_map(|details| &details.causes)
+}
+
+fn fields(status: &Status) -> String {
+    let mut fields: Vec<_> = causes(status).map(|cause| cause.field.as_str()).collect();
+    fields.retain(|field| !field.is_empty());
+    fields.dedup();
+    fields.join(", ")
+}

@@ -1,0 +1,20 @@
+//! The Kubernetes API, as far as kfx uses it. Only this module knows `kube` and HTTP.
+//!
+//! Every call may be repeated, so each is idempotent or guarded by a precondition.
+
+mod discovery;
+mod fault;
+mod kubeconfig;
+mod read;
+mod redact;
+mod resource;
+mod transport;
+mod write;
+
+pub use discovery::Discovery;
+pub use fault::{Fault, Reason};
+pub use read::{Filter, Metadata, View};
+pub use redact::Redactor;
+pub use resource::{Collection, Resource};
+pub use transport::{Api, Backoff};
+pub use write::{Apply, MANAGER, Propagation};

@@ -1,0 +1,59 @@
+//! Hides the values of the list's Secrets wherever they turn up, in any object's error or diff.
+
+use std::cmp::Reverse;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::resource::Node;
+
+/// A shorter value, such as `root`, would blot out ordinary words.
+const SHORTEST: usize = 6;
+
+#[derive(Clone, Default)]
+pub struct Redactor {
+    /// Longest first, so that no value is left half shown.
+    spellings: Vec<String>,
+}
+
+impl Redactor {
+    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a Node>) -> Self {
+        let mut spellings = Vec::new();
+        let data = secrets.into_iter().filter_map(|s| s.get("data")?.as_map());
+        for encoded in data.flat_map(|data| data.values().filter_map(Node::text)) {
+            let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
+            if bytes.len() >= SHORTEST {
+                spellings.push(encoded.to_owned());
+            }
+            for line in String::from_utf8_lossy(&bytes).lines().map(str::trim) {
+                let quoted = Node::from(line).to_json();
+                spellings.extend([line.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
+            }
+        }
+        spellings.retain(|spelling| spelling.len() >= SHORTEST);
+        spellings.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
+        spellings.dedup();
+        Self { spellings }
+    }
+
+    pub fn redact(&self, mut text: String) -> String {
+        for spelling in &self.spellings {
+            if text.contains(spelling) {
+                text = text.replace(spelling, "***");
+            }
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_hidden_as_base64_as_text_and_as_a_quoted_string() {
+        let encoded = BASE64_STANDARD.encode("pass\"word\n");
+        let secret = Node::from_json(&format!(r#"{{"data":{{"key":"{encoded}"}}}}"#)).unwrap();
+        let text = format!(r#"{encoded}, pass"word, "pass\"word\n""#);
+        assert_eq!(Redactor::new([&secret]).redact(text), r#"***, ***, "***\n""#);
+    }
+}

@@ -1,0 +1,238 @@
+//! Sends requests, a few at a time, and repeats those that the network or the server dropped.
+//!
+//! A server that has never answered is given up on at once: the address is probably wrong. One
+//! that has is waited for, as it is probably restarting.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{PoisonError, RwLock};
+use std::time::Duration;
+
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{Fault, Reason, Redactor, kubeconfig};
+use crate::diagnostic::Diagnostic;
+use crate::resource::Text;
+
+pub(super) const JSON: &str = "application/json";
+
+const SLOTS: u32 = 16;
+/// A request takes one more slot for each of these in its body: a large CRD costs the server
+/// seconds, and too many at once run into its time limit.
+const BYTES_PER_SLOT: usize = 256 << 10;
+const WATCHES: usize = 128;
+/// How long a server may stay away.
+const OUTAGE: Duration = Duration::from_secs(120);
+const FIRST_ANSWER: Duration = Duration::from_secs(15);
+/// Longer than the server's own limit of a minute.
+const ANSWER: Duration = Duration::from_secs(90);
+
+pub struct Api {
+    pub(super) client: kube::Client,
+    pub server: String,
+    /// The kubeconfig context's.
+    pub namespace: Text,
+    slots: Semaphore,
+    /// Each watch holds a connection.
+    pub(super) watches: Semaphore,
+    has_answered: AtomicBool,
+    redactor: RwLock<Redactor>,
+}
+
+pub(super) struct Call {
+    pub method: Method,
+    pub path: String,
+    pub accept: &'static str,
+    pub content_type: &'static str,
+    pub body: String,
+    pub is_about_secret: bool,
+    /// Skips the queue, as renewing a Lease must.
+    pub is_urgent: bool,
+}
+
+impl Call {
+    pub fn get(path: String, accept: &'static str) -> Self {
+        Self {
+            method: Method::GET,
+            path,
+            accept,
+            content_type: JSON,
+            body: String::new(),
+            is_about_secret: false,
+            is_urgent: false,
+        }
+    }
+
+    pub fn request(&self) -> Result<Request<Vec<u8>>, Fault> {
+        Request::builder()
+            .method(&self.method)
+            .uri(&self.path)
+            .header(ACCEPT, self.accept)
+            .header(CONTENT_TYPE, self.content_type)
+            .body(self.body.clone().into_bytes())
+            .map_err(|error| Fault::new(Reason::Invalid, error.to_string()))
+    }
+}
+
+pub(super) struct Reply {
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+        // The parser's message may quote the body.
+        serde_json::from_slice(&self.body)
+            .map_err(|_| Fault::new(Reason::Invalid, "the answer is not the Kubernetes API's"))
+    }
+
+    fn retry_after(&self) -> Option<Duration> {
+        let seconds = self.headers.get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+        Some(Duration::from_secs(seconds).min(OUTAGE))
+    }
+}
+
+impl Api {
+    /// Reads the kubeconfig, and sends nothing yet.
+    pub async fn new(file: Option<&Path>, context: Option<&str>) -> Result<Self, Diagnostic> {
+        let mut config = kubeconfig::load(file, context).await?;
+        // It would retry for hours, and unseen.
+        config.default_retry = false;
+        let agent = HeaderValue::from_static(concat!("kfx/", env!("CARGO_PKG_VERSION")));
+        config.headers.push((USER_AGENT, agent));
+        Ok(Self {
+            server: config.cluster_url.to_string().trim_end_matches('/').into(),
+            namespace: config.default_namespace.as_str().into(),
+            client: config.try_into().map_err(|error| {
+                Diagnostic::new("cannot use the kubeconfig").cause(unanswered(error))
+            })?,
+            slots: Semaphore::new(SLOTS as usize),
+            watches: Semaphore::new(WATCHES),
+            has_answered: AtomicBool::new(false),
+            redactor: RwLock::default(),
+        })
+    }
+
+    /// From now on, nothing that the server says shows these values.
+    pub fn conceal(&self, redactor: Redactor) {
+        *(self.redactor.write()).unwrap_or_else(PoisonError::into_inner) = redactor;
+    }
+
+    pub fn redact(&self, text: String) -> String {
+        let redactor = self.redactor.read().unwrap_or_else(PoisonError::into_inner);
+        redactor.redact(text)
+    }
+
+    pub(super) async fn send(&self, call: Call) -> Result<Reply, Fault> {
+        let mut backoff = Backoff::default();
+        let mut first_failure = None;
+        loop {
+            let (mut fault, asked_pause) = match self.attempt(&call).await {
+                Ok(reply) if reply.status.is_success() => return Ok(reply),
+                Ok(reply) => (refusal(&call, &reply), reply.retry_after()),
+                Err(fault) => (fault, None),
+            };
+            let failing_for = first_failure.get_or_insert_with(Instant::now).elapsed();
+            let tries = match fault.reason {
+                Reason::Unreachable if self.has_answered.load(Ordering::Relaxed) => u32::MAX,
+                Reason::Unreachable if failing_for < FIRST_ANSWER => 1,
+                Reason::Busy if asked_pause.is_some() || call.method != Method::GET => u32::MAX,
+                // A dead APIService answers every read with 503.
+                Reason::Busy | Reason::Internal => 4,
+                _ => 0,
+            };
+            if backoff.pauses >= tries || failing_for > OUTAGE {
+                fault.message = self.redact(fault.message);
+                return Err(fault);
+            }
+            tokio::join!(backoff.pause(), sleep(asked_pause.unwrap_or_default()));
+        }
+    }
+
+    async fn attempt(&self, call: &Call) -> Result<Reply, Fault> {
+        let weight = (1 + call.body.len() / BYTES_PER_SLOT).min(SLOTS as usize / 2);
+        let _slots = match call.is_urgent {
+            true => None,
+            false => Some(self.slots.acquire_many(weight as u32).await),
+        };
+        let request = call.request()?.map(Into::into);
+        let exchange = async {
+            let (head, body) = self.client.send(request).await?.into_parts();
+            Ok(Reply {
+                status: head.status,
+                headers: head.headers,
+                body: body.collect_bytes().await?.into(),
+            })
+        };
+        let limit = match self.has_answered.load(Ordering::Relaxed) {
+            true => ANSWER,
+            false => FIRST_ANSWER,
+        };
+        let reply = timeout(limit, exchange)
+            .await
+            .map_err(|_| Fault::new(Reason::Unreachable, "the server does not answer"))?
+            .map_err(unanswered)?;
+        self.has_answered.store(true, Ordering::Relaxed);
+        tracing::trace!("{} {}: {}", call.method, call.path, reply.status);
+        if call.method == Method::PATCH && !call.is_about_secret {
+            self.pass_on_warnings(&reply.headers);
+        }
+        Ok(reply)
+    }
+
+    /// Each is `299 - "text"`.
+    fn pass_on_warnings(&self, headers: &HeaderMap) {
+        for header in headers.get_all(WARNING) {
+            let quoted = header.to_str().ok().and_then(|h| h.strip_prefix("299 - "));
+            if let Some(text) = quoted.and_then(|text| serde_json::from_str(text).ok()) {
+                Diagnostic::new(self.redact(text)).warn();
+            }
+        }
+    }
+}
+
+fn refusal(call: &Call, reply: &Reply) -> Fault {
+    match call.is_about_secret {
+        true => Fault::from_reply_about_secret(reply.status, &reply.body),
+        false => Fault::from_reply(reply.status, &reply.body),
+    }
+}
+
+fn unanswered(error: kube::Error) -> Fault {
+    use kube::client::AuthError;
+
+    let error = anyhow::Error::new(error);
+    match error.chain().find_map(|link| link.downcast_ref()) {
+        // Its message would show the plugin's environment and output.
+        Some(AuthError::AuthExecRun { out, .. }) => {
+            let said = String::from_utf8_lossy(&out.stderr);
+            let message = format!("the credential plugin failed ({}) {said}", out.status);
+            Fault::new(Reason::Unauthorized, message.trim_end())
+        }
+        Some(other) => Fault::new(Reason::Unauthorized, other.to_string()),
+        None => Fault::new(Reason::Unreachable, error.root_cause().to_string()),
+    }
+}
+
+/// Pauses that double from a tenth of a second to a few, with jitter.
+#[derive(Default)]
+pub struct Backoff {
+    pauses: u32,
+}
+
+impl Backoff {
+    pub fn pauses(&self) -> u32 {
+        self.pauses
+    }
+
+    pub async fn pause(&mut self) {
+        let longest = 100 << self.pauses.min(5);
+        self.pauses += 1;
+        sleep(Duration::from_millis(fastrand::u64(longest / 2..=longest))).await;
+    }
+}

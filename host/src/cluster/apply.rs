@@ -1,0 +1,240 @@
+//! `run`: plan, check, take the Lease, record, apply, prune, record.
+
+use anyhow::Result;
+use futures::future::join_all;
+use rustc_hash::FxHashMap;
+use tokio::time::Instant;
+
+use super::desired::{Desired, Item, Wanted};
+use super::installation::OWNER;
+use super::inventory::{Inventory, Store};
+use super::lease::Ending;
+use super::namespaces::Homes;
+use super::permissions::Needs;
+use super::plan::{Plan, Step};
+use super::removal::Loss;
+use super::report::{Action, Report};
+use super::rollout::{Rolled, is_definition, roll_out};
+use super::seal::Seal;
+use super::session::{Purpose, Snapshot};
+use super::survey::Live;
+use super::teardown::tear_down;
+use super::write::{Writer, comparable};
+use super::{Cluster, Options, Wait, controllers};
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Identity, Node, Scope};
+use crate::terminal::{self, counted};
+use crate::transform::Lookup;
+
+/// Makes the list. It is called again if another run gets in between.
+pub type Assemble<'a> = &'a dyn Fn(&dyn Lookup) -> Result<Wanted>;
+/// Refuses a loss that the user has not agreed to.
+pub type Confirm<'a> = &'a dyn Fn(&Loss) -> Result<()>;
+
+pub struct Reconciled {
+    pub report: Report,
+    pub(super) desired: Desired,
+    /// How the run left each object that it applied.
+    pub(super) seals: FxHashMap<Identity, Seal>,
+}
+
+impl Cluster {
+    pub fn apply(
+        &self,
+        options: &Options,
+        assemble: Assemble<'_>,
+        confirm: Confirm<'_>,
+    ) -> Result<Reconciled> {
+        loop {
+            let session = self.session(Purpose::Write(options.timeout));
+            let wanted = assemble(&session)?;
+            let snapshot = session.snapshot()?;
+            let plan = self.block_on(self.plan(wanted, snapshot, options))?;
+            self.block_on(self.preflight(&plan, snapshot, options))?;
+            confirm(&plan.removals.loss(&snapshot.store.inventory, &self.selection))?;
+
+            let finished = self.block_on(async {
+                plan.homes.ensure(self, &plan.survey).await?;
+                let work = self.carry_out(&plan, snapshot, options);
+                self.exclusively(snapshot, work, |_| Ending::Release).await
+            })?;
+            if let Some((report, seals)) = finished {
+                return Ok(Reconciled { report, desired: plan.desired, seals });
+            }
+        }
+    }
+
+    pub(super) fn writer<'a>(&'a self, options: &'a Options) -> Writer<'a> {
+        Writer { api: &self.api, installation: &self.installation, options }
+    }
+
+    pub(super) fn desired(&self, wanted: Wanted, snapshot: &Snapshot) -> Result<Desired> {
+        Desired::new(wanted, &self.default_namespace, &self.installation, &snapshot.discovery)
+    }
+
+    pub(super) async fn plan(
+        &self,
+        wanted: Wanted,
+        snapshot: &Snapshot,
+        options: &Options,
+    ) -> Result<Plan> {
+        let started = Instant::now();
+        let desired = self.desired(wanted, snapshot)?;
+        self.api.conceal(desired.redactor());
+        let mut homes = Homes::new(self, &desired);
+        let own = desired.items.iter().filter(|item| self.selection.has_share(item.share));
+        let objects = own.map(|item| &item.identity).chain(homes.identities()).collect();
+        let mut survey = snapshot.survey.clone();
+        survey.extend(&self.api, &snapshot.discovery, objects).await;
+        homes.subtract(&survey);
+        let plan = Plan::new(desired, homes, survey, snapshot, self, options)?;
+        tracing::debug!("planned in {:.0?}", started.elapsed());
+        Ok(plan)
+    }
+
+    async fn preflight(&self, plan: &Plan, snapshot: &Snapshot, options: &Options) -> Result<()> {
+        let mut needs = Needs::bookkeeping(&self.installation);
+        needs.add_plan(plan);
+        needs.add_removals(&plan.removals, &plan.survey, &snapshot.discovery);
+        plan.homes.add_needs(&plan.survey, &mut needs);
+        needs.check(self.writer(options), Some(plan)).await?;
+        snapshot.refusal.clone().map_or(Ok(()), Err)?;
+        check_rivals(self.writer(options), plan).await
+    }
+
+    /// Runs `work` under the Lease, and ends that as `ending` says if the work succeeds. Returns `None`
+    /// if another run has made `snapshot` stale.
+    pub(super) async fn exclusively<T>(
+        &self,
+        snapshot: &Snapshot,
+        work: impl Future<Output = Result<T>>,
+        ending: impl FnOnce(&T) -> Ending,
+    ) -> Result<Option<T>> {
+        let mut reprieve = self.interrupts.reprieve();
+        let Some(mut lease) = snapshot.vacancy.take(&self.api, &self.installation).await? else {
+            return Ok(None);
+        };
+        match reprieve.run(lease.during(work)).await {
+            Some(Ok(outcome)) => {
+                match ending(&outcome) {
+                    Ending::Release => lease.release().await,
+                    Ending::Delete => lease.delete().await?,
+                }
+                Ok(Some(outcome))
+            }
+            Some(Err(error)) => {
+                lease.release().await;
+                Err(error)
+            }
+            None => {
+                lease.release().await;
+                terminal::note("interrupted; the next run finishes the work");
+                reprieve.give_up().await
+            }
+        }
+    }
+
+    pub(super) async fn save(&self, store: &mut Store, inventory: &Inventory) -> Result<()> {
+        store.save(&self.api, inventory, self.selection.scope).await
+    }
+
+    async fn carry_out(
+        &self,
+        plan: &Plan,
+        snapshot: &Snapshot,
+        options: &Options,
+    ) -> Result<(Report, FxHashMap<Identity, Seal>)> {
+        let mut store = snapshot.store.clone();
+        let mut inventory = store.inventory.clone();
+        plan.announce(&mut inventory, &self.selection);
+        self.save(&mut store, &inventory).await?;
+
+        let started = Instant::now();
+        let deadline = started + options.timeout;
+        let wait = self.wait(plan, &inventory, options);
+        let rolled =
+            roll_out(plan, self.writer(options), &snapshot.discovery, wait, deadline).await;
+        tracing::debug!("applied in {:.0?}", started.elapsed());
+
+        let may_prune = rolled.iter().all(|rolled| is_in_place(rolled, plan));
+        let (mut outcomes, mut seals) = (Vec::new(), FxHashMap::default());
+        for Rolled { item, outcome, written } in rolled {
+            let live = written
+                .as_ref()
+                .map(|written| &written.live)
+                .or(plan.survey.metadata(&item.identity));
+            if let Some(live) =
+                live.filter(|live| outcome.action.is_applied() && self.installation.owns(live))
+            {
+                seals.insert(item.identity.clone(), Seal::of(item, live));
+            }
+            if let Some(seal) = written.and_then(|written| written.seal) {
+                inventory.share_mut(item.share).entry(item.identity.clone()).or_default().seal =
+                    Some(seal);
+            }
+            outcomes.push(outcome);
+        }
+
+        let deletions = &plan.removals.deletions;
+        if may_prune {
+            let deleted = tear_down(&self.api, deletions, options.wait, deadline).await;
+            plan.removals.record(&deleted, &mut inventory, &self.selection);
+            outcomes.extend(deleted.into_iter().chain(plan.removals.spared.iter().cloned()));
+        } else if !deletions.is_empty() {
+            let count = counted(deletions.len(), "object");
+            Diagnostic::new(format!("not pruning {count} until the rest is in place")).warn();
+        }
+        self.save(&mut store, &inventory).await?;
+        Ok((Report::new(&self.installation, outcomes), seals))
+    }
+
+    /// Before the namespaced share has ever run, the cluster's may be unable to become ready.
+    fn wait(&self, plan: &Plan, inventory: &Inventory, options: &Options) -> Wait {
+        let is_first_half = self.selection.scope == Some(Scope::Cluster)
+            && plan.steps.contains(&Step::Elsewhere)
+            && inventory.share(Scope::Namespaced).is_empty();
+        match options.wait {
+            Wait::All if is_first_half => Wait::Dependencies,
+            wait => wait,
+        }
+    }
+}
+
+/// Whether no older form of the object is left, which might still use what is to be pruned.
+fn is_in_place(rolled: &Rolled<'_>, plan: &Plan) -> bool {
+    match rolled.outcome.action {
+        Action::Waiting => matches!(plan.survey.live(&rolled.item.identity), Live::Absent),
+        _ => !rolled.outcome.is_failure(),
+    }
+}
+
+/// Refuses the objects of other installations, except for equal CRDs and Namespaces.
+pub(super) async fn check_rivals(writer: Writer<'_>, plan: &Plan) -> Result<()> {
+    let shared = plan.own().filter(|(.., step)| *step == Step::Share);
+    let refusals = join_all(shared.map(async |(_, item, _)| {
+        let object = &item.identity;
+        let rival = writer.installation.rival(plan.survey.metadata(object)?)?;
+        if !is_definition(object) && !object.is("", "Namespace") {
+            return Some(format!("{object} belongs to {rival}"));
+        }
+        let differs = is_equal(writer, item, rival).await != Some(true);
+        differs.then(|| format!("{object} belongs to {rival}, whose version differs"))
+    }));
+    let refusals: Vec<_> = refusals.await.into_iter().flatten().collect();
+    if refusals.is_empty() {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("another installation owns {} of the config", counted(refusals.len(), "object")))
+        .cause(refusals.join("\n"))
+        .hint(format!("check the name and namespace; to take an object over, `kubectl annotate KIND NAME {OWNER}-`"))
+        .into())
+}
+
+async fn is_equal(writer: Writer<'_>, item: &Item, rival: &str) -> Option<bool> {
+    let to = item.resource.as_ref()?.holding(&item.identity);
+    let current = writer.read(item, &to).await.ok()??;
+    let mut body = controllers::defer(item, &current.body, &current.metadata);
+    *body.find_mut(&["metadata", "annotations", OWNER])? = rival.into();
+    let after: Node = writer.apply(item, &to, &body, true).await.ok()?;
+    Some(comparable(&after) == comparable(&current.body))
+}

@@ -1,0 +1,126 @@
+//! Turns an object as it was written into the body of an apply, or says why no server takes it.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::controllers;
+use super::installation::OWNER;
+use super::ownership::LAST_APPLIED;
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Identity, Map, Node, Object, Scalar};
+
+/// What the server writes into `metadata`, and a manifest saved from a cluster still has.
+pub const SERVER_FIELDS: [&str; 6] =
+    ["creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"];
+
+const REQUEST_BYTES: usize = 3 << 20;
+const DATA_BYTES: usize = 1 << 20;
+const ANNOTATION_BYTES: usize = 256 << 10;
+
+pub fn prepare(object: &Object, identity: &Identity, owner: &str) -> Result<Node, Diagnostic> {
+    let is_unusable = |name: &&str| [".", ".."].contains(name) || name.contains(['/', '%']);
+    if let Some(name) = [Some(&*identity.name), identity.namespace.as_deref()]
+        .iter()
+        .flatten()
+        .copied()
+        .find(is_unusable)
+    {
+        return Err(Diagnostic::new(format!(
+            "`{name}` is no name for a {} or its namespace",
+            identity.kind
+        ))
+        .at(object.origin())
+        .hint("a name has no `/` or `%`, and is not `.` or `..`"));
+    }
+
+    let mut metadata =
+        object.body().get("metadata").and_then(Node::as_map).cloned().unwrap_or_default();
+    metadata.retain(|key, _| !SERVER_FIELDS.contains(&key) && key != "namespace");
+    if let Some(namespace) = &identity.namespace {
+        metadata.insert("namespace", namespace.clone());
+    }
+    let mut annotations = object.annotations().cloned().unwrap_or_default();
+    annotations.remove(LAST_APPLIED);
+    annotations.insert(OWNER, owner);
+    metadata.insert("annotations", annotations);
+
+    let mut body = object.body().as_map().cloned().unwrap_or_default();
+    body.insert("metadata", metadata);
+    body.remove("status");
+    if object.is_secret() {
+        fold_string_data(identity, &mut body).map_err(|fault| fault.at(object.origin()))?;
+    }
+    let mut body = Node::from(body);
+    controllers::omit_placeholders(identity, &mut body);
+    Ok(body)
+}
+
+/// The server records ownership of `stringData` and stores `data`, so a dropped key would linger.
+/// Values are checked here because the server's complaint would quote them.
+fn fold_string_data(identity: &Identity, secret: &mut Map) -> Result<(), Diagnostic> {
+    let mut data = Map::new();
+    for field in ["data", "stringData"] {
+        let values = secret.remove(field).unwrap_or_default();
+        if values.as_map().is_none() && !values.is_null() {
+            return Err(Diagnostic::new(format!(
+                "`{field}` of {identity} is {}, not a map",
+                values.describe()
+            )));
+        }
+        for (key, value) in values.as_map().into_iter().flat_map(Map::iter) {
+            let fault = |what| Diagnostic::new(format!("`{field}.{key}` of {identity} is {what}"));
+            if !value.is_null() && !value.as_scalar().is_some_and(Scalar::is_string) {
+                return Err(fault(value.describe()).hint("make it a string, in quotes"));
+            }
+            let text = value.text().unwrap_or_default();
+            let encoded = match field {
+                "data" => text.replace(['\r', '\n'], ""),
+                _ => BASE64_STANDARD.encode(text),
+            };
+            if !is_base64(&encoded) {
+                return Err(fault("not base64").hint("encode it, or move it to `stringData`"));
+            }
+            data.insert(key, encoded.as_str());
+        }
+    }
+    if !data.is_empty() {
+        secret.insert("data", data);
+    }
+    Ok(())
+}
+
+/// As Go reads it, which ignores the spare bits of the last character.
+fn is_base64(text: &str) -> bool {
+    matches!(
+        BASE64_STANDARD.decode(text),
+        Ok(_) | Err(base64::DecodeError::InvalidLastSymbol { .. })
+    )
+}
+
+pub fn check_size(identity: &Identity, body: &Node, json_bytes: usize) -> Result<(), Diagnostic> {
+    let map =
+        |path: &[&str]| body.find(path).and_then(Node::as_map).into_iter().flat_map(Map::iter);
+    let text = |field| map(&[field]).filter_map(|(_, value)| value.text());
+    let decoded =
+        |field| text(field).map(|text| text.trim_end_matches('=').len() * 3 / 4).sum::<usize>();
+    let data = match (identity.group.as_str(), identity.kind.as_str()) {
+        ("", "Secret") => decoded("data"),
+        ("", "ConfigMap") => text("data").map(str::len).sum::<usize>() + decoded("binaryData"),
+        _ => 0,
+    };
+    let annotations = map(&["metadata", "annotations"])
+        .map(|(key, value)| key.len() + value.text().map_or(0, str::len));
+    let parts = [
+        ("data", data, DATA_BYTES),
+        ("annotations", annotations.sum(), ANNOTATION_BYTES),
+        ("JSON", json_bytes, REQUEST_BYTES),
+    ];
+    match parts.into_iter().find(|(_, size, limit)| size > limit) {
+        None => Ok(()),
+        Some((part, size, limit)) => Err(Diagnostic::new(format!(
+            "{identity} has {} KiB of {part}, and Kubernetes takes {} KiB",
+            size.div_ceil(1024),
+            limit / 1024
+        ))
+        .hint("split it into several objects")),
+    }
+}

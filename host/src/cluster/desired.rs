@@ -1,0 +1,186 @@
+//! The list as the cluster will have it: each object in its namespace, in the form that is sent.
+
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use sha2::{Digest, Sha256};
+
+use super::api::{Discovery, Redactor, Resource};
+use super::kinds::Kinds;
+use super::{Installation, body, controllers};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::resource::{Dependency, Identity, Node, Object, Scope, Text};
+
+const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+
+pub struct Item {
+    pub identity: Identity,
+    pub application: Option<Text>,
+    pub needs: Vec<Dependency>,
+    pub origin: Origin,
+    pub body: Node,
+    /// Of `body`.
+    pub digest: [u8; 32],
+    /// The group and version in `body`.
+    pub group: Text,
+    pub version: Text,
+    /// Unknown until its APIService answers.
+    pub resource: Option<Resource>,
+    /// The `--scope` that applies it.
+    pub share: Scope,
+    pub is_autoscaled: bool,
+}
+
+pub struct Desired {
+    pub items: Vec<Item>,
+    /// Those of KfDefs.
+    pub home_namespaces: Vec<String>,
+    index: FxHashMap<Identity, usize>,
+}
+
+/// What a config amounts to.
+pub struct Wanted {
+    pub objects: Vec<Object>,
+    pub home_namespaces: Vec<String>,
+}
+
+impl Desired {
+    pub fn new(
+        wanted: Wanted,
+        default_namespace: &Text,
+        installation: &Installation,
+        discovery: &Discovery,
+    ) -> Result<Self> {
+        let mut objects = wanted.objects;
+        objects
+            .retain(|object| object.annotation(LOCAL_CONFIG).is_none_or(|value| value == "false"));
+        let kinds = Kinds::new(discovery, &objects, default_namespace);
+        kinds.check(&objects)?;
+
+        let owner = installation.to_string();
+        let items: Vec<_> = objects.par_iter().map(|object| item(object, &kinds, &owner)).collect();
+        let mut desired = Self {
+            items: Vec::new(),
+            home_namespaces: wanted.home_namespaces,
+            index: FxHashMap::default(),
+        };
+        for item in items {
+            desired.add(item?)?;
+        }
+        desired.mark_bound_accounts();
+        desired.mark_autoscaled();
+        Ok(desired)
+    }
+
+    pub fn position(&self, identity: &Identity) -> Option<usize> {
+        self.index.get(identity).copied()
+    }
+
+    pub fn redactor(&self) -> Redactor {
+        let secrets = self.items.iter().filter(|item| item.identity.is("", "Secret"));
+        Redactor::new(secrets.map(|item| &item.body))
+    }
+
+    /// The places of the objects in the list that each object needs.
+    pub fn edges(&self) -> Vec<Vec<usize>> {
+        let places =
+            |item: &Item| item.needs.iter().filter_map(|need| self.position(&need.on)).collect();
+        self.items.iter().map(places).collect()
+    }
+
+    fn add(&mut self, item: Item) -> Result<(), Diagnostic> {
+        match self.index.entry(item.identity.clone()) {
+            Entry::Vacant(place) => {
+                place.insert(self.items.len());
+                self.items.push(item);
+            }
+            Entry::Occupied(place) => {
+                let first = &self.items[*place.get()];
+                if first.digest != item.digest {
+                    let fault =
+                        format!("{} differs from the one at {}", item.identity, first.origin);
+                    return Err(Diagnostic::new(fault)
+                        .at(item.origin)
+                        .hint("the cluster takes both for one object; keep one of them"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whoever may create an account that a ClusterRoleBinding names gets its cluster-wide rights.
+    fn mark_bound_accounts(&mut self) {
+        let bindings =
+            (self.items.iter()).filter(|item| item.identity.is(RBAC, "ClusterRoleBinding"));
+        let subjects =
+            bindings.flat_map(|item| item.body.get("subjects").map_or(&[][..], Node::items));
+        let accounts = subjects.filter_map(|subject| {
+            let text = |key| subject.get(key)?.text().map(Text::from);
+            self.position(&Identity {
+                group: Text::new(),
+                kind: text("kind")?,
+                namespace: text("namespace"),
+                name: text("name")?,
+            })
+        });
+        for place in Vec::from_iter(accounts) {
+            self.items[place].share = Scope::Cluster;
+        }
+    }
+
+    fn mark_autoscaled(&mut self) {
+        let targets = self.items.iter().filter_map(|item| {
+            let (kind, name) = controllers::scale_target(&item.identity, &item.body)?;
+            Some((kind, item.identity.namespace.clone(), name))
+        });
+        let targets: FxHashSet<_> = targets.collect();
+        for item in &mut self.items {
+            let Identity { kind, namespace, name, .. } = item.identity.clone();
+            item.is_autoscaled = targets.contains(&(kind, namespace, name));
+        }
+    }
+
+    /// The labels that kfctl gave a KfDef's namespace, less those that the list gives it.
+    pub fn home_labels(&self, name: &str) -> BTreeMap<String, String> {
+        const LABELS: [(&str, &str); 2] =
+            [("control-plane", "kubeflow"), ("katib-metricscollector-injection", "enabled")];
+        let listed = self.position(&namespace(name)).map(|place| &self.items[place].body);
+        let is_listed =
+            |key| listed.is_some_and(|body| body.find(&["metadata", "labels", key]).is_some());
+        let labels = LABELS.into_iter().filter(|(key, _)| !is_listed(key));
+        labels.map(|(key, value)| (key.into(), value.into())).collect()
+    }
+}
+
+pub const RBAC: &str = "rbac.authorization.k8s.io";
+
+pub fn namespace(name: &str) -> Identity {
+    Identity { group: Text::new(), kind: "Namespace".into(), namespace: None, name: name.into() }
+}
+
+fn item(object: &Object, kinds: &Kinds<'_>, owner: &str) -> Result<Item, Diagnostic> {
+    let identity = kinds.place(object.identity());
+    let body = body::prepare(object, &identity, owner)?;
+    let json = body.to_json();
+    body::check_size(&identity, &body, json.len()).map_err(|fault| fault.at(object.origin()))?;
+    let needs = object
+        .needs
+        .iter()
+        .map(|need| Dependency { on: kinds.place(need.on.clone()), until: need.until.clone() });
+    Ok(Item {
+        application: object.application.clone(),
+        needs: needs.filter(|need| need.on != identity).collect(),
+        origin: object.origin(),
+        body,
+        digest: Sha256::digest(json).into(),
+        group: object.group().into(),
+        version: object.version().into(),
+        resource: kinds.resource(object).cloned(),
+        share: identity.namespace.as_ref().map_or(Scope::Cluster, |_| Scope::Namespaced),
+        is_autoscaled: false,
+        identity,
+    })
+}

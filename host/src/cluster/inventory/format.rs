@@ -1,0 +1,85 @@
+//! Format 1 of a stored inventory: gzipped JSON, as `docs/operating.md` describes it.
+//!
+//! Every later release must read it. A change that an older release would misread needs a new
+//! [`VERSION`].
+
+use std::io::{Read, Write};
+
+use anyhow::{Context, Result};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, Seal, Share};
+use crate::limits::INVENTORY_BYTES;
+use crate::resource::{Identity, Text};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Document {
+    objects: Vec<Record>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    application: Option<Text>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    needs: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    seal: Option<Seal>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    kept: bool,
+}
+
+pub fn encode(share: &Share) -> Result<Vec<u8>> {
+    let records = share.iter().map(|(identity, entry)| Record {
+        id: id(identity),
+        application: entry.application.clone(),
+        needs: entry.needs.iter().map(id).collect(),
+        seal: entry.seal.clone(),
+        kept: entry.is_kept,
+    });
+    let objects = records.collect();
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+    gzip.write_all(&serde_json::to_vec(&Document { objects })?)?;
+    Ok(gzip.finish()?)
+}
+
+pub fn decode(bytes: &[u8]) -> Result<Share> {
+    let mut json = Vec::new();
+    GzDecoder::new(bytes).take(INVENTORY_BYTES).read_to_end(&mut json)?;
+    let document: Document = serde_json::from_slice(&json)?;
+    let entries = document.objects.into_iter().map(|record| {
+        let needs: Result<_> = record.needs.iter().map(|id| identity(id)).collect();
+        let entry = Entry {
+            application: record.application,
+            needs: needs?,
+            seal: record.seal,
+            is_kept: record.kept,
+        };
+        Ok((identity(&record.id)?, entry))
+    });
+    entries.collect()
+}
+
+fn id(object: &Identity) -> String {
+    let namespace = object.namespace.as_deref().unwrap_or_default();
+    format!("{}/{}/{namespace}/{}", object.group, object.kind, object.name)
+}
+
+fn identity(id: &str) -> Result<Identity> {
+    let parts: Vec<_> = id.split('/').map(Text::from).collect();
+    let [group, kind, namespace, name] = <[Text; 4]>::try_from(parts)
+        .ok()
+        .with_context(|| format!("`{id}` does not name an object"))?;
+    Ok(Identity {
+        group,
+        kind,
+        namespace: Some(namespace).filter(|namespace| !namespace.is_empty()),
+        name,
+    })
+}

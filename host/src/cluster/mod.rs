@@ -1,0 +1,69 @@
+//! Makes a cluster match a list of objects, and remembers what it put there.
+//!
+//! A command takes a [`session`]'s snapshot, makes a [`plan`] without writing anything, and then
+//! carries it out under a [`lease`]. It knows nothing of order but the edges on the objects.
+
+mod api;
+mod apply;
+mod body;
+mod controllers;
+mod delete;
+mod desired;
+mod diff;
+mod drift;
+mod graph;
+mod installation;
+mod interrupt;
+mod inventory;
+mod kinds;
+mod lease;
+mod namespaces;
+mod ownership;
+mod permissions;
+mod plan;
+mod preview;
+mod progress;
+mod rbac;
+mod readiness;
+mod removal;
+mod report;
+mod rollout;
+mod seal;
+mod session;
+mod status;
+mod survey;
+mod teardown;
+mod wait;
+mod write;
+
+use std::time::Duration;
+
+pub use apply::Reconciled;
+pub use desired::Wanted;
+pub use installation::{Installation, Selection};
+pub use preview::Detail;
+pub use removal::Loss;
+pub use report::{Action, Outcome, Report};
+pub use session::{Cluster, Target};
+pub use status::{Health, Status};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Wait {
+    /// Until every object is ready, or gone
+    #[default]
+    All,
+    /// Only where another object depends on it
+    Dependencies,
+    /// For no workload, but still for a CRD to be established
+    None,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub wait: Wait,
+    pub timeout: Duration,
+    pub force_conflicts: bool,
+    pub recreate: bool,
+    pub prune: bool,
+    pub delete_data: bool,
+}

@@ -1,0 +1,137 @@
+//! Finds every permission that a command needs and the user lacks, before anything is written.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use futures::future::{join_all, try_join_all};
+
+use super::Installation;
+use super::api::{Api, Collection, Discovery, Fault, Metadata, Reason, Resource};
+use super::desired::RBAC;
+use super::plan::{Plan, Step};
+use super::removal::Removals;
+use super::survey::{Live, Survey};
+use super::write::Writer;
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Scope, Text};
+
+/// For each collection and verb, the objects that it is needed for. None means all of them.
+#[derive(Default)]
+pub struct Needs(BTreeMap<(Collection, &'static str), BTreeSet<Text>>);
+
+impl Needs {
+    /// What it takes to keep the inventory and the Lease.
+    pub fn bookkeeping(installation: &Installation) -> Self {
+        let mut needs = Self::default();
+        needs.add(&installation.config_maps(), &["list", "create", "patch", "delete"], None);
+        needs.add(&installation.leases(), &["get", "list", "create", "update"], None);
+        needs
+    }
+
+    pub fn add(&mut self, collection: &Collection, verbs: &[&'static str], name: Option<&Text>) {
+        for verb in verbs {
+            self.0.entry((collection.clone(), verb)).or_default().extend(name.cloned());
+        }
+    }
+
+    pub fn add_plan(&mut self, plan: &Plan) {
+        for (_, item, step) in plan.own() {
+            let verbs: &[_] = match (step, plan.survey.live(&item.identity)) {
+                (Step::Create, _) => &["create", "patch"],
+                (_, Live::Unknown(_)) => &["get", "create", "patch"],
+                (Step::Verify | Step::Update | Step::Share, _) => &["get", "patch"],
+                (Step::Leave | Step::Elsewhere, _) => &[],
+            };
+            if let Some(resource) = &item.resource {
+                self.add(&resource.holding(&item.identity), verbs, Some(&item.identity.name));
+            }
+        }
+    }
+
+    pub fn add_removals(&mut self, removals: &Removals, survey: &Survey, discovery: &Discovery) {
+        for deletion in &removals.deletions {
+            self.add(&deletion.from, &["list", "delete"], Some(&deletion.subject.identity.name));
+        }
+        for object in removals.spared.iter().map(|outcome| &outcome.subject.identity) {
+            if let (Live::Unknown(_), Some(resource)) =
+                (survey.live(object), discovery.preferred(object))
+            {
+                self.add(&resource.holding(object), &["get", "delete"], Some(&object.name));
+            }
+        }
+    }
+
+    pub async fn check(&self, writer: Writer<'_>, plan: Option<&Plan>) -> Result<()> {
+        let api = writer.api;
+        let unasked = |fault: Fault| fault.during("ask which permissions you have");
+        let everything = Resource::built_in("*", "*", Scope::Cluster).within(None);
+        if api.allows("*", &everything, None).await.map_err(unasked)? {
+            return Ok(());
+        }
+
+        let reviews =
+            self.0.iter().map(|((collection, verb), names)| allows(api, verb, collection, names));
+        let mut refused: BTreeMap<&Collection, Vec<&str>> = BTreeMap::new();
+        for ((collection, verb), is_allowed) in
+            self.0.keys().zip(try_join_all(reviews).await.map_err(unasked)?)
+        {
+            if !is_allowed {
+                refused.entry(collection).or_default().push(verb);
+            }
+        }
+        let mut missing: Vec<_> =
+            refused.into_iter().map(|(collection, verbs)| describe(collection, &verbs)).collect();
+        if let Some(plan) = plan {
+            missing.extend(escalations(writer, plan).await);
+        }
+        if missing.is_empty() {
+            return Ok(());
+        }
+        Err(Diagnostic::new("you lack permissions that this needs, so nothing was written")
+            .cause(missing.join("\n"))
+            .hint("an administrator can run `--scope cluster` and apply what `kfx rbac` prints; then use `--scope namespaced`")
+            .into())
+    }
+}
+
+async fn allows(
+    api: &Api,
+    verb: &str,
+    collection: &Collection,
+    names: &BTreeSet<Text>,
+) -> Result<bool, Fault> {
+    if api.allows(verb, collection, None).await? {
+        return Ok(true);
+    }
+    for name in names {
+        if !api.allows(verb, collection, Some(name)).await? {
+            return Ok(false);
+        }
+    }
+    Ok(!names.is_empty())
+}
+
+fn describe(collection: &Collection, verbs: &[&str]) -> String {
+    let what = format!("{} {}", verbs.join(", "), collection.resource.qualified());
+    match &collection.namespace {
+        Some(namespace) => format!("{what} in namespace {namespace}"),
+        None => what,
+    }
+}
+
+/// A role or binding may grant only what its writer holds, and only a dry run tells whether it does.
+async fn escalations(writer: Writer<'_>, plan: &Plan) -> Vec<String> {
+    let grants =
+        plan.own().filter(|(_, item, step)| item.identity.group == RBAC && step.may_write());
+    let attempts = grants.map(async |(_, item, _)| {
+        let to = item.resource.as_ref()?.holding(&item.identity);
+        let fault = writer.apply::<Metadata>(item, &to, &item.body, true).await.err()?;
+        let verb =
+            if item.identity.kind.ends_with("Binding") { "bind the role of" } else { "escalate" };
+        let escalates =
+            fault.reason == Reason::Forbidden && fault.message.contains("attempting to grant");
+        escalates
+            .then(|| format!("{verb} {}, which grants rights that you do not hold", item.identity))
+    });
+    join_all(attempts).await.into_iter().flatten().collect()
+}

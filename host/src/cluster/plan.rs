@@ -1,0 +1,143 @@
+//! Decides what to do with each object, from the list, the inventory and the live metadata.
+
+use anyhow::Result;
+
+use super::desired::{Desired, Item};
+use super::inventory::{Entry, Inventory, SCOPES};
+use super::namespaces::Homes;
+use super::removal::Removals;
+use super::report::Subject;
+use super::seal::Seal;
+use super::session::Snapshot;
+use super::survey::{Live, Survey};
+use super::{Cluster, Installation, Options, Selection, graph};
+use crate::diagnostic::Diagnostic;
+use crate::resource::Identity;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// It is the other scope's to apply.
+    Elsewhere,
+    /// It is as kfx left it, and wanted as it was.
+    Leave,
+    /// Someone has touched kfx's fields; a dry run tells whether that needs a repair.
+    Verify,
+    Create,
+    Update,
+    /// Another installation owns it. The preflight sees to it that it is equal.
+    Share,
+}
+
+impl Step {
+    pub fn may_write(self) -> bool {
+        matches!(self, Self::Verify | Self::Create | Self::Update)
+    }
+}
+
+pub struct Plan {
+    pub desired: Desired,
+    /// One for each of the desired items.
+    pub steps: Vec<Step>,
+    pub homes: Homes,
+    pub removals: Removals,
+    pub survey: Survey,
+}
+
+impl Plan {
+    pub fn new(
+        desired: Desired,
+        homes: Homes,
+        survey: Survey,
+        snapshot: &Snapshot,
+        cluster: &Cluster,
+        options: &Options,
+    ) -> Result<Self> {
+        let Cluster { installation, selection, .. } = cluster;
+        if desired.items.is_empty() {
+            let fault = Diagnostic::new("the config has no objects");
+            return Err(fault
+                .hint("check its sources; to remove an installation, use `kfx delete`")
+                .into());
+        }
+        if let Some(cycle) = graph::break_cycles(&mut desired.edges()) {
+            let chain: Vec<_> =
+                cycle.iter().map(|&place| desired.items[place].identity.to_string()).collect();
+            let fault =
+                Diagnostic::new("some objects wait for each other").cause(chain.join(" needs "));
+            return Err(fault.hint("drop one of these dependencies").into());
+        }
+
+        let inventory = &snapshot.store.inventory;
+        let step = |item: &Item| match selection.has_share(item.share) {
+            true => step(item, survey.live(&item.identity), inventory, installation),
+            false => Step::Elsewhere,
+        };
+        let steps = desired.items.iter().map(step).collect();
+        let mut unwanted = inventory.selected(selection);
+        unwanted.retain(|identity, _| options.prune && desired.position(identity).is_none());
+        let removals = Removals::new(
+            unwanted,
+            Some(&desired),
+            &survey,
+            snapshot,
+            installation,
+            options.delete_data,
+        );
+        Ok(Self { desired, steps, homes, removals, survey })
+    }
+
+    /// The items that this run applies.
+    pub fn own(&self) -> impl Iterator<Item = (usize, &Item, Step)> {
+        let steps = self.desired.items.iter().zip(&self.steps).enumerate();
+        steps
+            .map(|(place, (item, step))| (place, item, *step))
+            .filter(|(.., step)| *step != Step::Elsewhere)
+    }
+
+    /// What the inventory must say before the first object is written.
+    pub fn announce(&self, inventory: &mut Inventory, selection: &Selection) {
+        for (_, item, step) in self.own() {
+            // An object may have changed scopes, as when a binding begins to name an account.
+            for other in SCOPES
+                .into_iter()
+                .filter(|&scope| scope != item.share && selection.has_share(scope))
+            {
+                if let Some(moved) = inventory.share_mut(other).remove(&item.identity) {
+                    inventory.share_mut(item.share).insert(item.identity.clone(), moved);
+                }
+            }
+            let entry = inventory.share_mut(item.share).entry(item.identity.clone()).or_default();
+            let mut needs: Vec<Identity> = item.needs.iter().map(|need| need.on.clone()).collect();
+            needs.sort();
+            needs.dedup();
+            *entry = Entry {
+                application: item.application.clone(),
+                needs,
+                seal: entry.seal.take().filter(|_| matches!(step, Step::Leave | Step::Verify)),
+                is_kept: false,
+            };
+        }
+    }
+}
+
+impl Item {
+    pub fn subject(&self) -> Subject {
+        Subject { identity: self.identity.clone(), application: self.application.clone() }
+    }
+}
+
+fn step(item: &Item, live: &Live, inventory: &Inventory, installation: &Installation) -> Step {
+    let live = match live {
+        Live::Present(live) if live.deletion_timestamp.is_none() => live,
+        Live::Present(_) | Live::Unknown(_) => return Step::Update,
+        Live::Absent => return Step::Create,
+    };
+    let entry = inventory.share(item.share).get(&item.identity);
+    let now = Seal::of(item, live);
+    match entry.and_then(|entry| entry.seal.as_ref()) {
+        _ if installation.rival(live).is_some() => Step::Share,
+        Some(seal) if *seal == now => Step::Leave,
+        Some(seal) if seal.content == now.content => Step::Verify,
+        _ => Step::Update,
+    }
+}

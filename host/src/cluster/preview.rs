@@ -1,0 +1,153 @@
+//! `diff` and `run --dry-run=server`: what a run would do, by the server's dry run.
+//!
+//! A dry run stores nothing, so the server cannot judge an object whose Namespace, CRD or webhook
+//! is yet to come. Such an object is shown as it would be sent.
+
+use anyhow::Result;
+use futures::{StreamExt, stream};
+
+use super::api::{Fault, Reason};
+use super::apply::{Assemble, check_rivals};
+use super::desired::Item;
+use super::plan::{Plan, Step};
+use super::removal::Deletion;
+use super::report::{Action, Outcome, Report};
+use super::session::Purpose;
+use super::write::{Writer, comparable, explain};
+use super::{Cluster, Options, controllers, diff};
+use crate::resource::Node;
+
+const AT_ONCE: usize = 32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Actions,
+    Diffs,
+}
+
+struct Change {
+    action: Action,
+    before: Option<Node>,
+    after: Option<Node>,
+}
+
+impl Cluster {
+    pub fn preview(
+        &self,
+        options: &Options,
+        assemble: Assemble<'_>,
+        detail: Detail,
+    ) -> Result<Report> {
+        let session = self.session(Purpose::Read);
+        let wanted = assemble(&session)?;
+        let snapshot = session.snapshot()?;
+        let writer = self.writer(options);
+        self.block_on(async {
+            let plan = self.plan(wanted, snapshot, options).await?;
+            check_rivals(writer, &plan).await?;
+            let applies = plan
+                .own()
+                .map(|(_, item, step)| self.preview_apply(writer, &plan, item, step, detail));
+            let mut outcomes: Vec<_> = stream::iter(applies).buffered(AT_ONCE).collect().await;
+            let deletions = plan
+                .removals
+                .deletions
+                .iter()
+                .map(|deletion| self.preview_deletion(deletion, detail));
+            outcomes.extend(stream::iter(deletions).buffered(AT_ONCE).collect::<Vec<_>>().await);
+            outcomes.extend(plan.removals.spared.iter().cloned());
+            Ok(Report { dry_run: true, ..Report::new(&self.installation, outcomes) })
+        })
+    }
+
+    async fn preview_apply(
+        &self,
+        writer: Writer<'_>,
+        plan: &Plan,
+        item: &Item,
+        step: Step,
+        detail: Detail,
+    ) -> Outcome {
+        let mut outcome = Outcome {
+            origin: item.origin,
+            ..Outcome::new(item.subject(), Action::Unchanged, None)
+        };
+        if step.may_write() {
+            match change(writer, item, step).await {
+                Ok(change) => self.describe(&mut outcome, change, detail),
+                Err(fault) => {
+                    outcome.action = Action::Failed;
+                    outcome.trouble =
+                        Some(explain(item, plan.survey.metadata(&item.identity), fault));
+                }
+            }
+        }
+        outcome
+    }
+
+    async fn preview_deletion(&self, deletion: &Deletion, detail: Detail) -> Outcome {
+        let mut outcome = Outcome::new(deletion.subject.clone(), Action::Deleted, None);
+        if detail == Detail::Diffs {
+            match self.api.get::<Node>(&deletion.from, &deletion.subject.identity.name).await {
+                Ok(before) => self.describe(
+                    &mut outcome,
+                    Change { action: Action::Deleted, before, after: None },
+                    detail,
+                ),
+                Err(fault) => {
+                    outcome = Outcome::new(outcome.subject, Action::Failed, Some(fault.into()))
+                }
+            }
+        }
+        outcome
+    }
+
+    fn describe(&self, outcome: &mut Outcome, change: Change, detail: Detail) {
+        outcome.action = change.action;
+        if detail == Detail::Diffs && change.action != Action::Unchanged {
+            let [before, after] =
+                [change.before, change.after].map(|side| side.as_ref().map(comparable));
+            outcome.diff =
+                Some(self.api.redact(diff::unified(&outcome.subject.identity, before, after)));
+        }
+    }
+}
+
+async fn change(writer: Writer<'_>, item: &Item, step: Step) -> Result<Change, Fault> {
+    let as_sent = |action, before| Change { action, before, after: Some(item.body.clone()) };
+    let Some(to) = item.resource.as_ref().map(|resource| resource.holding(&item.identity)) else {
+        return Ok(as_sent(Action::Created, None));
+    };
+    let current = match step {
+        Step::Create => None,
+        _ => writer.read(item, &to).await?,
+    };
+    let Some(current) = current else {
+        return match writer.apply(item, &to, &item.body, true).await {
+            Ok(after) => Ok(Change { action: Action::Created, before: None, after: Some(after) }),
+            Err(fault) if cannot_judge(&fault) && step == Step::Create => {
+                Ok(as_sent(Action::Created, None))
+            }
+            // It exists, in a version of its CRD that the run would replace.
+            Err(fault) if cannot_judge(&fault) => Ok(as_sent(Action::Configured, None)),
+            Err(fault) => Err(fault),
+        };
+    };
+    let body = controllers::defer(item, &current.body, &current.metadata);
+    match writer.apply(item, &to, &body, true).await {
+        Ok(after) => {
+            let is_same = comparable(&after) == comparable(&current.body);
+            let action = if is_same { Action::Unchanged } else { Action::Configured };
+            Ok(Change { action, before: Some(current.body), after: Some(after) })
+        }
+        Err(fault) if writer.recreates(item, &fault, &current.metadata) => {
+            Ok(as_sent(Action::Recreated, Some(current.body)))
+        }
+        Err(fault) => Err(fault),
+    }
+}
+
+fn cannot_judge(fault: &Fault) -> bool {
+    matches!(fault.reason, Reason::NotFound | Reason::Premature)
+        || fault.message.contains("does not support dry run")
+}

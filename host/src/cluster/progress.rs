@@ -1,0 +1,126 @@
+//! Shows a run as it goes: on a terminal, a bar for each application that is under way; in a log,
+//! a line for each change, and for each long wait.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::{IsTerminal, stderr};
+use std::pin::pin;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::report::{Action, Subject};
+use crate::terminal::{self, printable};
+
+const LOG_WAIT_AFTER: Duration = Duration::from_secs(2);
+const LOG_WAIT_EVERY: Duration = Duration::from_secs(30);
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+pub struct Progress {
+    /// Absent in a log.
+    total: Option<ProgressBar>,
+    applications: RefCell<BTreeMap<String, Application>>,
+    name_width: usize,
+}
+
+#[derive(Default)]
+struct Application {
+    objects: u64,
+    done: u64,
+    bar: Option<ProgressBar>,
+}
+
+impl Progress {
+    pub fn new(title: &str, subjects: impl IntoIterator<Item = Subject>) -> Self {
+        let mut applications: BTreeMap<_, Application> = BTreeMap::new();
+        for subject in subjects {
+            applications.entry(subject.application_name()).or_default().objects += 1;
+        }
+        let widths = applications.keys().map(|name| name.chars().count());
+        let name_width = widths.fold(title.len(), usize::max).min(32);
+        let objects = applications.values().map(|application| application.objects).sum();
+        let is_live =
+            stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let total = (is_live && objects > 0).then(|| {
+            let template =
+                format!("{{spinner:.cyan}} {{prefix:{name_width}!.bold}} {BAR} {{elapsed:.dim}}");
+            let total = bar(title, objects, &template);
+            total.enable_steady_tick(Duration::from_millis(100));
+            total
+        });
+        Self { total, applications: applications.into(), name_width }
+    }
+
+    pub fn acted(&self, subject: &Subject, action: Action) {
+        let line = format!("{action} {}", subject.identity);
+        match action {
+            Action::Unchanged => tracing::debug!("{line}"),
+            _ if self.total.is_some() => self.show(subject, &line),
+            _ => terminal::note(printable(&line)),
+        }
+    }
+
+    /// Nothing more will happen to `subject`.
+    pub fn finished(&self, subject: &Subject) {
+        let Some(total) = &self.total else { return };
+        total.inc(1);
+        if let Some(application) =
+            self.applications.borrow_mut().get_mut(&subject.application_name())
+        {
+            application.done += 1;
+            application.bar.take_if(|bar| {
+                bar.set_position(application.done);
+                application.done == application.objects
+            });
+        }
+    }
+
+    /// Runs `work` until `deadline`, and meanwhile shows `status` on behalf of `subject`.
+    pub async fn during<T>(
+        &self,
+        subject: &Subject,
+        deadline: Instant,
+        status: impl Fn() -> Option<String>,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
+        let (mut work, mut deadline) = (pin!(work), pin!(sleep_until(deadline)));
+        let (mut pause, later) = match self.total {
+            Some(_) => (LOOK_EVERY, 4 * LOOK_EVERY),
+            None => (LOG_WAIT_AFTER, LOG_WAIT_EVERY),
+        };
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut deadline => return None,
+                outcome = &mut work => return Some(outcome),
+                () = sleep(pause) => pause = later,
+            }
+            match status() {
+                Some(status) if self.total.is_some() => self.show(subject, &status),
+                Some(status) => terminal::note(printable(&status)),
+                None => {}
+            }
+        }
+    }
+
+    fn show(&self, subject: &Subject, line: &str) {
+        let name = subject.application_name();
+        if let Some(application) = self.applications.borrow_mut().get_mut(&name) {
+            let bar = application.bar.get_or_insert_with(|| {
+                let template = format!("  {{prefix:{}!}} {BAR} {{wide_msg:.dim}}", self.name_width);
+                bar(&name, application.objects, &template).with_position(application.done)
+            });
+            bar.set_message(printable(line).replace('\n', " "));
+        }
+    }
+}
+
+const BAR: &str = "{bar:16.cyan/dim} {pos:>3}/{len:3}";
+
+fn bar(name: &str, length: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = ProgressBar::hidden().with_style(style.progress_chars("━╸─"));
+    bar.set_length(length);
+    terminal::progress(bar.with_prefix(name.to_owned()).with_finish(ProgressFinish::AndClear))
+}

@@ -1,0 +1,209 @@
+//! The connection to a cluster, and one consistent look at an installation in it.
+//!
+//! The look is taken on other threads while the caller assembles the list, which needs only CPU.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::OnceCell;
+use tokio::time::Instant;
+
+use super::api::{Api, Discovery, Fault, Reason};
+use super::interrupt::Interrupts;
+use super::inventory::Store;
+use super::lease::Vacancy;
+use super::survey::Survey;
+use super::{Installation, Selection};
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Identity, Node, Scope, Text};
+use crate::transform::{Live, Lookup};
+
+/// What the command line says about where to act.
+pub struct Target {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub name: Text,
+    /// The installation's. By default, the context's.
+    pub namespace: Option<Text>,
+    /// For an object that names none. By default, the context's.
+    pub default_namespace: Option<Text>,
+    pub selection: Selection,
+}
+
+pub struct Cluster {
+    runtime: Runtime,
+    pub(super) api: Arc<Api>,
+    pub(super) interrupts: Interrupts,
+    pub installation: Installation,
+    pub(super) default_namespace: Text,
+    pub(super) selection: Selection,
+}
+
+impl Cluster {
+    pub fn connect(target: Target) -> Result<Self> {
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let api =
+            runtime.block_on(Api::new(target.kubeconfig.as_deref(), target.context.as_deref()))?;
+        let namespace = target.namespace.unwrap_or_else(|| api.namespace.clone());
+        Ok(Self {
+            interrupts: runtime.block_on(async { Interrupts::listen() })?,
+            runtime,
+            default_namespace: target.default_namespace.unwrap_or_else(|| api.namespace.clone()),
+            api: Arc::new(api),
+            installation: Installation { name: target.name, namespace },
+            selection: target.selection,
+        })
+    }
+
+    pub fn server(&self) -> &str {
+        &self.api.server
+    }
+
+    /// One task has a future for each object. Were it made to yield, it would poll them all again.
+    pub(super) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(tokio::task::coop::unconstrained(work))
+    }
+
+    pub(super) fn session(&self, purpose: Purpose) -> Session<'_> {
+        let look = Arc::new(Look {
+            api: Arc::clone(&self.api),
+            installation: self.installation.clone(),
+            scope: self.selection.scope,
+            purpose,
+            snapshot: OnceCell::new(),
+        });
+        let ahead = Arc::clone(&look);
+        let task = self.runtime.spawn(async move { drop(ahead.snapshot().await) });
+        Session { cluster: self, look, task }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Read,
+    /// Waits this long for another run to finish first.
+    Write(Duration),
+}
+
+pub struct Snapshot {
+    pub discovery: Discovery,
+    pub vacancy: Vacancy,
+    pub store: Store,
+    /// Of the inventory's objects.
+    pub survey: Survey,
+    /// The user may not read the Lease or the inventory, so the above has neither. It is reported
+    /// after the preflight, which can name all that they lack.
+    pub refusal: Option<Diagnostic>,
+}
+
+pub struct Session<'a> {
+    cluster: &'a Cluster,
+    look: Arc<Look>,
+    task: tokio::task::JoinHandle<()>,
+}
+
+impl Session<'_> {
+    pub fn snapshot(&self) -> Result<&Snapshot, Diagnostic> {
+        self.cluster.block_on(self.look.snapshot())
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Lookup for Session<'_> {
+    fn get(&self, api_version: &str, object: &Identity) -> Result<Live> {
+        let (api, discovery) = (&self.cluster.api, &self.snapshot()?.discovery);
+        let (group, version) = crate::resource::split_api_version(api_version);
+        let Some(resource) = discovery.at_version(group, version, &object.kind) else {
+            let is_absent = discovery.preferred(object).is_none() && !discovery.is_silent(group);
+            let fault =
+                format!("cannot look up {object}: the cluster does not serve it as {api_version}");
+            return if is_absent { Ok(Live::Absent) } else { Err(Diagnostic::new(fault).into()) };
+        };
+        let namespace = object.namespace.as_ref().unwrap_or(&self.cluster.default_namespace);
+        let found =
+            self.cluster.block_on(api.get::<Node>(&resource.within(Some(namespace)), &object.name));
+        let found = found.map_err(|fault| fault.during(format_args!("look up {object}")))?;
+        Ok(found.map_or(Live::Absent, Live::Found))
+    }
+}
+
+struct Look {
+    api: Arc<Api>,
+    installation: Installation,
+    scope: Option<Scope>,
+    purpose: Purpose,
+    snapshot: OnceCell<Result<Snapshot, Diagnostic>>,
+}
+
+impl Look {
+    async fn snapshot(&self) -> Result<&Snapshot, Diagnostic> {
+        self.snapshot.get_or_init(|| self.take()).await.as_ref().map_err(Clone::clone)
+    }
+
+    async fn take(&self) -> Result<Snapshot, Diagnostic> {
+        let Self { api, installation, .. } = self;
+        let started = Instant::now();
+        let mut refusal = None;
+        // The Lease comes first: if it is unchanged when it is taken, no run has changed the rest.
+        let vacancy = match self.purpose {
+            Purpose::Write(patience) => Vacancy::wait(api, installation, started + patience).await,
+            Purpose::Read => Ok(Vacancy::default()),
+        };
+        let vacancy =
+            self.unless_forbidden(vacancy, "take the installation's Lease", &mut refusal)?;
+        let (discovery, stored) = tokio::join!(api.discover(), Store::fetch(api, installation));
+        let discovery =
+            discovery.map_err(|fault| self.failure(fault, "list the cluster's APIs"))?;
+        let stored = self.unless_forbidden(stored, "read the inventory", &mut refusal)?;
+        let store = Store::open(installation, stored)?;
+
+        let mut visible = Vec::new();
+        for (share, object, _) in store.inventory.entries() {
+            if self.scope != Some(Scope::Namespaced) || share == Scope::Namespaced {
+                visible.push(object);
+            }
+        }
+        let mut survey = Survey::default();
+        survey.extend(api, &discovery, visible).await;
+        tracing::debug!("read the cluster in {:.0?}", started.elapsed());
+        Ok(Snapshot { discovery, vacancy, store, survey, refusal })
+    }
+
+    fn unless_forbidden<T: Default>(
+        &self,
+        read: Result<T, Fault>,
+        task: &str,
+        refusal: &mut Option<Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        match read {
+            Err(fault)
+                if fault.reason == Reason::Forbidden
+                    && matches!(self.purpose, Purpose::Write(_)) =>
+            {
+                *refusal = Some(fault.during(task));
+                Ok(T::default())
+            }
+            read => read.map_err(|fault| self.failure(fault, task)),
+        }
+    }
+
+    fn failure(&self, fault: Fault, task: &str) -> Diagnostic {
+        let server = &self.api.server;
+        match fault.reason {
+            Reason::Unreachable => fault.during(format_args!("reach the cluster at {server}")),
+            Reason::Unauthorized => {
+                fault.during(format_args!("sign in to the cluster at {server}"))
+            }
+            Reason::Stale => fault.during(task).hint("let it finish, or raise --timeout"),
+            _ => fault.during(task),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! `status`: how each object in the inventory is doing. It needs none of the config's sources.
+
+use anyhow::Result;
+use futures::{StreamExt, stream};
+use serde::Serialize;
+
+use super::inventory::Entry;
+use super::readiness::{State, assess, is_inert};
+use super::report::Subject;
+use super::rollout::is_definition;
+use super::session::{Purpose, Snapshot};
+use super::survey::Live;
+use super::{Cluster, Installation};
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Identity, Node, Until};
+
+const AT_ONCE: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Ready,
+    Progressing,
+    Failed,
+    Missing,
+    Unknown,
+    /// No longer wanted, and left in place for its data.
+    Kept,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub health: Health,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Status {
+    pub installation: Installation,
+    pub ready: bool,
+    pub objects: Vec<Finding>,
+}
+
+impl Cluster {
+    pub fn status(&self) -> Result<Status> {
+        let session = self.session(Purpose::Read);
+        let snapshot = session.snapshot()?;
+        if snapshot.store.inventory.is_empty() {
+            let fault =
+                Diagnostic::new(format!("the cluster has no installation {}", self.installation));
+            return Err(fault
+                .hint("check the name, the namespace and the context; `kfx run` installs it")
+                .into());
+        }
+        let mut entries = self.recorded(snapshot)?;
+        entries
+            .retain(|object, entry| !entry.is_kept || snapshot.survey.metadata(object).is_some());
+        let findings = entries.into_iter().map(async |(object, entry)| {
+            let (health, message) = self.examine(object, entry, snapshot).await;
+            let subject =
+                Subject { identity: object.clone(), application: entry.application.clone() };
+            Finding { subject, health, message }
+        });
+        let objects: Vec<_> = self.block_on(stream::iter(findings).buffered(AT_ONCE).collect());
+        let mut wanted = objects.iter().filter(|finding| finding.health != Health::Kept).peekable();
+        let ready =
+            wanted.peek().is_some() && wanted.all(|finding| finding.health == Health::Ready);
+        Ok(Status { installation: self.installation.clone(), ready, objects })
+    }
+
+    async fn examine(
+        &self,
+        object: &Identity,
+        entry: &Entry,
+        snapshot: &Snapshot,
+    ) -> (Health, Option<String>) {
+        let (live, resource) =
+            match (snapshot.survey.live(object), snapshot.discovery.preferred(object)) {
+                _ if entry.is_kept => return (Health::Kept, None),
+                (Live::Unknown(fault), _) => return (Health::Unknown, Some(fault.to_string())),
+                (Live::Absent, _) | (_, None) => return (Health::Missing, None),
+                (Live::Present(live), Some(resource)) => (live, resource),
+            };
+        let is_established =
+            is_definition(object) && snapshot.discovery.serves_definition(&object.name);
+        if live.deletion_timestamp.is_none() && (is_inert(object) || is_established) {
+            return (Health::Ready, None);
+        }
+        match self.api.get::<Node>(&resource.holding(object), &object.name).await {
+            Err(fault) => (Health::Unknown, Some(fault.message)),
+            Ok(None) => (Health::Missing, None),
+            Ok(live) => match assess(object, live.as_ref(), &Until::Ready) {
+                State::Ready => (Health::Ready, None),
+                State::Pending(why) => (Health::Progressing, Some(why)),
+                State::Failed(why) => (Health::Failed, Some(why)),
+            },
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Reads the metadata of many live objects, with one list for each kind and namespace.
+
+use std::collections::BTreeMap;
+
+use futures::future::join_all;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use rustc_hash::FxHashMap;
+
+use super::api::{Api, Collection, Discovery, Fault, Filter, Metadata, Reason};
+use crate::resource::Identity;
+
+#[derive(Clone)]
+pub enum Live {
+    Present(Box<ObjectMeta>),
+    Absent,
+    /// An API that fails says nothing about whether its objects exist.
+    Unknown(Fault),
+}
+
+#[derive(Clone, Default)]
+pub struct Survey(FxHashMap<Identity, Live>);
+
+impl Survey {
+    /// Looks at those of `objects` that it has not seen yet.
+    pub async fn extend(&mut self, api: &Api, discovery: &Discovery, objects: Vec<&Identity>) {
+        let mut collections: BTreeMap<Collection, Vec<&Identity>> = BTreeMap::new();
+        for object in objects {
+            match discovery.preferred(object) {
+                _ if self.0.contains_key(object) => {}
+                Some(resource) => {
+                    collections.entry(resource.holding(object)).or_default().push(object)
+                }
+                None if discovery.is_silent(&object.group) => {
+                    let fault = Fault::new(
+                        Reason::Busy,
+                        format!("the API group {} does not answer", object.group),
+                    );
+                    self.0.insert(object.clone(), Live::Unknown(fault));
+                }
+                None => {}
+            }
+        }
+        let lists: Vec<_> =
+            collections.iter().map(|(from, objects)| look(api, from, objects)).collect();
+        let found = join_all(lists).await.into_iter().flatten();
+        self.0.extend(collections.values().flatten().copied().cloned().zip(found));
+    }
+
+    pub fn live(&self, object: &Identity) -> &Live {
+        self.0.get(object).unwrap_or(&Live::Absent)
+    }
+
+    pub fn metadata(&self, object: &Identity) -> Option<&ObjectMeta> {
+        match self.live(object) {
+            Live::Present(metadata) => Some(metadata),
+            Live::Absent | Live::Unknown(_) => None,
+        }
+    }
+
+    pub fn present(&self) -> impl Iterator<Item = (&Identity, &ObjectMeta)> {
+        self.0.keys().filter_map(|object| Some((object, self.metadata(object)?)))
+    }
+}
+
+async fn look(api: &Api, from: &Collection, objects: &[&Identity]) -> Vec<Live> {
+    let live = |found: Option<Metadata>| {
+        found.map_or(Live::Absent, |found| Live::Present(found.metadata.into()))
+    };
+    let filter = match objects {
+        [only] => Filter::Name(&only.name),
+        _ => Filter::All,
+    };
+    match api.list::<Metadata>(from, filter).await {
+        Ok(listing) => {
+            let named = listing
+                .items
+                .into_iter()
+                .filter_map(|found| Some((found.metadata.name.clone()?, found)));
+            let by_name: FxHashMap<_, _> = named.collect();
+            objects.iter().map(|object| live(by_name.get(object.name.as_str()).cloned())).collect()
+        }
+        Err(fault) if fault.reason == Reason::NotFound => vec![Live::Absent; objects.len()],
+        // A role may allow some objects of a kind, by name.
+        Err(fault) if fault.reason == Reason::Forbidden => {
+            let gets: Vec<_> = objects.iter().map(|object| api.get(from, &object.name)).collect();
+            let replies = join_all(gets).await.into_iter();
+            replies.map(|reply| reply.map_or_else(Live::Unknown, live)).collect()
+        }
+        Err(fault) => vec![Live::Unknown(fault); objects.len()],
+    }
+}

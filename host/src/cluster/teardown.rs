@@ -1,0 +1,130 @@
+//! Deletes objects against the direction of their edges: each goes once nothing needs it.
+//!
+//! No edge leads from a custom resource to the operator that must lift its finalizer, so such
+//! resources go before all others.
+
+use std::cell::RefCell;
+
+use futures::future::join_all;
+use rustc_hash::FxHashMap;
+use tokio::sync::SetOnce;
+use tokio::time::Instant;
+
+use super::api::{Api, Backoff};
+use super::progress::Progress;
+use super::removal::Deletion;
+use super::report::{Action, Outcome, Trouble};
+use super::{Wait, graph};
+
+pub async fn tear_down(
+    api: &Api,
+    deletions: &[Deletion],
+    wait: Wait,
+    deadline: Instant,
+) -> Vec<Outcome> {
+    let progress =
+        Progress::new("deleting", deletions.iter().map(|deletion| deletion.subject.clone()));
+    let (blockers, is_blocker) = blockers(deletions);
+    // For each object, once known: the object, if any, that keeps it from being gone.
+    let stuck: Vec<SetOnce<Option<usize>>> = deletions.iter().map(|_| SetOnce::new()).collect();
+
+    join_all(deletions.iter().enumerate().map(async |(place, deletion)| {
+        let mut culprit = None;
+        for &blocker in &blockers[place] {
+            culprit = culprit.or(*stuck[blocker].wait().await);
+        }
+        let must_vanish = wait == Wait::All || wait == Wait::Dependencies && is_blocker[place];
+        let (action, trouble) = match culprit {
+            Some(culprit) => {
+                let reason = format!("{} is not gone", deletions[culprit].subject.identity);
+                (Action::Skipped, Some(Trouble::new(reason)))
+            }
+            None => match Box::pin(delete(api, &progress, deletion, must_vanish, deadline)).await {
+                Ok(()) => (Action::Deleted, None),
+                Err(trouble) => (Action::Failed, Some(trouble)),
+            },
+        };
+        let _ = stuck[place].set(culprit.or(trouble.as_ref().map(|_| place)));
+        if action != Action::Skipped {
+            progress.acted(&deletion.subject, action);
+        }
+        progress.finished(&deletion.subject);
+        Outcome::new(deletion.subject.clone(), action, trouble)
+    }))
+    .await
+}
+
+/// For each object, those that must go before it; and whether it must go before any.
+fn blockers(deletions: &[Deletion]) -> (Vec<Vec<usize>>, Vec<bool>) {
+    let places: FxHashMap<_, usize> =
+        deletions.iter().map(|d| &d.subject.identity).zip(0..).collect();
+    let mut blockers = vec![Vec::new(); deletions.len()];
+    for (place, deletion) in deletions.iter().enumerate() {
+        for &needed in deletion.needs.iter().filter_map(|need| places.get(need)) {
+            blockers[needed].push(place);
+        }
+    }
+    let awaits_operator = |place: &usize| {
+        let Deletion { subject, live, .. } = &deletions[*place];
+        subject.identity.group.contains('.')
+            && live.finalizers.is_some()
+            && blockers[*place].is_empty()
+    };
+    let first: Vec<usize> = (0..deletions.len()).filter(awaits_operator).collect();
+    for (deletion, blockers) in deletions.iter().zip(&mut blockers) {
+        if deletion.subject.identity.group != "apps"
+            && deletion.subject.identity.group != super::desired::RBAC
+        {
+            continue;
+        }
+        blockers.extend(&first);
+    }
+    // Entries from different runs may disagree about the order.
+    graph::break_cycles(&mut blockers);
+    let mut is_blocker = vec![false; deletions.len()];
+    for &blocker in blockers.iter().flatten() {
+        is_blocker[blocker] = true;
+    }
+    (blockers, is_blocker)
+}
+
+async fn delete(
+    api: &Api,
+    progress: &Progress,
+    deletion: &Deletion,
+    must_vanish: bool,
+    deadline: Instant,
+) -> Result<(), Trouble> {
+    let Deletion { subject, from, live, propagation, .. } = deletion;
+    let (name, uid) = (&subject.identity.name, live.uid.as_deref());
+    let why: RefCell<Option<String>> = RefCell::default();
+    let work = async {
+        let mut backoff = Backoff::default();
+        while let Err(fault) = api.delete(from, name, uid, *propagation).await {
+            if !fault.may_heal() {
+                return Err(fault);
+            }
+            why.replace(Some(fault.message));
+            backoff.pause().await;
+        }
+        if !must_vanish {
+            return Ok(());
+        }
+        api.until_gone(from, name, uid, |live| {
+            why.replace(Some(match &live.finalizers {
+                Some(finalizers) => format!("it has the finalizers {}", finalizers.join(", ")),
+                None => "it is still terminating".into(),
+            }));
+        })
+        .await
+    };
+    let status =
+        || Some(format!("waiting for {} to go: {}", subject.identity, why.borrow().as_ref()?));
+    match progress.during(subject, deadline, status, work).await {
+        Some(outcome) => Ok(outcome?),
+        None => {
+            let why = why.take().unwrap_or_else(|| "the server has not answered".into());
+            Err(Trouble::new(format!("timed out waiting for it to go: {why}")))
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Waits for an object to reach a state. However many objects need that, it is watched once.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use tokio::sync::{Mutex, OnceCell};
+use tokio::time::{Instant, sleep};
+
+use super::api::{Api, Discovery, Fault, Filter, Reason, Resource};
+use super::progress::Progress;
+use super::readiness::{State, assess};
+use super::report::Subject;
+use crate::resource::{Dependency, Identity, Node, Until};
+
+const REDISCOVER_EVERY: Duration = Duration::from_secs(2);
+
+pub struct Waiter<'a> {
+    api: &'a Api,
+    progress: &'a Progress,
+    discovery: Mutex<(Discovery, Instant)>,
+    verdicts: RefCell<FxHashMap<Dependency, Rc<OnceCell<State>>>>,
+}
+
+impl<'a> Waiter<'a> {
+    pub fn new(api: &'a Api, progress: &'a Progress, discovery: &Discovery) -> Self {
+        let discovery = Mutex::new((discovery.clone(), Instant::now()));
+        Self { api, progress, discovery, verdicts: RefCell::default() }
+    }
+
+    /// The last state seen: pending, if `deadline` came first. `subject` is the one that waits.
+    pub async fn wait(
+        &self,
+        subject: &Subject,
+        need: &Dependency,
+        resource: Option<&Resource>,
+        deadline: Instant,
+    ) -> State {
+        let verdict = Rc::clone(self.verdicts.borrow_mut().entry(need.clone()).or_default());
+        let watch = async || {
+            let why: RefCell<Option<String>> = RefCell::default();
+            let status =
+                || Some(format!("waiting for {}: {}", awaited(need), why.borrow().as_ref()?));
+            let verdict = self
+                .progress
+                .during(subject, deadline, status, self.follow(need, resource, &why))
+                .await;
+            verdict.unwrap_or_else(|| {
+                State::Pending(why.take().unwrap_or_else(|| "the server has not answered".into()))
+            })
+        };
+        verdict.get_or_init(watch).await.clone()
+    }
+
+    /// Whether `object` exists now. One that the user may not see is taken to.
+    pub async fn exists(&self, object: &Identity, resource: &Resource) -> bool {
+        let from = resource.holding(object);
+        match self.api.list::<super::api::Metadata>(&from, Filter::Name(&object.name)).await {
+            Ok(listing) => !listing.items.is_empty(),
+            Err(fault) => fault.reason != Reason::NotFound,
+        }
+    }
+
+    /// Asks the server again and again until `pick` finds a resource.
+    pub async fn discover(&self, pick: impl Fn(&Discovery) -> Option<&Resource>) -> Resource {
+        loop {
+            let mut latest = self.discovery.lock().await;
+            if pick(&latest.0).is_none()
+                && latest.1.elapsed() >= REDISCOVER_EVERY
+                && let Ok(discovery) = self.api.discover().await
+            {
+                *latest = (discovery, Instant::now());
+            }
+            if let Some(resource) = pick(&latest.0) {
+                return resource.clone();
+            }
+            drop(latest);
+            sleep(REDISCOVER_EVERY).await;
+        }
+    }
+
+    async fn follow(
+        &self,
+        need: &Dependency,
+        resource: Option<&Resource>,
+        why: &RefCell<Option<String>>,
+    ) -> State {
+        let object = &need.on;
+        let resource = match resource {
+            Some(resource) => resource.clone(),
+            None => {
+                why.replace(Some("the cluster does not serve its kind".into()));
+                self.discover(|discovery| discovery.preferred(object)).await
+            }
+        };
+        let judge = |live: Option<&Node>| match assess(object, live, &need.until) {
+            State::Pending(reason) => {
+                why.replace(Some(self.api.redact(reason)));
+                None
+            }
+            State::Failed(reason) => Some(State::Failed(self.api.redact(reason))),
+            State::Ready => Some(State::Ready),
+        };
+        let verdict = self.api.follow(&resource.holding(object), &object.name, judge).await;
+        verdict.unwrap_or_else(|fault| unobservable(object, fault))
+    }
+}
+
+/// A user with a narrow role may not see all that their objects need, such as their Namespace.
+fn unobservable(object: &Identity, fault: Fault) -> State {
+    if fault.reason != Reason::Forbidden {
+        return State::Failed(fault.message);
+    }
+    if !object.is("", "Namespace") {
+        crate::diagnostic::Diagnostic::new(format!(
+            "not waiting for {object}, which you may not watch"
+        ))
+        .warn();
+    }
+    State::Ready
+}
+
+/// As in `Deployment/auth/dex to be ready`.
+pub fn awaited(need: &Dependency) -> String {
+    let object = &need.on;
+    match &need.until {
+        Until::Exists => format!("{object} to exist"),
+        Until::Ready => format!("{object} to be ready"),
+        Until::Condition(name) => format!("{object} to be {name}"),
+        Until::Field(pointer) => format!("{object} to have {pointer}"),
+    }
+}

@@ -1,0 +1,171 @@
+//! Brings one object to the state that the config wants, or works out what that would change.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::api::{Api, Apply, Collection, Fault, Metadata, Propagation, Reason, View};
+use super::body::SERVER_FIELDS;
+use super::desired::Item;
+use super::ownership::{self, LAST_APPLIED};
+use super::plan::Step;
+use super::removal::holds_data;
+use super::report::{Action, Trouble};
+use super::seal::Seal;
+use super::{Installation, Options, controllers};
+use crate::resource::Node;
+
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    pub api: &'a Api,
+    pub installation: &'a Installation,
+    pub options: &'a Options,
+}
+
+pub struct Written {
+    pub action: Action,
+    /// The object's metadata now.
+    pub live: ObjectMeta,
+    /// Absent if nothing was sent.
+    pub seal: Option<Seal>,
+}
+
+/// A live object.
+pub struct Current {
+    pub body: Node,
+    pub metadata: ObjectMeta,
+}
+
+impl Writer<'_> {
+    /// One attempt. It may be repeated after a failure at any point.
+    pub async fn write(self, item: &Item, step: Step, to: &Collection) -> Result<Written, Fault> {
+        let current = match step {
+            Step::Create => None,
+            _ => self.read(item, to).await?,
+        };
+        let Some(current) = current else {
+            return self.create(item, to, Action::Created).await;
+        };
+        if current.metadata.deletion_timestamp.is_some() {
+            return Err(Fault::new(Reason::Premature, "its previous self is still being deleted"));
+        }
+        if let Some(rival) = self.installation.rival(&current.metadata) {
+            return Err(Fault::new(
+                Reason::Invalid,
+                format!("it belongs to the installation {rival}"),
+            ));
+        }
+
+        let body = controllers::defer(item, &current.body, &current.metadata);
+        let is_adopted = self.adopt(item, to, &current.metadata).await?;
+        if step == Step::Verify
+            && !is_adopted
+            && let Ok(after) = self.apply::<Node>(item, to, &body, true).await
+            && comparable(&after) == comparable(&current.body)
+        {
+            return Ok(Written { action: Action::Unchanged, live: current.metadata, seal: None });
+        }
+        let mut live = match self.apply::<Metadata>(item, to, &body, false).await {
+            Err(fault) if self.recreates(item, &fault, &current.metadata) => {
+                return self.recreate(item, to, &current.metadata).await;
+            }
+            applied => applied?.metadata,
+        };
+        // An object that had no managers gets one for its old fields only now.
+        if self.adopt(item, to, &live).await? {
+            live = self.apply::<Metadata>(item, to, &body, false).await?.metadata;
+        }
+        let is_same = live.resource_version == current.metadata.resource_version;
+        let action = if is_same { Action::Unchanged } else { Action::Configured };
+        Ok(Written { action, seal: Some(Seal::of(item, &live)), live })
+    }
+
+    pub async fn read(self, item: &Item, from: &Collection) -> Result<Option<Current>, Fault> {
+        let Some(body) = self.api.get::<Node>(from, &item.identity.name).await? else {
+            return Ok(None);
+        };
+        let metadata = convert(body.get("metadata"))?;
+        Ok(Some(Current { body, metadata }))
+    }
+
+    /// Forces the apply only over managers that give way.
+    pub async fn apply<T: View>(
+        self,
+        item: &Item,
+        to: &Collection,
+        body: &Node,
+        dry_run: bool,
+    ) -> Result<T, Fault> {
+        let apply = |force| self.api.apply(to, &item.identity.name, body, Apply { force, dry_run });
+        match apply(self.options.force_conflicts).await {
+            Err(Fault { reason: Reason::Conflict(managers), .. })
+                if managers.iter().all(|m| ownership::gives_way(m)) =>
+            {
+                apply(true).await
+            }
+            applied => applied,
+        }
+    }
+
+    pub fn recreates(self, item: &Item, fault: &Fault, live: &ObjectMeta) -> bool {
+        fault.reason == Reason::Immutable
+            && self.options.recreate
+            && !holds_data(&item.identity, Some(live))
+    }
+
+    async fn create(self, item: &Item, to: &Collection, action: Action) -> Result<Written, Fault> {
+        let live = self.apply::<Metadata>(item, to, &item.body, false).await?.metadata;
+        Ok(Written { action, seal: Some(Seal::of(item, &live)), live })
+    }
+
+    async fn recreate(
+        self,
+        item: &Item,
+        to: &Collection,
+        old: &ObjectMeta,
+    ) -> Result<Written, Fault> {
+        let name = &item.identity.name;
+        self.api.delete(to, name, old.uid.as_deref(), Propagation::Background).await?;
+        self.api.until_gone(to, name, old.uid.as_deref(), |_| {}).await?;
+        self.create(item, to, Action::Recreated).await
+    }
+
+    async fn adopt(self, item: &Item, to: &Collection, live: &ObjectMeta) -> Result<bool, Fault> {
+        let Some(entries) = ownership::adopted(live, self.installation.owns(live)) else {
+            return Ok(false);
+        };
+        let patch = json!({"managedFields": entries, "resourceVersion": live.resource_version});
+        self.api.patch_metadata(to, &item.identity.name, patch).await?;
+        Ok(true)
+    }
+}
+
+/// Says what to do about `fault`, where there is something.
+pub fn explain(item: &Item, live: Option<&ObjectMeta>, fault: Fault) -> Trouble {
+    match fault.reason {
+        Reason::Immutable if holds_data(&item.identity, live) => Trouble::from(fault)
+            .hint("it holds data, so kfx never recreates it: restore the old value, or move the data and delete it"),
+        Reason::Immutable => Trouble::from(fault).hint("pass --recreate to delete it and create it anew"),
+        _ => fault.into(),
+    }
+}
+
+/// `object` without what the server and other tools note on it.
+pub fn comparable(object: &Node) -> Node {
+    let mut object = object.clone();
+    if let Some(root) = object.as_map_mut() {
+        root.remove("status");
+    }
+    if let Some(metadata) = object.get_mut("metadata").and_then(Node::as_map_mut) {
+        metadata.retain(|key, _| !SERVER_FIELDS.contains(&key));
+        if let Some(annotations) = metadata.get_mut("annotations").and_then(Node::as_map_mut) {
+            annotations.remove(LAST_APPLIED);
+        }
+    }
+    object
+}
+
+fn convert<T: DeserializeOwned>(node: Option<&Node>) -> Result<T, Fault> {
+    let typed = serde_json::to_value(node).and_then(serde_json::from_value);
+    typed.map_err(|_| Fault::new(Reason::Invalid, "the server sent an object without metadata"))
+}
