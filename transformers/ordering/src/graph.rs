@@ -24,7 +24,7 @@ pub enum Target {
     Outside(Ref),
 }
 
-/// An [`Until`] that owns its text.
+/// An [`Until`] that owns its text. `Exists` sorts first, and the others imply it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     Exists,
@@ -80,8 +80,13 @@ impl Graph {
         Self { needs: vec![BTreeSet::new(); nodes], waiters: vec![Vec::new(); nodes] }
     }
 
+    /// What `node` waits for. That a thing exists goes unsaid where more is asked of it.
     pub fn needs(&self, node: Node) -> impl Iterator<Item = &Need> {
-        self.needs[node].iter()
+        let needs = &self.needs[node];
+        needs.iter().filter(|&need| {
+            let next = needs.range(need..).nth(1);
+            need.state != State::Exists || next.is_none_or(|next| next.target != need.target)
+        })
     }
 
     pub fn require(&mut self, node: Node, needs: impl IntoIterator<Item = Need>) {
@@ -155,6 +160,6 @@ impl Graph {
     }
 
     fn awaited(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.needs(node).filter_map(Need::node)
+        self.needs[node].iter().filter_map(Need::node)
     }
 }

@@ -87,6 +87,12 @@ fn a_ca_bundle_is_awaited_when_someone_is_sure_to_fill_it_in() {
 }
 
 #[test]
+fn waiting_for_a_ca_bundle_implies_waiting_for_its_configuration() {
+    let outcome = order([core("ConfigMap", "a/x"), guard("/configmaps").with(CA_BUNDLE, "''")]);
+    assert_eq!(needs(&outcome, "ConfigMap/a/x"), [format!("{GUARD} field={CA_BUNDLE}")]);
+}
+
+#[test]
 fn what_a_backend_needs_goes_before_its_webhook_is_registered() {
     let outcome = order([
         guard("/configmaps"),
