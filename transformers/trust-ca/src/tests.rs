@@ -1,0 +1,142 @@
+use kfx_sdk::testing::{Outcome, Test, yaml};
+use webpki_root_certs::TLS_SERVER_ROOT_CERTS;
+
+use super::*;
+
+const WEB: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: shop}
+spec:
+  template:
+    spec:
+      initContainers: [{name: fetch, image: curl}]
+      containers: [{name: app, image: app}]
+";
+
+/// Any certificate will do for the private one, so this is one of the public roots.
+fn certificate(index: usize) -> String {
+    let roots = bundle::with_public_roots("");
+    roots.split_inclusive("END CERTIFICATE-----\n").nth(index).unwrap().into()
+}
+
+fn with(bundle: &str, profiles: bool) -> Test {
+    Test::new(TRANSFORMER).settings(&json!({"bundle": bundle, "profiles": profiles}).to_string())
+}
+
+fn trusting() -> Test {
+    with(&certificate(7), false)
+}
+
+fn template(outcome: &Outcome) -> &Value {
+    &outcome.object("Deployment", "web")["spec"]["template"]
+}
+
+fn env<'a>(outcome: &'a Outcome, name: &str) -> Option<&'a str> {
+    let variables = template(outcome)["spec"]["containers"][0]["env"].as_array().unwrap();
+    variables.iter().find(|variable| variable["name"] == name)?["value"].as_str()
+}
+
+#[test]
+fn every_container_mounts_the_ca_beside_the_images_roots() {
+    let outcome = trusting().objects(WEB).run_twice();
+    let spec = &template(&outcome)["spec"];
+    assert_eq!(spec["volumes"], yaml("[{name: kfx-trust-ca, configMap: {name: trust-ca}}]"));
+    for container in [&spec["initContainers"][0], &spec["containers"][0]] {
+        assert_eq!(
+            container["volumeMounts"],
+            yaml("[{name: kfx-trust-ca, mountPath: /etc/kfx/trust-ca, readOnly: true}]")
+        );
+    }
+    assert_eq!(outcome.logs, []);
+}
+
+#[test]
+fn a_variable_that_replaces_the_public_roots_names_a_file_that_has_them() {
+    let outcome = trusting().objects(WEB).run();
+    let file = |variable| {
+        let key = env(&outcome, variable).unwrap().strip_prefix("/etc/kfx/trust-ca/").unwrap();
+        outcome.object("ConfigMap", "shop/trust-ca")["data"][key].as_str().unwrap()
+    };
+    assert_eq!(file("NODE_EXTRA_CA_CERTS"), certificate(7));
+    for variable in ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE"] {
+        assert!(file(variable).starts_with(&certificate(7)));
+        assert_eq!(file(variable).matches("BEGIN").count(), TLS_SERVER_ROOT_CERTS.len() + 1);
+    }
+}
+
+#[test]
+fn pods_restart_when_the_ca_changes() {
+    let metadata =
+        |index| template(&with(&certificate(index), false).objects(WEB).run())["metadata"].clone();
+    assert_ne!(metadata(1), metadata(2));
+}
+
+#[test]
+fn a_variable_that_is_set_keeps_its_value() {
+    let own = "image: app, env: [{name: SSL_CERT_FILE, value: /own}], \
+               envFrom: [{prefix: AWS_, configMapRef: {name: aws}}]";
+    let aws = "{apiVersion: v1, kind: ConfigMap, metadata: {name: aws, namespace: shop}, data: {CA_BUNDLE: x}}";
+    let outcome = trusting().objects(&WEB.replace("image: app", own)).objects(aws).run_twice();
+    assert_eq!(env(&outcome, "SSL_CERT_FILE"), Some("/own"));
+    assert_eq!(env(&outcome, "SSL_CERT_DIR"), Some("/etc/kfx/trust-ca"));
+    assert_eq!(env(&outcome, "AWS_CA_BUNDLE"), None);
+    assert_eq!(outcome.warnings().len(), 2);
+}
+
+#[test]
+fn a_bundle_as_windows_saves_it_gives_the_same_result() {
+    let clean = certificate(1) + &certificate(2);
+    let saved = format!("\u{feff}subject=Corp\r\n{}", clean.trim_end().replace('\n', "\r\n"));
+    let objects = |bundle| with(bundle, false).objects(WEB).run().objects;
+    assert_eq!(objects(&saved), objects(&clean));
+}
+
+#[test]
+fn a_bad_bundle_is_refused_without_being_quoted() {
+    let second = certificate(2);
+    let cut = second.replace(second.lines().nth(2).unwrap(), "");
+    for (bundle, message) in [
+        ("ca.crt".into(), "`bundle` holds no certificate in PEM"),
+        (certificate(1) + &cut, "certificate 2 of `bundle` is damaged"),
+        (certificate(1) + "-----BEGIN EC PRIVATE KEY-----\nabc", "`bundle` holds a private key"),
+    ] {
+        assert_eq!(with(&bundle, false).error().lines().next(), Some(message));
+    }
+}
+
+#[test]
+fn a_profile_gets_the_ca_once_its_namespace_exists() {
+    let profile = "{apiVersion: kubeflow.org/v1, kind: Profile, metadata: {name: ada}}";
+    let outcome = with(&certificate(1), true).objects(profile).run_twice();
+    let spec = &outcome.object("PodDefault", "ada/trust-ca")["spec"];
+    assert_eq!(spec["volumes"][0]["configMap"]["name"], "trust-ca");
+    assert_eq!(
+        spec["env"][0],
+        yaml("{name: SSL_CERT_FILE, value: /etc/kfx/trust-ca/cabundle.crt}")
+    );
+    let edges = Vec::from_iter(outcome.edges.iter().map(ToString::to_string));
+    assert!(
+        edges.contains(&"ConfigMap/ada/trust-ca -> Namespace/ada (exists)".into()),
+        "{edges:?}"
+    );
+}
+
+#[test]
+fn kserve_is_told_of_the_bundle_in_its_namespace() {
+    let config = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: inferenceservice-config, namespace: ml},
+        data: {storageInitializer: '{"caBundleConfigMapName" : ""}'}}"#;
+    let outcome = trusting().objects(config).run_twice();
+    let data = &outcome.object("ConfigMap", "inferenceservice-config")["data"];
+    assert_eq!(data["storageInitializer"], r#"{"caBundleConfigMapName" : "trust-ca"}"#);
+    assert!(outcome.object("ConfigMap", "ml/trust-ca")["data"]["cabundle.crt"].is_string());
+}
+
+#[test]
+fn settings_that_match_nothing_get_a_warning() {
+    assert_eq!(trusting().read_only(WEB).run().warnings(), ["found no workload to give the CA to"]);
+    assert_eq!(
+        with(&certificate(1), true).objects(WEB).run().warnings(),
+        ["`profiles` is set, but there is no Profile"]
+    );
+}
