@@ -66,7 +66,7 @@ impl Entry {
     }
 }
 
-fn strings(map: &Value) -> BTreeMap<String, String> {
+pub(crate) fn strings(map: &Value) -> BTreeMap<String, String> {
     let pairs = map.as_object().into_iter().flatten();
     pairs.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into()))).collect()
 }

@@ -4,6 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::time::SystemTime;
 
 use super::{Id, Level, Live};
+use crate::entry::strings;
 use crate::testing::{Edge, Log, Outcome};
 use crate::{Capability, Ref, Value, json, pointer};
 
@@ -46,7 +47,6 @@ impl Host {
         let cluster_kinds: Vec<_> = CLUSTER_KINDS.split(' ').chain(custom).collect();
         let entries = list.iter().filter_map(|slot| {
             let value = slot.value.as_ref()?;
-            let map = |field| value["metadata"][field].as_object().cloned().unwrap_or_default();
             let object = Ref::of(value);
             let namespaced = !cluster_kinds.contains(&object.kind.as_str());
             Some(json!({
@@ -55,8 +55,8 @@ impl Host {
                 "kind": object.kind,
                 "name": object.name,
                 "namespace": object.namespace.filter(|_| namespaced),
-                "labels": map("labels"),
-                "annotations": map("annotations"),
+                "labels": strings(&value["metadata"]["labels"]),
+                "annotations": strings(&value["metadata"]["annotations"]),
                 "scope": if namespaced { "namespaced" } else { "cluster" },
                 "application": slot.application,
                 "writable": slot.access != Access::ReadOnly,

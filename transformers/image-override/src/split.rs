@@ -45,7 +45,7 @@ impl Scan<'_> {
     }
 
     fn rewrite_parts(&mut self, fields: &mut [Field], image: &Image, parts: Parts) {
-        let mut tags = Vec::from_iter(parts.tags.iter().map(|&i| scalar(fields[i].1)));
+        let mut tags = Vec::from_iter(parts.tags.iter().map(|&i| self.tag(fields[i].1)));
         tags.resize(tags.len().max(1), None);
         let versions = tags.into_iter().map(|tag| Image { tag, ..image.clone() });
         let versions = Vec::from_iter(versions.map(|from| (self.rewrite(&from), from)));
@@ -75,13 +75,23 @@ impl Scan<'_> {
         }
     }
 
+    /// A tag that is not one, such as a variable, does not stop the name from moving.
+    fn tag(&self, field: &Value) -> Option<String> {
+        let tag = scalar(field)?;
+        if Image::parse(&format!("image:{tag}")).is_none() {
+            self.object.debug(format!("`{tag}` is not a tag, so its image is listed without one"));
+            return None;
+        }
+        Some(tag)
+    }
+
     /// Rewrites a `hub`, which is the prefix of the bare `image`s in the maps beside it, as in
     /// Istio's charts.
     pub fn hub(&mut self, map: &mut Value) {
         let Some((hub, sample)) = hub_of(map) else { return };
         let moved = self.relocate(&sample).name;
         let new_hub = moved.rsplit_once('/').map_or(&*hub, |(hub, _)| hub);
-        let tag = scalar(&map["tag"]);
+        let tag = self.tag(&map["tag"]);
         for (pointer, name) in bare_names(map) {
             let from = Image { name: format!("{hub}/{name}"), tag: tag.clone(), digest: None };
             let to = self.rewrite(&from);

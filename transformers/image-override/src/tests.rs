@@ -269,3 +269,50 @@ fn a_setting_that_would_make_an_invalid_reference_is_refused() {
         "the `newName` of `a` must be a name with no tag"
     );
 }
+
+#[test]
+fn on_any_text_twice_is_once_and_every_result_is_a_reference() {
+    let pieces = [
+        "image",
+        "Image",
+        ": ",
+        ":",
+        "=",
+        "/",
+        "@",
+        ".",
+        "-",
+        "--",
+        "\n",
+        "\n  ",
+        " ",
+        "\"",
+        "'",
+        "{",
+        "}",
+        "[",
+        "]",
+        ",",
+        "$",
+        "#",
+        "|",
+        "a",
+        "1",
+        "é",
+        "gcr.io/",
+        "a/b:1",
+        "hub: gcr.io",
+        "tag: v1",
+        "image: ",
+    ];
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..2000 {
+        let text: String =
+            (0..rng.usize(1..12)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        assert!(Image::parse(&text).is_none_or(|image| image.to_string() == text));
+        let key = if rng.bool() { "image" } else { "config" };
+        for to in reported(&config(MIRROR, key, &text).run_twice(), "to") {
+            assert!(Image::parse(to.as_str().unwrap()).is_some(), "{text:?} gave {to}");
+        }
+    }
+}
