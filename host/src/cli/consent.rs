@@ -53,8 +53,8 @@ impl Consent {
                 terminal::note(format_args!("  and {} more", loss.data.len() - LISTED));
             }
         }
-        let deed =
-            format!("delete {} with all the data in them", counted(loss.data.len(), "object"));
+        let deleted = counted(loss.deleted, "object");
+        let deed = format!("delete {deleted}, {} of them with users' data", loss.data.len());
         self.require(&deed, "without --delete-data they are kept")
     }
 }

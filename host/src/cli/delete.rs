@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let cluster = args.connection.open(&args.input.load()?, args.share.scope)?;
     let options = Options { delete_data: args.consent.delete_data, ..args.patience.options() };
     let report = cluster.delete(&options, &|loss| {
-        if loss.deleted > 0 && terminal::is_interactive() {
+        if loss.deleted > 0 && loss.data.is_empty() && terminal::is_interactive() {
             let deed = format!(
                 "delete {} of {} from {}",
                 counted(loss.deleted, "object"),

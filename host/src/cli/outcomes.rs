@@ -1,6 +1,6 @@
 //! Prints what `run`, `diff` and `delete` did to each object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 use std::process::ExitCode;
 
@@ -22,10 +22,17 @@ pub fn print(report: &Report, format: Format) -> Result<ExitCode> {
 }
 
 pub fn print_failures(report: &Report) {
-    let failures = report.objects.iter().filter(|o| o.is_failure() && o.action != Action::Skipped);
-    for (outcome, trouble) in
-        failures.filter_map(|outcome| Some((outcome, outcome.trouble.as_ref()?)))
-    {
+    let failures = report.objects.iter().filter(|outcome| outcome.is_failure());
+    let (mut skipped, mut causes): (Vec<_>, Vec<_>) =
+        failures.partition(|o| o.action == Action::Skipped);
+    // What they waited for is then no object of this run, and has no error of its own.
+    if causes.is_empty() {
+        let mut reasons = BTreeSet::new();
+        skipped.retain(|outcome| reasons.insert(outcome.trouble.as_ref().map(|t| &t.message)));
+        causes = skipped;
+    }
+    for outcome in causes {
+        let Some(trouble) = &outcome.trouble else { continue };
         let error = Diagnostic::new(format!("{}: {}", outcome.subject.identity, trouble.message));
         let error = trouble.hint.iter().fold(error.at(outcome.origin), Diagnostic::hint);
         print_error(&error.into());

@@ -4,48 +4,27 @@
 //! carries it out under a [`lease`]. It knows nothing of order but the edges on the objects.
 
 mod api;
-mod apply;
-mod body;
-mod controllers;
-mod delete;
+mod commands;
 mod desired;
-mod diff;
-mod drift;
-mod graph;
+mod engine;
 mod installation;
 mod interrupt;
 mod inventory;
-mod kinds;
 mod lease;
-mod namespaces;
-mod ownership;
-mod permissions;
+mod live;
 mod plan;
-mod preview;
-mod progress;
-mod rbac;
-mod readiness;
-mod removal;
 mod report;
-mod rollout;
-mod seal;
 mod session;
-mod status;
-mod survey;
-mod teardown;
-mod wait;
-mod write;
+mod well_known;
 
 use std::time::Duration;
 
-pub use apply::Reconciled;
+pub use commands::{Detail, Health, Reconciled, Status};
 pub use desired::Wanted;
 pub use installation::{Installation, Selection};
-pub use preview::Detail;
-pub use removal::Loss;
+pub use plan::removal::Loss;
 pub use report::{Action, Outcome, Report};
 pub use session::{Cluster, Target};
-pub use status::{Health, Status};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Wait {

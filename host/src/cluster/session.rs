@@ -15,10 +15,10 @@ use super::api::{Api, Discovery, Fault, Reason};
 use super::interrupt::Interrupts;
 use super::inventory::Store;
 use super::lease::Vacancy;
-use super::survey::Survey;
+use super::live::survey::Survey;
 use super::{Installation, Selection};
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Identity, Node, Scope, Text};
+use crate::resource::{Identity, Node, Scope, Text, split_api_version};
 use crate::transform::{Live, Lookup};
 
 /// What the command line says about where to act.
@@ -120,7 +120,7 @@ impl Drop for Session<'_> {
 impl Lookup for Session<'_> {
     fn get(&self, api_version: &str, object: &Identity) -> Result<Live> {
         let (api, discovery) = (&self.cluster.api, &self.snapshot()?.discovery);
-        let (group, version) = crate::resource::split_api_version(api_version);
+        let (group, version) = split_api_version(api_version);
         let Some(resource) = discovery.at_version(group, version, &object.kind) else {
             let is_absent = discovery.preferred(object).is_none() && !discovery.is_silent(group);
             let fault =
@@ -160,10 +160,15 @@ impl Look {
         let vacancy =
             self.unless_forbidden(vacancy, "take the installation's Lease", &mut refusal)?;
         let (discovery, stored) = tokio::join!(api.discover(), Store::fetch(api, installation));
-        let discovery =
-            discovery.map_err(|fault| self.failure(fault, "list the cluster's APIs"))?;
+        let undiscovered = |fault| self.failure(fault, "list the cluster's APIs");
+        let mut discovery = discovery.map_err(undiscovered)?;
         let stored = self.unless_forbidden(stored, "read the inventory", &mut refusal)?;
         let store = Store::open(installation, stored)?;
+
+        // An object of a kind that is not served counts as gone, so that must be certain.
+        if store.inventory.entries().any(|(_, object, _)| discovery.preferred(object).is_none()) {
+            discovery = api.discover_when_ready().await.map_err(undiscovered)?;
+        }
 
         let mut visible = Vec::new();
         for (share, object, _) in store.inventory.entries() {

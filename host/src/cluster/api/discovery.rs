@@ -50,6 +50,18 @@ struct Resources {
 }
 
 impl Api {
+    /// Discovery, from a server that has finished starting. Before that it may omit custom kinds.
+    pub async fn discover_when_ready(&self) -> Result<Discovery, Fault> {
+        const TRIES: usize = 20;
+        for _ in 0..TRIES {
+            match self.send(Call::get("/readyz".into(), "*/*")).await {
+                Err(fault) if fault.reason == Reason::Internal => {}
+                _ => break,
+            }
+        }
+        self.discover().await
+    }
+
     pub async fn discover(&self) -> Result<Discovery, Fault> {
         let index = async |path: &str| {
             let call = Call::get(path.into(), ACCEPT_AGGREGATED_DISCOVERY_V2);

@@ -82,7 +82,7 @@ impl Fault {
             409 if managers.is_empty() => Reason::Stale,
             409 => Reason::Conflict(managers),
             410 => Reason::Expired,
-            422 if says(IMMUTABLE) => Reason::Immutable,
+            422 if is_only_immutable(&status) => Reason::Immutable,
             429 | 502..=504 => Reason::Busy,
             500.. if !says(MISFIT) => Reason::Internal,
             _ => Reason::Invalid,
@@ -137,6 +137,12 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
+}
+
+/// An object that is invalid besides could be deleted, but not created again.
+fn is_only_immutable(status: &Status) -> bool {
+    let is_immutable = |message: &str| IMMUTABLE.iter().any(|phrase| message.contains(phrase));
+    is_immutable(&status.message) && causes(status).all(|cause| is_immutable(&cause.message))
 }
 
 fn causes(status: &Status) -> impl Iterator<Item = &kube::core::response::StatusCause> {

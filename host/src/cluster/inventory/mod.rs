@@ -9,7 +9,7 @@ mod store;
 use std::collections::BTreeMap;
 
 use super::Selection;
-use super::seal::Seal;
+use super::live::seal::Seal;
 use crate::resource::{Identity, Scope, Text};
 pub use store::Store;
 

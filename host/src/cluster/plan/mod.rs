@@ -1,16 +1,21 @@
 //! Decides what to do with each object, from the list, the inventory and the live metadata.
 
+pub mod graph;
+pub mod namespaces;
+pub mod permissions;
+pub mod removal;
+
 use anyhow::Result;
 
+use self::namespaces::Homes;
+use self::removal::Removals;
 use super::desired::{Desired, Item};
 use super::inventory::{Entry, Inventory, SCOPES};
-use super::namespaces::Homes;
-use super::removal::Removals;
+use super::live::seal::Seal;
+use super::live::survey::{Live, Survey};
 use super::report::Subject;
-use super::seal::Seal;
 use super::session::Snapshot;
-use super::survey::{Live, Survey};
-use super::{Cluster, Installation, Options, Selection, graph};
+use super::{Cluster, Installation, Options, Selection};
 use crate::diagnostic::Diagnostic;
 use crate::resource::Identity;
 

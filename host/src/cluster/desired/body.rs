@@ -3,8 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::controllers;
-use super::installation::OWNER;
-use super::ownership::LAST_APPLIED;
+use crate::cluster::installation::OWNER;
+use crate::cluster::live::ownership::LAST_APPLIED;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Map, Node, Object, Scalar};
 

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Cluster;
-use super::api::{Collection, Metadata, Reason, Resource};
-use super::desired::{Desired, namespace};
 use super::permissions::Needs;
-use super::survey::{Live, Survey};
+use crate::cluster::Cluster;
+use crate::cluster::api::{Collection, Metadata, Reason, Resource};
+use crate::cluster::desired::Desired;
+use crate::cluster::live::survey::{Live, Survey};
+use crate::cluster::well_known::namespace;
 use crate::resource::{Identity, Scope};
 
 /// For each namespace, the labels that it should have, unless it has their keys.

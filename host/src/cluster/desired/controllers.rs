@@ -6,8 +6,9 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 use serde_json::json;
 
-use super::desired::Item;
-use super::ownership::{entries, gives_way, has, manager, own_entry};
+use super::Item;
+use crate::cluster::live::ownership::{entries, gives_way, has, manager, own_entry};
+use crate::cluster::well_known::RBAC;
 use crate::resource::{Identity, Node, Text};
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
@@ -34,9 +35,7 @@ fn bundle_holders(object: &Identity) -> &'static [&'static [&'static str]] {
 }
 
 pub fn omit_placeholders(object: &Identity, body: &mut Node) {
-    if object.is("rbac.authorization.k8s.io", "ClusterRole")
-        && body.get("aggregationRule").is_some_and(|r| !r.is_null())
-    {
+    if object.is(RBAC, "ClusterRole") && body.get("aggregationRule").is_some_and(|r| !r.is_null()) {
         remove(Some(body), "rules");
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::api::{Discovery, Resource};
+use crate::cluster::api::{Discovery, Resource};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, Object, Scope, Scopes, Text};
 use crate::terminal::counted;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::report::{Action, Subject};
+use crate::cluster::report::{Action, Subject};
 use crate::terminal::{self, printable};
 
 const LOG_WAIT_AFTER: Duration = Duration::from_secs(2);

@@ -11,16 +11,17 @@ use rustc_hash::FxHashSet;
 use tokio::sync::{Semaphore, SetOnce};
 use tokio::time::Instant;
 
-use super::Wait;
-use super::api::{Backoff, Discovery, Fault};
-use super::desired::Item;
-use super::plan::{Plan, Step};
 use super::progress::Progress;
-use super::readiness::{State, is_inert};
-use super::report::{Action, Outcome, Trouble};
 use super::wait::{Waiter, awaited};
 use super::write::{Writer, Written, explain};
-use crate::resource::{Dependency, Identity, Node, Text, Until};
+use crate::cluster::Wait;
+use crate::cluster::api::{Backoff, Discovery, Fault, Reason};
+use crate::cluster::desired::Item;
+use crate::cluster::live::readiness::{State, is_inert};
+use crate::cluster::plan::{Plan, Step};
+use crate::cluster::report::{Action, Outcome, Trouble};
+use crate::cluster::well_known::{is_definition, is_namespace};
+use crate::resource::{Dependency, Node, Text, Until};
 
 /// How long `--wait none` gives a controller to make a Namespace.
 const NAMESPACE_GRACE: Duration = Duration::from_secs(3);
@@ -173,7 +174,7 @@ impl Rollout<'_> {
         if self.wait != Wait::None {
             return halt_unless_ready(need, wait(self.deadline).await);
         }
-        if !need.on.is("", "Namespace") {
+        if !is_namespace(&need.on) {
             return Ok(());
         }
         // On a busy server the grace could pass before the first answer.
@@ -231,7 +232,7 @@ impl Rollout<'_> {
 
     /// A new kind or namespace takes a moment to reach every server. After that, a 404 is final.
     fn is_worth_retrying(&self, fault: &Fault, backoff: &Backoff) -> bool {
-        fault.may_heal() && (fault.reason != super::api::Reason::NotFound || backoff.pauses() < 8)
+        fault.may_heal() && (fault.reason != Reason::NotFound || backoff.pauses() < 8)
     }
 
     async fn become_ready(&self, item: &Item, step: Step) -> Result<(), Trouble> {
@@ -272,10 +273,6 @@ fn halt_unless_ready(need: &Dependency, state: State) -> Result<(), Halt> {
         State::Failed(why) => format!("{} failed: {why}", need.on),
     };
     Err(Halt(Action::Skipped, reason))
-}
-
-pub fn is_definition(object: &Identity) -> bool {
-    object.is("apiextensions.k8s.io", "CustomResourceDefinition")
 }
 
 /// The claims that the pods of `item` mount, from the moment that it is applied.

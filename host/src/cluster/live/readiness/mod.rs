@@ -264,3 +264,6 @@ fn is_filled(field: &Node) -> bool {
         Value::Map(map) => !map.is_empty(),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -8,8 +8,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::desired::Item;
 use super::ownership;
+use crate::cluster::desired::Item;
 use crate::resource::Text;
 
 /// Both digests are salted with the object's random `uid`, which the inventory does not hold: to

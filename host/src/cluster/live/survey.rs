@@ -6,7 +6,7 @@ use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::FxHashMap;
 
-use super::api::{Api, Collection, Discovery, Fault, Filter, Metadata, Reason};
+use crate::cluster::api::{Api, Collection, Discovery, Fault, Filter, Metadata, Reason};
 use crate::resource::Identity;
 
 #[derive(Clone)]

@@ -1,29 +1,27 @@
 //! `run`: plan, check, take the Lease, record, apply, prune, record.
 
 use anyhow::Result;
-use futures::future::join_all;
 use rustc_hash::FxHashMap;
 use tokio::time::Instant;
 
-use super::desired::{Desired, Item, Wanted};
-use super::installation::OWNER;
-use super::inventory::{Inventory, Store};
-use super::lease::Ending;
-use super::namespaces::Homes;
-use super::permissions::Needs;
-use super::plan::{Plan, Step};
-use super::removal::Loss;
-use super::report::{Action, Report};
-use super::rollout::{Rolled, is_definition, roll_out};
-use super::seal::Seal;
-use super::session::{Purpose, Snapshot};
-use super::survey::Live;
-use super::teardown::tear_down;
-use super::write::{Writer, comparable};
-use super::{Cluster, Options, Wait, controllers};
+use super::preflight;
+use crate::cluster::desired::{Desired, Wanted};
+use crate::cluster::engine::rollout::{Rolled, roll_out};
+use crate::cluster::engine::teardown::tear_down;
+use crate::cluster::engine::write::Writer;
+use crate::cluster::inventory::{Inventory, Store};
+use crate::cluster::lease::Ending;
+use crate::cluster::live::seal::Seal;
+use crate::cluster::live::survey::Live;
+use crate::cluster::plan::namespaces::Homes;
+use crate::cluster::plan::removal::Loss;
+use crate::cluster::plan::{Plan, Step};
+use crate::cluster::report::{Action, Report};
+use crate::cluster::session::{Purpose, Snapshot};
+use crate::cluster::{Cluster, Options, Wait};
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Identity, Node, Scope};
-use crate::terminal::{self, counted};
+use crate::resource::{Identity, Scope};
+use crate::terminal::counted;
 use crate::transform::Lookup;
 
 /// Makes the list. It is called again if another run gets in between.
@@ -50,7 +48,7 @@ impl Cluster {
             let wanted = assemble(&session)?;
             let snapshot = session.snapshot()?;
             let plan = self.block_on(self.plan(wanted, snapshot, options))?;
-            self.block_on(self.preflight(&plan, snapshot, options))?;
+            self.block_on(preflight::check(self.writer(options), &plan, snapshot))?;
             confirm(&plan.removals.loss(&snapshot.store.inventory, &self.selection))?;
 
             let finished = self.block_on(async {
@@ -90,48 +88,6 @@ impl Cluster {
         let plan = Plan::new(desired, homes, survey, snapshot, self, options)?;
         tracing::debug!("planned in {:.0?}", started.elapsed());
         Ok(plan)
-    }
-
-    async fn preflight(&self, plan: &Plan, snapshot: &Snapshot, options: &Options) -> Result<()> {
-        let mut needs = Needs::bookkeeping(&self.installation);
-        needs.add_plan(plan);
-        needs.add_removals(&plan.removals, &plan.survey, &snapshot.discovery);
-        plan.homes.add_needs(&plan.survey, &mut needs);
-        needs.check(self.writer(options), Some(plan)).await?;
-        snapshot.refusal.clone().map_or(Ok(()), Err)?;
-        check_rivals(self.writer(options), plan).await
-    }
-
-    /// Runs `work` under the Lease, and ends that as `ending` says if the work succeeds. Returns `None`
-    /// if another run has made `snapshot` stale.
-    pub(super) async fn exclusively<T>(
-        &self,
-        snapshot: &Snapshot,
-        work: impl Future<Output = Result<T>>,
-        ending: impl FnOnce(&T) -> Ending,
-    ) -> Result<Option<T>> {
-        let mut reprieve = self.interrupts.reprieve();
-        let Some(mut lease) = snapshot.vacancy.take(&self.api, &self.installation).await? else {
-            return Ok(None);
-        };
-        match reprieve.run(lease.during(work)).await {
-            Some(Ok(outcome)) => {
-                match ending(&outcome) {
-                    Ending::Release => lease.release().await,
-                    Ending::Delete => lease.delete().await?,
-                }
-                Ok(Some(outcome))
-            }
-            Some(Err(error)) => {
-                lease.release().await;
-                Err(error)
-            }
-            None => {
-                lease.release().await;
-                terminal::note("interrupted; the next run finishes the work");
-                reprieve.give_up().await
-            }
-        }
     }
 
     pub(super) async fn save(&self, store: &mut Store, inventory: &Inventory) -> Result<()> {
@@ -206,35 +162,4 @@ fn is_in_place(rolled: &Rolled<'_>, plan: &Plan) -> bool {
         Action::Waiting => matches!(plan.survey.live(&rolled.item.identity), Live::Absent),
         _ => !rolled.outcome.is_failure(),
     }
-}
-
-/// Refuses the objects of other installations, except for equal CRDs and Namespaces.
-pub(super) async fn check_rivals(writer: Writer<'_>, plan: &Plan) -> Result<()> {
-    let shared = plan.own().filter(|(.., step)| *step == Step::Share);
-    let refusals = join_all(shared.map(async |(_, item, _)| {
-        let object = &item.identity;
-        let rival = writer.installation.rival(plan.survey.metadata(object)?)?;
-        if !is_definition(object) && !object.is("", "Namespace") {
-            return Some(format!("{object} belongs to {rival}"));
-        }
-        let differs = is_equal(writer, item, rival).await != Some(true);
-        differs.then(|| format!("{object} belongs to {rival}, whose version differs"))
-    }));
-    let refusals: Vec<_> = refusals.await.into_iter().flatten().collect();
-    if refusals.is_empty() {
-        return Ok(());
-    }
-    Err(Diagnostic::new(format!("another installation owns {} of the config", counted(refusals.len(), "object")))
-        .cause(refusals.join("\n"))
-        .hint(format!("check the name and namespace; to take an object over, `kubectl annotate KIND NAME {OWNER}-`"))
-        .into())
-}
-
-async fn is_equal(writer: Writer<'_>, item: &Item, rival: &str) -> Option<bool> {
-    let to = item.resource.as_ref()?.holding(&item.identity);
-    let current = writer.read(item, &to).await.ok()??;
-    let mut body = controllers::defer(item, &current.body, &current.metadata);
-    *body.find_mut(&["metadata", "annotations", OWNER])? = rival.into();
-    let after: Node = writer.apply(item, &to, &body, true).await.ok()?;
-    Some(comparable(&after) == comparable(&current.body))
 }

@@ -1,7 +1,7 @@
 //! Deletes objects against the direction of their edges: each goes once nothing needs it.
 //!
 //! No edge leads from a custom resource to the operator that must lift its finalizer, so such
-//! resources go before all others.
+//! resources go before any workload or role.
 
 use std::cell::RefCell;
 
@@ -10,11 +10,13 @@ use rustc_hash::FxHashMap;
 use tokio::sync::SetOnce;
 use tokio::time::Instant;
 
-use super::api::{Api, Backoff};
 use super::progress::Progress;
-use super::removal::Deletion;
-use super::report::{Action, Outcome, Trouble};
-use super::{Wait, graph};
+use crate::cluster::Wait;
+use crate::cluster::api::{Api, Backoff};
+use crate::cluster::plan::graph;
+use crate::cluster::plan::removal::Deletion;
+use crate::cluster::report::{Action, Outcome, Trouble};
+use crate::cluster::well_known::RBAC;
 
 pub async fn tear_down(
     api: &Api,
@@ -72,12 +74,9 @@ fn blockers(deletions: &[Deletion]) -> (Vec<Vec<usize>>, Vec<bool>) {
     };
     let first: Vec<usize> = (0..deletions.len()).filter(awaits_operator).collect();
     for (deletion, blockers) in deletions.iter().zip(&mut blockers) {
-        if deletion.subject.identity.group != "apps"
-            && deletion.subject.identity.group != super::desired::RBAC
-        {
-            continue;
+        if ["apps", RBAC].contains(&deletion.subject.identity.group.as_str()) {
+            blockers.extend(&first);
         }
-        blockers.extend(&first);
     }
     // Entries from different runs may disagree about the order.
     graph::break_cycles(&mut blockers);

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::time::sleep;
 
-use super::api::{Api, Backoff, Collection, Filter, Metadata, Reason};
-use super::desired::Item;
-use super::seal::Seal;
-use super::{Cluster, Reconciled};
+use crate::cluster::api::{Api, Backoff, Collection, Filter, Metadata, Reason};
+use crate::cluster::desired::Item;
+use crate::cluster::live::seal::Seal;
+use crate::cluster::{Cluster, Reconciled};
 use crate::resource::Identity;
 
 const ASK_EVERY: Duration = Duration::from_millis(500);
@@ -58,7 +58,7 @@ async fn watch<'a>(api: &Api, from: &Collection, expected: &Expected<'a>) -> &'a
         (!exists || Seal::of(item, &found.metadata) != **seal).then_some(&item.identity)
     };
     let missing = |present: &[Metadata]| {
-        let present: rustc_hash::FxHashSet<_> = present.iter().map(name).collect();
+        let present: FxHashSet<_> = present.iter().map(name).collect();
         let absent = expected.iter().find(|(name, _)| !present.contains(**name));
         absent.map(|(_, (item, _))| &item.identity)
     };

@@ -4,15 +4,16 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::api::{Api, Apply, Collection, Fault, Metadata, Propagation, Reason, View};
-use super::body::SERVER_FIELDS;
-use super::desired::Item;
-use super::ownership::{self, LAST_APPLIED};
-use super::plan::Step;
-use super::removal::holds_data;
-use super::report::{Action, Trouble};
-use super::seal::Seal;
-use super::{Installation, Options, controllers};
+use crate::cluster::api::{Api, Apply, Collection, Fault, Metadata, Propagation, Reason, View};
+use crate::cluster::desired::Item;
+use crate::cluster::desired::body::SERVER_FIELDS;
+use crate::cluster::desired::controllers;
+use crate::cluster::live::ownership::{self, LAST_APPLIED};
+use crate::cluster::live::seal::Seal;
+use crate::cluster::plan::Step;
+use crate::cluster::report::{Action, Trouble};
+use crate::cluster::well_known::holds_data;
+use crate::cluster::{Installation, Options};
 use crate::resource::Node;
 
 #[derive(Clone, Copy)]

@@ -8,10 +8,12 @@ use rustc_hash::FxHashMap;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, sleep};
 
-use super::api::{Api, Discovery, Fault, Filter, Reason, Resource};
 use super::progress::Progress;
-use super::readiness::{State, assess};
-use super::report::Subject;
+use crate::cluster::api::{Api, Discovery, Fault, Filter, Metadata, Reason, Resource};
+use crate::cluster::live::readiness::{State, assess};
+use crate::cluster::report::Subject;
+use crate::cluster::well_known::is_namespace;
+use crate::diagnostic::Diagnostic;
 use crate::resource::{Dependency, Identity, Node, Until};
 
 const REDISCOVER_EVERY: Duration = Duration::from_secs(2);
@@ -56,7 +58,7 @@ impl<'a> Waiter<'a> {
     /// Whether `object` exists now. One that the user may not see is taken to.
     pub async fn exists(&self, object: &Identity, resource: &Resource) -> bool {
         let from = resource.holding(object);
-        match self.api.list::<super::api::Metadata>(&from, Filter::Name(&object.name)).await {
+        match self.api.list::<Metadata>(&from, Filter::Name(&object.name)).await {
             Ok(listing) => !listing.items.is_empty(),
             Err(fault) => fault.reason != Reason::NotFound,
         }
@@ -112,11 +114,8 @@ fn unobservable(object: &Identity, fault: Fault) -> State {
     if fault.reason != Reason::Forbidden {
         return State::Failed(fault.message);
     }
-    if !object.is("", "Namespace") {
-        crate::diagnostic::Diagnostic::new(format!(
-            "not waiting for {object}, which you may not watch"
-        ))
-        .warn();
+    if !is_namespace(object) {
+        Diagnostic::new(format!("not waiting for {object}, which you may not watch")).warn();
     }
     State::Ready
 }

@@ -6,15 +6,18 @@
 use anyhow::Result;
 use futures::{StreamExt, stream};
 
-use super::api::{Fault, Reason};
-use super::apply::{Assemble, check_rivals};
-use super::desired::Item;
-use super::plan::{Plan, Step};
-use super::removal::Deletion;
-use super::report::{Action, Outcome, Report};
-use super::session::Purpose;
-use super::write::{Writer, comparable, explain};
-use super::{Cluster, Options, controllers, diff};
+use super::apply::Assemble;
+use super::diff;
+use super::preflight::check_rivals;
+use crate::cluster::api::{Fault, Reason};
+use crate::cluster::desired::Item;
+use crate::cluster::desired::controllers;
+use crate::cluster::engine::write::{Writer, comparable, explain};
+use crate::cluster::plan::removal::Deletion;
+use crate::cluster::plan::{Plan, Step};
+use crate::cluster::report::{Action, Outcome, Report};
+use crate::cluster::session::Purpose;
+use crate::cluster::{Cluster, Options};
 use crate::resource::Node;
 
 const AT_ONCE: usize = 32;

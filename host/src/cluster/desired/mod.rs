@@ -1,5 +1,9 @@
 //! The list as the cluster will have it: each object in its namespace, in the form that is sent.
 
+pub mod body;
+pub mod controllers;
+mod kinds;
+
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 
@@ -8,9 +12,10 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
 
+use self::kinds::Kinds;
+use super::Installation;
 use super::api::{Discovery, Redactor, Resource};
-use super::kinds::Kinds;
-use super::{Installation, body, controllers};
+use crate::cluster::well_known::{RBAC, namespace};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Dependency, Identity, Node, Object, Scope, Text};
 
@@ -153,12 +158,6 @@ impl Desired {
         let labels = LABELS.into_iter().filter(|(key, _)| !is_listed(key));
         labels.map(|(key, value)| (key.into(), value.into())).collect()
     }
-}
-
-pub const RBAC: &str = "rbac.authorization.k8s.io";
-
-pub fn namespace(name: &str) -> Identity {
-    Identity { group: Text::new(), kind: "Namespace".into(), namespace: None, name: name.into() }
 }
 
 fn item(object: &Object, kinds: &Kinds<'_>, owner: &str) -> Result<Item, Diagnostic> {

@@ -4,13 +4,13 @@ use anyhow::Result;
 use futures::{StreamExt, stream};
 use serde::Serialize;
 
-use super::inventory::Entry;
-use super::readiness::{State, assess, is_inert};
-use super::report::Subject;
-use super::rollout::is_definition;
-use super::session::{Purpose, Snapshot};
-use super::survey::Live;
-use super::{Cluster, Installation};
+use crate::cluster::inventory::Entry;
+use crate::cluster::live::readiness::{State, assess, is_inert};
+use crate::cluster::live::survey::Live;
+use crate::cluster::report::Subject;
+use crate::cluster::session::{Purpose, Snapshot};
+use crate::cluster::well_known::is_definition;
+use crate::cluster::{Cluster, Installation};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, Until};
 

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry, ObjectMeta};
 use serde_json::{Value, json};
 
-use super::api::MANAGER;
+use crate::cluster::api::MANAGER;
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The server's name for whoever wrote an object before it tracked managers.
@@ -44,7 +44,7 @@ pub fn adopted(live: &ObjectMeta, is_ours: bool) -> Option<Vec<ManagedFieldsEntr
     let last_applied = format!("f:{LAST_APPLIED}");
     let is_installer = |entry: &ManagedFieldsEntry| {
         let name = manager(entry);
-        let has_installed = ["kubectl", "kubectl-create", "kfctl"].contains(&name) && !is_ours;
+        let has_installed = ["kubectl", "kubectl-create"].contains(&name) && !is_ours;
         let has_applied = has(entry, &["f:metadata", "f:annotations", &last_applied]);
         entry.subresource.is_none()
             && name != MANAGER

@@ -9,12 +9,13 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::Cluster;
-use super::api::{Collection, Resource};
 use super::apply::Assemble;
-use super::desired::{Item, RBAC};
-use super::installation::LABEL;
-use super::session::Purpose;
+use crate::cluster::Cluster;
+use crate::cluster::api::{Collection, Resource};
+use crate::cluster::desired::Item;
+use crate::cluster::installation::LABEL;
+use crate::cluster::session::Purpose;
+use crate::cluster::well_known::RBAC;
 use crate::resource::{Node, Scope, Text};
 
 type Verbs = &'static [&'static str];

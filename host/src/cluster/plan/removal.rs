@@ -6,28 +6,15 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::api::{Collection, Discovery, Propagation};
-use super::desired::Desired;
-use super::installation::annotation;
-use super::inventory::{Entries, Inventory, SCOPES};
-use super::report::{Action, Outcome, Subject, Trouble};
-use super::rollout::is_definition;
-use super::session::Snapshot;
-use super::survey::{Live, Survey};
-use super::{Installation, Selection};
+use crate::cluster::api::{Collection, Discovery, Propagation, Resource};
+use crate::cluster::desired::Desired;
+use crate::cluster::inventory::{Entries, Inventory, SCOPES};
+use crate::cluster::live::survey::{Live, Survey};
+use crate::cluster::report::{Action, Outcome, Subject, Trouble};
+use crate::cluster::session::Snapshot;
+use crate::cluster::well_known::{holds_data, is_definition, is_namespace};
+use crate::cluster::{Installation, Selection};
 use crate::resource::Identity;
-
-const KEEP: &str = "kfx/keep";
-
-pub fn holds_data(object: &Identity, live: Option<&ObjectMeta>) -> bool {
-    const CORE: [&str; 3] = ["Namespace", "PersistentVolume", "PersistentVolumeClaim"];
-    let is_marked =
-        live.and_then(|live| annotation(live, KEEP)).is_some_and(|value| value != "false");
-    is_marked
-        || is_definition(object)
-        || object.is("kubeflow.org", "Profile")
-        || CORE.iter().any(|kind| object.is("", kind))
-}
 
 pub struct Deletion {
     pub subject: Subject,
@@ -201,16 +188,14 @@ impl Holders {
             // Its entry is in the installation's namespace.
             let namespaces = object.namespace.iter().chain([&installation.namespace]);
             holders.namespaces.extend(namespaces.map(ToString::to_string));
-            holders
-                .definitions
-                .extend(discovery.preferred(object).map(super::api::Resource::qualified));
+            holders.definitions.extend(discovery.preferred(object).map(Resource::qualified));
         }
         holders
     }
 
     fn contains(&self, object: &Identity) -> bool {
         let name = object.name.as_str();
-        object.is("", "Namespace") && self.namespaces.contains(name)
+        is_namespace(object) && self.namespaces.contains(name)
             || is_definition(object) && self.definitions.contains(name)
     }
 }

@@ -3,15 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use futures::future::{join_all, try_join_all};
+use futures::future::try_join_all;
 
-use super::Installation;
-use super::api::{Api, Collection, Discovery, Fault, Metadata, Reason, Resource};
-use super::desired::RBAC;
-use super::plan::{Plan, Step};
 use super::removal::Removals;
-use super::survey::{Live, Survey};
-use super::write::Writer;
+use super::{Plan, Step};
+use crate::cluster::Installation;
+use crate::cluster::api::{Api, Collection, Discovery, Fault, Resource};
+use crate::cluster::live::survey::{Live, Survey};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Scope, Text};
 
@@ -61,8 +59,8 @@ impl Needs {
         }
     }
 
-    pub async fn check(&self, writer: Writer<'_>, plan: Option<&Plan>) -> Result<()> {
-        let api = writer.api;
+    /// `more` finds what no access review can. It is not run for a user who may do everything.
+    pub async fn check(&self, api: &Api, more: impl Future<Output = Vec<String>>) -> Result<()> {
         let unasked = |fault: Fault| fault.during("ask which permissions you have");
         let everything = Resource::built_in("*", "*", Scope::Cluster).within(None);
         if api.allows("*", &everything, None).await.map_err(unasked)? {
@@ -81,9 +79,7 @@ impl Needs {
         }
         let mut missing: Vec<_> =
             refused.into_iter().map(|(collection, verbs)| describe(collection, &verbs)).collect();
-        if let Some(plan) = plan {
-            missing.extend(escalations(writer, plan).await);
-        }
+        missing.extend(more.await);
         if missing.is_empty() {
             return Ok(());
         }
@@ -117,21 +113,4 @@ fn describe(collection: &Collection, verbs: &[&str]) -> String {
         Some(namespace) => format!("{what} in namespace {namespace}"),
         None => what,
     }
-}
-
-/// A role or binding may grant only what its writer holds, and only a dry run tells whether it does.
-async fn escalations(writer: Writer<'_>, plan: &Plan) -> Vec<String> {
-    let grants =
-        plan.own().filter(|(_, item, step)| item.identity.group == RBAC && step.may_write());
-    let attempts = grants.map(async |(_, item, _)| {
-        let to = item.resource.as_ref()?.holding(&item.identity);
-        let fault = writer.apply::<Metadata>(item, &to, &item.body, true).await.err()?;
-        let verb =
-            if item.identity.kind.ends_with("Binding") { "bind the role of" } else { "escalate" };
-        let escalates =
-            fault.reason == Reason::Forbidden && fault.message.contains("attempting to grant");
-        escalates
-            .then(|| format!("{verb} {}, which grants rights that you do not hold", item.identity))
-    });
-    join_all(attempts).await.into_iter().flatten().collect()
 }

@@ -2,18 +2,21 @@
 //!
 //! The inventory goes on listing what was kept, so that `--delete-data` can still find it.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use tokio::time::Instant;
 
 use super::apply::Confirm;
-use super::desired::namespace;
-use super::lease::Ending;
-use super::permissions::Needs;
-use super::removal::{Deletion, Removals};
-use super::report::{Action, Outcome, Report};
-use super::session::{Purpose, Snapshot};
-use super::teardown::tear_down;
-use super::{Cluster, Options, Wait};
+use crate::cluster::engine::teardown::tear_down;
+use crate::cluster::inventory::Entries;
+use crate::cluster::lease::Ending;
+use crate::cluster::plan::permissions::Needs;
+use crate::cluster::plan::removal::{Deletion, Removals};
+use crate::cluster::report::{Action, Outcome, Report};
+use crate::cluster::session::{Purpose, Snapshot};
+use crate::cluster::well_known::namespace;
+use crate::cluster::{Cluster, Options, Wait};
 use crate::diagnostic::Diagnostic;
 use crate::resource::Scope;
 
@@ -42,7 +45,7 @@ impl Cluster {
             );
             let mut needs = Needs::bookkeeping(&self.installation);
             needs.add_removals(&removals, &snapshot.survey, &snapshot.discovery);
-            self.block_on(needs.check(self.writer(options), None))?;
+            self.block_on(needs.check(&self.api, async { Vec::new() }))?;
             snapshot.refusal.clone().map_or(Ok(()), Err)?;
             confirm(&removals.loss(inventory, &self.selection))?;
 
@@ -107,13 +110,10 @@ impl Cluster {
     }
 
     /// The selected entries. Without the list, only they can tell a mistyped application.
-    pub(super) fn recorded<'a>(
-        &self,
-        snapshot: &'a Snapshot,
-    ) -> Result<super::inventory::Entries<'a>, Diagnostic> {
+    pub(super) fn recorded<'a>(&self, snapshot: &'a Snapshot) -> Result<Entries<'a>, Diagnostic> {
         let inventory = &snapshot.store.inventory;
         let known = inventory.entries().filter_map(|(.., entry)| entry.application.as_deref());
-        let known: std::collections::BTreeSet<_> = known.collect();
+        let known: BTreeSet<_> = known.collect();
         match self.selection.applications.iter().find(|name| !known.contains(name.as_str())) {
             Some(name) if snapshot.refusal.is_none() => {
                 Err(Diagnostic::new(format!("{} has no application `{name}`", self.installation))

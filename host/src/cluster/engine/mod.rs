@@ -1,0 +1,7 @@
+//! Carries out a plan: the only code that writes or deletes the objects of a config.
+
+mod progress;
+pub mod rollout;
+pub mod teardown;
+mod wait;
+pub mod write;

@@ -1,0 +1,6 @@
+//! What can be told from a live object.
+
+pub mod ownership;
+pub mod readiness;
+pub mod seal;
+pub mod survey;
