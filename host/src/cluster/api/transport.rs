@@ -14,8 +14,9 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Fault, Reason, Redactor, kubeconfig};
+use super::{Fault, Reason, kubeconfig};
 use crate::diagnostic::Diagnostic;
+use crate::resource::Redactor;
 use crate::resource::Text;
 
 pub(super) const JSON: &str = "application/json";

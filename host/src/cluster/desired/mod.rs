@@ -14,10 +14,10 @@ use sha2::{Digest, Sha256};
 
 use self::kinds::Kinds;
 use super::Installation;
-use super::api::{Discovery, Redactor, Resource};
+use super::api::{Discovery, Resource};
 use crate::cluster::well_known::{RBAC, namespace};
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::resource::{Dependency, Identity, Node, Object, Scope, Text};
+use crate::resource::{Dependency, Identity, Node, Object, Redactor, Scope, Text};
 
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 

@@ -1,10 +1,10 @@
-//! Hides the values of the list's Secrets wherever they turn up, in any object's error or diff.
+//! Hides the values of Secrets wherever they turn up: in a log, an error or a diff.
 
 use std::cmp::Reverse;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::resource::Node;
+use super::Node;
 
 /// A shorter value, such as `root`, would blot out ordinary words.
 const SHORTEST: usize = 6;
@@ -18,16 +18,15 @@ pub struct Redactor {
 impl Redactor {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a Node>) -> Self {
         let mut spellings = Vec::new();
-        let data = secrets.into_iter().filter_map(|s| s.get("data")?.as_map());
-        for encoded in data.flat_map(|data| data.values().filter_map(Node::text)) {
-            let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
-            if bytes.len() >= SHORTEST {
-                spellings.push(encoded.to_owned());
+        for secret in secrets {
+            for encoded in values(secret, "data") {
+                let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
+                if bytes.len() >= SHORTEST {
+                    spellings.push(encoded.to_owned());
+                }
+                spellings.extend(lines(&String::from_utf8_lossy(&bytes)));
             }
-            for line in String::from_utf8_lossy(&bytes).lines().map(str::trim) {
-                let quoted = Node::from(line).to_json();
-                spellings.extend([line.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
-            }
+            spellings.extend(values(secret, "stringData").flat_map(lines));
         }
         spellings.retain(|spelling| spelling.len() >= SHORTEST);
         spellings.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
@@ -43,6 +42,19 @@ impl Redactor {
         }
         text
     }
+}
+
+fn values<'a>(secret: &'a Node, field: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let map = secret.get(field).and_then(Node::as_map);
+    map.into_iter().flat_map(|map| map.values().filter_map(Node::text))
+}
+
+/// Each line of `text`, as it is and as it would be between quotes.
+fn lines(text: &str) -> impl Iterator<Item = String> {
+    text.lines().map(str::trim).flat_map(|line| {
+        let quoted = Node::from(line).to_json();
+        [line.to_owned(), quoted[1..quoted.len() - 1].to_owned()]
+    })
 }
 
 #[cfg(test)]
