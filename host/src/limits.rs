@@ -1,5 +1,7 @@
 //! How much input kfx accepts. Each limit is well above real use, and is a row of `docs/limits.md`.
 
+use std::time::Duration;
+
 pub const MIB: u64 = 1 << 20;
 
 /// The size of one config, manifest or generator file.
@@ -22,3 +24,20 @@ pub const PIPELINES: usize = 64;
 
 /// The size of one scope's inventory, once it is decompressed.
 pub const INVENTORY_BYTES: u64 = 256 * MIB;
+/// A transformer's memory, unless its step sets `limits.memory`.
+pub const GUEST_MEMORY_BYTES: u64 = 512 * MIB;
+
+/// How long a transformer may run, unless its step sets `limits.time`.
+pub const GUEST_TIME: Duration = Duration::from_secs(30);
+
+/// The memory that kfx spends on all that one transformer writes, adds and reports.
+pub const GUEST_OUTPUT_BYTES: u64 = 256 * MIB;
+
+/// The objects that one transformer may add.
+pub const GUEST_ADDED_OBJECTS: usize = 50_000;
+
+/// What one transformer may log, and again what it may print.
+pub const GUEST_LOG_BYTES: u64 = 4 * MIB;
+
+/// The live objects that one transformer may ask for.
+pub const GUEST_LOOKUPS: usize = 1_000;

@@ -74,7 +74,7 @@ impl<'a> Transformer<'a> {
             changed: step
                 .changed
                 .iter()
-                .map(|(before, after)| Changed::new(before, after))
+                .map(|change| Changed::new(&change.before, &change.after))
                 .collect(),
             removed: step.removed.iter().map(Object::identity).collect(),
         }

@@ -42,6 +42,19 @@ impl Diagnostic {
         self
     }
 
+    /// Starts the message with what it is about.
+    pub fn prefixed(mut self, subject: &str) -> Self {
+        self.message = format!("{subject}: {}", self.message);
+        self
+    }
+
+    /// Passes the message and its cause through `rewrite`.
+    pub fn map_text(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+        self.message = rewrite(&self.message);
+        self.cause = self.cause.as_deref().map(rewrite);
+        self
+    }
+
     /// Hints at the one of `valid` that was probably meant, or else lists the first of them.
     pub fn suggest<'a>(self, typed: &str, valid: impl IntoIterator<Item = &'a str>) -> Self {
         const LISTED: usize = 12;

@@ -1,0 +1,35 @@
+//! Lists the files that kfx embeds, so that adding one needs no edit to the source.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+/// Each folder, and the file in `OUT_DIR` that holds its `(relative path, content)` pairs.
+const EMBEDDED: &[(&str, &str)] = &[("builtins", "built_ins.rs")];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for (folder, list) in EMBEDDED {
+        println!("cargo::rerun-if-changed={folder}");
+        let mut pairs = String::new();
+        for file in files_in(Path::new(folder))? {
+            let name = file.strip_prefix(folder)?;
+            let path = std::path::absolute(&file)?;
+            writeln!(pairs, "({name:?}, include_bytes!({path:?})),")?;
+        }
+        fs::write(out.join(list), format!("&[{pairs}]"))?;
+    }
+    Ok(())
+}
+
+fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        match entry?.path() {
+            path if path.is_dir() => files.extend(files_in(&path)?),
+            path => files.push(path),
+        }
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,19 @@
+//! What a guest says of itself. None of it is trusted, and keys from a later release are ignored.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Description {
+    pub name: String,
+    #[serde(default)]
+    pub version: String,
+    #[serde(default)]
+    pub summary: String,
+    /// The JSON Schema of a step's `with`. Without one, anything goes.
+    #[serde(default)]
+    pub settings: Value,
+    /// Text, because a newer guest may ask for one that this kfx does not have.
+    #[serde(default)]
+    pub capabilities: Vec<String>,
+}

@@ -1,0 +1,83 @@
+//! A module, compiled, with the name and the line by which its faults are reported.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::sandbox::Component;
+use super::session::Session;
+use super::{Description, Lookup, built_in};
+use crate::config::{Limits, Module};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::files;
+use crate::limits::{FILE_BYTES, MIB};
+use crate::resource::{Cause, Located};
+use crate::source::Fetcher;
+
+#[derive(Clone)]
+pub struct Guest {
+    component: Component,
+    cause: Cause,
+}
+
+impl Guest {
+    pub fn load(module: &Located<Module>, fetcher: &Fetcher) -> Result<Self> {
+        let (name, origin) = (module.to_string(), module.origin);
+        let compile = |bytes: &[u8]| Self::compile(&name, bytes, origin);
+        match &module.value {
+            Module::BuiltIn(name) => compile(built_in::find(name).map_err(|e| e.at(origin))?),
+            Module::File(path) => compile(&Self::read(path, origin)?),
+            Module::Remote(reference) => compile(&fetcher.module(reference)?),
+        }
+    }
+
+    /// The bytes of a module's file, up to the size limit.
+    pub fn read(path: &Path, named_at: Origin) -> Result<Vec<u8>, Diagnostic> {
+        if path.metadata().is_ok_and(|file| file.len() > FILE_BYTES) {
+            let (name, limit) = (Origin::file(path), FILE_BYTES / MIB);
+            return Err(Diagnostic::new(format!("{name} is larger than {limit} MiB"))
+                .at(named_at)
+                .hint("build it for release, without debug information"));
+        }
+        files::read_bytes(path, named_at)
+    }
+
+    pub fn compile(name: &str, bytes: &[u8], origin: Origin) -> Result<Self> {
+        let cause = Cause::new(name, origin);
+        let component = Component::compile(bytes)
+            .map_err(|fault| fault.prefixed(&format!("cannot load {name}")).at(origin))?;
+        Ok(Self { component, cause })
+    }
+
+    pub fn describe(&self, limits: Limits) -> Result<Description> {
+        let (session, ending) = self.component.describe(limits);
+        let text = session.messages.deliver(ending, &self.cause, Default::default)?;
+        serde_json::from_str(&text).map_err(|error| {
+            let fault = Diagnostic::new("what its `describe` returned is not a description")
+                .cause(error)
+                .hint("it should be a JSON object with at least a `name`");
+            super::messages::blame(&self.cause, fault).into()
+        })
+    }
+
+    /// The names of the interfaces that it imports, and of those that it exports.
+    pub fn interfaces(&self) -> (Vec<String>, Vec<String>) {
+        self.component.interfaces()
+    }
+
+    pub(super) fn transform(
+        &self,
+        settings: &str,
+        session: Session,
+        limits: Limits,
+        lookup: &dyn Lookup,
+    ) -> Result<Session> {
+        let (session, ending) = self.component.transform(settings, session, limits, lookup);
+        session.messages.deliver(ending, &self.cause, || session.redactor())?;
+        Ok(session)
+    }
+
+    pub(super) fn cause(&self) -> &Cause {
+        &self.cause
+    }
+}

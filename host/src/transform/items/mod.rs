@@ -1,0 +1,224 @@
+//! The list as one guest sees it: the `items` resource of the WIT, and every rule stated there.
+//!
+//! What a guest may do with an object is decided before it runs, so no edit can widen its own
+//! access. It works on drafts, which become one revision of each object when it has finished.
+
+mod entry;
+mod finish;
+mod graft;
+mod order;
+mod quota;
+mod reference;
+mod secret;
+#[cfg(test)]
+mod tests;
+
+use self::order::Order;
+use self::quota::Quota;
+pub use self::reference::Reference;
+use super::grants::Grants;
+use crate::config::Capability;
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::limits::{GUEST_ADDED_OBJECTS, NESTING};
+use crate::resource::{Cause, Dependency, Identity, Node, Object, Pointer};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// An index into the slots.
+pub type Id = u32;
+
+pub struct Items {
+    /// The objects as they came. Their slots have the same indexes, and added ones follow.
+    given: Vec<Object>,
+    slots: Vec<Slot>,
+    order: Order,
+    grants: Grants,
+    cause: Cause,
+    pub quota: Quota,
+}
+
+struct Slot {
+    draft: Object,
+    is_writable: bool,
+    /// A Secret whose data the guest may not see.
+    is_sealed: bool,
+    is_removed: bool,
+}
+
+impl Default for Items {
+    fn default() -> Self {
+        Self::new(Vec::new(), |_| false, &Grants::default(), &Cause::new("", Origin::UNKNOWN))
+    }
+}
+
+impl Items {
+    pub fn new(
+        given: Vec<Object>,
+        selects: impl Fn(&Object) -> bool,
+        grants: &Grants,
+        cause: &Cause,
+    ) -> Self {
+        let slot = |object: &Object| Slot {
+            draft: object.clone(),
+            is_writable: selects(object),
+            is_sealed: object.is_secret() && !grants.has(Capability::Secrets),
+            is_removed: false,
+        };
+        Self {
+            slots: given.iter().map(slot).collect(),
+            order: Order::new(given.len()),
+            given,
+            grants: grants.clone(),
+            cause: cause.clone(),
+            quota: Quota::default(),
+        }
+    }
+
+    pub fn get(&self, id: Id, pointer: &str) -> Result<Option<String>> {
+        let view = self.slot(id)?.view();
+        Ok(parse_pointer(pointer)?.get(&view).map(Node::to_json))
+    }
+
+    pub fn set(&mut self, id: Id, pointer: &str, value: &str) -> Result<()> {
+        self.quota.charge(pointer)?;
+        let (value, origin) = (self.quota.parse(value)?, self.cause.origin);
+        self.change(id, pointer, |pointer, body| {
+            let value = graft::graft(pointer.get(body), value, origin);
+            pointer.set(body, value)
+        })
+    }
+
+    pub fn unset(&mut self, id: Id, pointer: &str) -> Result<()> {
+        self.change(id, pointer, |pointer, body| {
+            if pointer.0.is_empty() {
+                return Err(Diagnostic::new("`unset` cannot take the whole object; `remove` does"));
+            }
+            pointer.remove(body);
+            Ok(())
+        })
+    }
+
+    pub fn add(&mut self, object: &str, beside: Option<Id>) -> Result<Id> {
+        if self.slots.len() - self.given.len() == GUEST_ADDED_OBJECTS {
+            return Err(Diagnostic::new(format!(
+                "it added more than {GUEST_ADDED_OBJECTS} objects"
+            )));
+        }
+        let mut body = Node::NULL;
+        let value = graft::graft(None, self.quota.parse(object)?, self.cause.origin);
+        let mut draft = (Pointer::default().set(&mut body, value))
+            .and_then(|()| Object::new(body, &self.cause))
+            .map_err(|fault| fault.prefixed("it added an invalid object"))?;
+        if let Some(neighbour) = beside {
+            draft.application.clone_from(&self.slot(neighbour)?.draft.application);
+        }
+        self.slots.push(Slot { draft, is_writable: true, is_sealed: false, is_removed: false });
+        Ok(self.order.add(beside))
+    }
+
+    pub fn remove(&mut self, id: Id) -> Result<()> {
+        let slot = self.writable(id, "remove")?;
+        if slot.is_sealed {
+            return Err(self
+                .grants
+                .refusal(Capability::Secrets, &format!("remove {}", slot.draft)));
+        }
+        self.slots[id as usize].is_removed = true;
+        Ok(())
+    }
+
+    pub fn reorder(&mut self, ids: &[Id]) -> Result<()> {
+        ids.iter().try_for_each(|&id| self.writable(id, "move").map(drop))?;
+        self.order.rearrange(ids)
+    }
+
+    pub fn depends_on(&mut self, id: Id, object: &str, until: &str) -> Result<()> {
+        self.writable(id, "give a dependency to")?;
+        self.quota.charge(until)?;
+        let on = Reference::parse(object, &mut self.quota)?.identity;
+        self.slots[id as usize].draft.needs.push(Dependency { on, until: until.parse()? });
+        Ok(())
+    }
+
+    /// Also of an object that has been removed, about which there may be something to say.
+    pub fn identity(&self, id: Id) -> Result<Identity> {
+        let slot = self.slots.get(id as usize).ok_or_else(|| unknown(id))?;
+        Ok(slot.draft.identity())
+    }
+
+    /// The Secrets whose data the guest could read, as they came and as they are now.
+    pub fn open_secrets(&self) -> impl Iterator<Item = &Node> {
+        let open = self.slots.iter().enumerate().filter(|(_, slot)| !slot.is_sealed);
+        open.flat_map(|(index, slot)| self.given.get(index).into_iter().chain([&slot.draft]))
+            .filter(|object| object.is_secret())
+            .map(Object::body)
+    }
+
+    fn change(
+        &mut self,
+        id: Id,
+        pointer: &str,
+        change: impl FnOnce(&Pointer, &mut Node) -> Result<()>,
+    ) -> Result<()> {
+        let pointer = parse_pointer(pointer)?;
+        let slot = self.writable(id, "change")?;
+        let name = slot.draft.identity();
+        let change =
+            |body: &mut Node| change(&pointer, body).map_err(|e| e.prefixed(&name.to_string()));
+        let slot = &mut self.slots[id as usize];
+        if !slot.is_sealed {
+            return slot.draft.edit(&self.cause, change);
+        }
+        let mut view = slot.view();
+        change(&mut view)?;
+        let body = secret::with_metadata_of(slot.draft.body(), &view)
+            .filter(|_| pointer.0.first().is_none_or(|field| secret::is_visible(field)))
+            .ok_or_else(|| {
+                let deed = format!("change more than the metadata of {name}");
+                self.grants.refusal(Capability::Secrets, &deed)
+            })?;
+        slot.draft.edit(&self.cause, |draft| *draft = body);
+        Ok(())
+    }
+
+    fn slot(&self, id: Id) -> Result<&Slot> {
+        self.slots.get(id as usize).filter(|slot| !slot.is_removed).ok_or_else(|| unknown(id))
+    }
+
+    fn writable(&self, id: Id, verb: &str) -> Result<&Slot> {
+        let slot = self.slot(id)?;
+        if slot.is_writable {
+            return Ok(slot);
+        }
+        Err(Diagnostic::new(format!("it may not {verb} {}", slot.draft))
+            .cause("the step's `select` and `exclude` leave that object out")
+            .hint("a transformer should pass over the objects that are not `writable`"))
+    }
+
+    /// The objects that are still there, in list order.
+    fn present(&self) -> impl Iterator<Item = (Id, &Slot)> {
+        let slots = self.order.iter().map(|id| (id, &self.slots[id as usize]));
+        slots.filter(|(_, slot)| !slot.is_removed)
+    }
+}
+
+impl Slot {
+    /// The body, less what the guest may not see. Every read goes through here.
+    fn view(&self) -> Node {
+        match self.draft.body() {
+            body if self.is_sealed => secret::view(body),
+            body => body.clone(),
+        }
+    }
+}
+
+fn parse_pointer(text: &str) -> Result<Pointer> {
+    if text.matches('/').count() > NESTING {
+        return Err(Diagnostic::new(format!("it used a pointer of more than {NESTING} steps")));
+    }
+    text.parse()
+}
+
+fn unknown(id: Id) -> Diagnostic {
+    Diagnostic::new(format!("it used the id {id}, which no object in the list has"))
+}

@@ -1,0 +1,125 @@
+//! All that an instance can reach: its session, a bounded memory, and a WASI that grants nothing.
+
+use wasmtime::component::ResourceTable;
+use wasmtime::{Engine, ResourceLimiter, Store};
+use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::supervisor::Supervisor;
+use crate::diagnostic::Diagnostic;
+use crate::limits::{GUEST_LOG_BYTES, MIB};
+use crate::transform::messages;
+use crate::transform::session::Session;
+
+/// Random bytes in one call, which the clock cannot interrupt.
+const RANDOM_BYTES: u64 = MIB;
+
+/// Core instances, memories and tables. Each takes address space, however small it is.
+const MOST_PARTS: usize = 100;
+
+pub struct State {
+    pub session: Session,
+    pub supervisor: Supervisor,
+    wasi: WasiCtx,
+    table: ResourceTable,
+    printed: MemoryOutputPipe,
+    memory: Memory,
+}
+
+impl State {
+    pub fn store(
+        engine: &Engine,
+        session: Session,
+        supervisor: Supervisor,
+        memory: u64,
+    ) -> Store<Self> {
+        let printed = MemoryOutputPipe::new(GUEST_LOG_BYTES as usize + 1);
+        let wasi = WasiCtx::builder()
+            .stdout(printed.clone())
+            .stderr(printed.clone())
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .max_random_size(RANDOM_BYTES)
+            .build();
+        let memory = Memory { limit: memory, used: 0 };
+        let state =
+            Self { session, supervisor, wasi, table: ResourceTable::new(), printed, memory };
+        let mut store = Store::new(engine, state);
+        store.limiter(|state| &mut state.memory);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_async_yield_and_update(1);
+        store
+    }
+
+    /// The session, with what the guest printed, and a fault if that was too much.
+    pub fn into_session(mut self) -> (Session, Option<Diagnostic>) {
+        let printed = self.printed.contents();
+        if printed.len() as u64 > GUEST_LOG_BYTES {
+            return (self.session, Some(messages::flood()));
+        }
+        self.session.messages.printed = String::from_utf8_lossy(&printed).into_owned();
+        (self.session, None)
+    }
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+/// One budget for all memories and tables, of which a component may have several.
+struct Memory {
+    limit: u64,
+    used: u64,
+}
+
+impl Memory {
+    /// Traps instead of refusing, since a guest that is refused tends to crash without saying why.
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.used = self.used.saturating_add(bytes as u64);
+        if self.used <= self.limit {
+            return Ok(true);
+        }
+        let limit = match self.limit {
+            limit if limit.is_multiple_of(MIB) => format!("{} MiB", limit / MIB),
+            limit => format!("{limit} bytes"),
+        };
+        Err(Diagnostic::new(format!("it used more than {limit} of memory"))
+            .hint("if it needs more, raise the step's `limits.memory`")
+            .into())
+    }
+}
+
+impl ResourceLimiter for Memory {
+    fn memory_growing(
+        &mut self,
+        now: usize,
+        wanted: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(wanted - now)
+    }
+
+    fn table_growing(
+        &mut self,
+        now: usize,
+        wanted: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow((wanted - now).saturating_mul(size_of::<usize>()))
+    }
+
+    fn instances(&self) -> usize {
+        MOST_PARTS
+    }
+
+    fn tables(&self) -> usize {
+        MOST_PARTS
+    }
+
+    fn memories(&self) -> usize {
+        MOST_PARTS
+    }
+}

@@ -1,0 +1,74 @@
+//! The host's side of one call into a guest: the list, its messages and reports, and its quotas.
+
+use super::grants::Grants;
+use super::items::{Id, Items, Reference};
+use super::messages::{Level, Messages};
+use super::{Live, Report, Transformed};
+use crate::config::Capability;
+use crate::diagnostic::Diagnostic;
+use crate::limits::GUEST_LOOKUPS;
+use crate::resource::{Node, Redactor};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// The default has no objects and no grants, which is all that `describe` gets.
+#[derive(Default)]
+pub struct Session {
+    pub items: Items,
+    pub messages: Messages,
+    grants: Grants,
+    reports: Vec<Report>,
+    lookups: usize,
+    live_secrets: Vec<Node>,
+}
+
+impl Session {
+    pub fn new(items: Items, grants: Grants) -> Self {
+        Self { items, grants, ..Self::default() }
+    }
+
+    pub fn log(&mut self, level: Level, text: String, about: Option<Id>) -> Result<()> {
+        let about = about.map(|id| self.items.identity(id)).transpose()?;
+        self.messages.log(level, text, about)
+    }
+
+    pub fn report(&mut self, topic: String, data: &str) -> Result<()> {
+        self.items.quota.charge(&topic)?;
+        self.reports.push(Report { topic, data: self.items.quota.parse(data)? });
+        Ok(())
+    }
+
+    /// The object that the guest wants to look up, if it may.
+    pub fn admit_lookup(&mut self, object: &str) -> Result<Reference> {
+        let reference = Reference::parse(object, &mut self.items.quota)?;
+        reference.check_segments()?;
+        let identity = &reference.identity;
+        // Discovery forgives case, so the sandbox must not depend on it.
+        let is_secret = identity.group.is_empty() && identity.kind.eq_ignore_ascii_case("Secret");
+        let needed = [Some(Capability::Lookup), is_secret.then_some(Capability::Secrets)];
+        if let Some(missing) = needed.into_iter().flatten().find(|c| !self.grants.has(*c)) {
+            return Err(self.grants.refusal(missing, &format!("look up {identity}")));
+        }
+        self.lookups += 1;
+        if self.lookups > GUEST_LOOKUPS {
+            return Err(Diagnostic::new(format!("it looked up more than {GUEST_LOOKUPS} objects")));
+        }
+        Ok(reference)
+    }
+
+    /// Notes what a lookup showed the guest.
+    pub fn witness(&mut self, reference: &Reference, live: &Live) {
+        if let (Live::Found(secret), true) = (live, reference.identity.is("", "Secret")) {
+            self.live_secrets.push(secret.clone());
+        }
+    }
+
+    /// Hides the data of every Secret that the guest could know.
+    pub fn redactor(&self) -> Redactor {
+        Redactor::new(self.items.open_secrets().chain(&self.live_secrets))
+    }
+
+    pub fn finish(self) -> Result<Transformed> {
+        self.items.finish(self.reports)
+    }
+}

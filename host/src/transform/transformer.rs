@@ -1,0 +1,60 @@
+//! One step, ready to run: its guest, its typed settings, and what it may touch.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::grants::Grants;
+use super::items::Items;
+use super::session::Session;
+use super::{Guest, Lookup, Transformed, messages, settings};
+use crate::config::{Limits, Step};
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Located, Matcher, Object, Target};
+
+pub struct Transformer {
+    guest: Guest,
+    /// As JSON.
+    settings: String,
+    select: Vec<Matcher>,
+    exclude: Vec<Matcher>,
+    grants: Grants,
+    limits: Limits,
+}
+
+impl Transformer {
+    pub fn new(guest: Guest, step: &Step) -> Result<Self> {
+        let description = guest.describe(step.limits)?;
+        let settings = settings::typed(&step.with, &description.settings)
+            .map_err(|fault| fault.prefixed(&guest.cause().what).at(step.module.origin))?;
+        Ok(Self {
+            guest,
+            settings: settings.to_json(),
+            select: matchers(&step.select)?,
+            exclude: matchers(&step.exclude)?,
+            grants: Grants::new(step, &description),
+            limits: step.limits,
+        })
+    }
+
+    pub fn run(&self, objects: Vec<Object>, lookup: &dyn Lookup) -> Result<Transformed> {
+        let started = Instant::now();
+        let cause = self.guest.cause();
+        let items = Items::new(objects, |object| self.selects(object), &self.grants, cause);
+        let session = Session::new(items, self.grants.clone());
+        let session = self.guest.transform(&self.settings, session, self.limits, lookup)?;
+        let transformed = session.finish().map_err(|fault| messages::blame(cause, fault))?;
+        tracing::debug!("{} ran in {:.1?}", cause.what, started.elapsed());
+        Ok(transformed)
+    }
+
+    fn selects(&self, object: &Object) -> bool {
+        let is_in = |matchers: &[Matcher]| matchers.iter().any(|matcher| matcher.matches(object));
+        (self.select.is_empty() || is_in(&self.select)) && !is_in(&self.exclude)
+    }
+}
+
+fn matchers(targets: &[Located<Target>]) -> Result<Vec<Matcher>, Diagnostic> {
+    let compile = |target: &Located<Target>| target.compile().map_err(|e| e.at(target.origin));
+    targets.iter().map(compile).collect()
+}
