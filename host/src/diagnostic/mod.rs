@@ -31,6 +31,10 @@ impl Diagnostic {
         self
     }
 
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
     /// Adds what a library or another program said.
     pub fn cause(mut self, cause: impl fmt::Display) -> Self {
         self.cause = Some(format!("{cause:#}"));

@@ -77,7 +77,7 @@ impl Origin {
         if self == Self::UNKNOWN { fallback } else { self }
     }
 
-    pub(super) fn path(self) -> Option<PathBuf> {
+    pub fn path(self) -> Option<PathBuf> {
         match self.source()? {
             Source::File(path) => Some(path),
             Source::Named(_) => None,

@@ -116,7 +116,7 @@ impl Node {
         }
     }
 
-    pub(super) fn too_deep() -> Diagnostic {
+    pub fn too_deep() -> Diagnostic {
         Diagnostic::new(format!("the value is nested more than {NESTING} levels deep"))
     }
 

@@ -50,6 +50,13 @@ impl Object {
 
     /// Whether this still is a map with a kind and a name.
     pub fn check(&self) -> Result<(), Diagnostic> {
+        for path in [&["kind"][..], &["metadata", "name"]] {
+            if let Some(field) = self.body.find(path).filter(|field| field.as_scalar().is_none()) {
+                let (key, found) = (path.join("."), field.describe());
+                return Err(Diagnostic::new(format!("`{key}` takes a string, not {found}"))
+                    .at(field.origin));
+            }
+        }
         let fault = if self.body.as_map().is_none() {
             format!("expected a Kubernetes object, not {}", self.body.describe())
         } else if self.kind().is_empty() {

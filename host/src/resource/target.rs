@@ -95,6 +95,8 @@ impl Matcher {
 pub enum Pattern {
     Any,
     Exact(String),
+    /// A name in which each `.` stands for any one character.
+    Dotted(String),
     Regex(Regex),
 }
 
@@ -102,8 +104,9 @@ impl Pattern {
     pub fn new(text: &str) -> Result<Self, Diagnostic> {
         if text.is_empty() {
             Ok(Self::Any)
-        } else if text.chars().all(|c| c.is_alphanumeric() || "-_:/".contains(c)) {
-            Ok(Self::Exact(text.to_owned()))
+        } else if text.chars().all(|c| c.is_alphanumeric() || "-_:/.".contains(c)) {
+            let form = if text.contains('.') { Self::Dotted } else { Self::Exact };
+            Ok(form(text.to_owned()))
         } else {
             compile_regex(&format!("^(?:{text})$")).map(Self::Regex)
         }
@@ -113,6 +116,11 @@ impl Pattern {
         match self {
             Self::Any => true,
             Self::Exact(exact) => exact == text,
+            Self::Dotted(name) => {
+                let mut rest = text.chars();
+                name.chars().all(|wanted| rest.next().is_some_and(|c| c == wanted || wanted == '.'))
+                    && rest.next().is_none()
+            }
             Self::Regex(regex) => regex.is_match(text),
         }
     }

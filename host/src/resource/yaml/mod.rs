@@ -10,4 +10,5 @@ mod write;
 
 pub use read::{Document, read, read_documents, read_one};
 pub use rules::{RepeatedKeys, Rules};
+pub use style::needs_quotes;
 pub use write::{write, write_stream};

@@ -21,6 +21,11 @@ pub(super) fn is_printable(c: char) -> bool {
         && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}')
 }
 
+/// Whether `text` is written in quotes or as a block.
+pub fn needs_quotes(text: &str) -> bool {
+    style_of(text) != Style::Plain
+}
+
 pub(super) fn style_of(text: &str) -> Style {
     // One branch-free pass settles most strings.
     let (mut is_unusual, mut has_newline, mut has_mark) = (false, false, false);
