@@ -16,6 +16,24 @@ pub const ALIAS_BYTES: u64 = 16 * MIB;
 /// The compiled size of a regular expression in a config.
 pub const REGEX_BYTES: usize = 1 << 20;
 
+/// Kustomizations within one another.
+pub const KUSTOMIZATION_DEPTH: usize = 100;
+
+/// How often one build may run a kustomization that it has run before, as it does a component.
+pub const KUSTOMIZATION_REPEATS: usize = 20_000;
+
+/// The objects of one kustomization, with those of its bases.
+pub const BUILD_OBJECTS: usize = 100_000;
+
+/// The size of those objects, as they were loaded.
+pub const BUILD_BYTES: u64 = 512 * MIB;
+
+/// What the patches, replacements and vars of one build may copy into its objects.
+pub const COPIED_BYTES: u64 = 256 * MIB;
+
+/// The fields of a file under a kustomization's `crds`, following every `$ref`.
+pub const CRD_FIELDS: usize = 100_000;
+
 /// The overlays of one application of a KfDef.
 pub const OVERLAYS: usize = 100;
 

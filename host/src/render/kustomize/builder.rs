@@ -2,21 +2,32 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::{Kustomization, Options, View};
-use crate::resource::{Node, Object};
+use super::accumulator::Accumulator;
+use super::kustomization::{AS_GO, BuildMetadata, Order, SortOptions};
+use super::load::{Cache, Folder, Loader, Remote};
+use super::model::{Resources, Tracked};
+use super::provenance::Trail;
+use super::run::{Bases, Level, Run};
+use super::schema::Api;
+use super::view::real;
+use super::{Kustomization, Options, View, finish};
+use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::resource::{Decoding, Located, Node, Object, decode};
 use crate::source::Fetcher;
 
 /// Builds kustomizations. Share one for a run: it parses each file and builds each base once.
 pub struct Builder<'a> {
     options: Options,
     fetcher: &'a Fetcher,
+    cache: Cache,
+    bases: Bases,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(options: Options, fetcher: &'a Fetcher) -> Self {
-        Self { options, fetcher }
+        Self { options, fetcher, cache: Cache::default(), bases: Bases::default() }
     }
 
     pub fn options(&self) -> &Options {
@@ -26,12 +37,23 @@ impl<'a> Builder<'a> {
     /// `kustomize build`. An object's application is the `resources` entry that it came from;
     /// what the top kustomization generates has none.
     pub fn build(&self, folder: &Path, view: &View) -> Result<Vec<Object>> {
-        bail!("not built yet")
+        let Some(path) = view.find(folder) else {
+            return Err(Diagnostic::new(format!("{} does not exist", display_path(folder))).into());
+        };
+        let (folder, top) = self.loader(view).open(&real(&path), None)?;
+        self.run(&top, &folder, view, Resources::default())
     }
 
     /// The same for a repository in kustomize's notation, such as `github.com/org/repo/dir?ref=v1`.
     pub fn build_remote(&self, url: &str) -> Result<Vec<Object>> {
-        bail!("not built yet")
+        let remote = Remote::parse(url).ok_or_else(|| {
+            Diagnostic::new(format!("{url} does not name a git repository"))
+                .hint("write it as https://host/org/repo//folder?ref=tag")
+        })?;
+        let view = View::default();
+        let (clone, path) = self.loader(&view).check_out(&remote, None, Origin::UNKNOWN)?;
+        let (folder, top) = self.loader(&view).open(&path, Some(&clone))?;
+        self.run(&top, &folder, &view, Resources::default())
     }
 
     /// Builds `top` as if it were the kustomization of `folder`. Its paths may be absolute, and
@@ -42,7 +64,7 @@ impl<'a> Builder<'a> {
         folder: &Path,
         view: &View,
     ) -> Result<Vec<Object>> {
-        bail!("not built yet")
+        self.run(top, &Folder::synthetic(folder), view, Resources::default())
     }
 
     /// Applies `fields`, a map of a kustomization's fields, to `objects`, as a kustomization in
@@ -54,6 +76,41 @@ impl<'a> Builder<'a> {
         folder: &Path,
         view: &View,
     ) -> Result<Vec<Object>> {
-        bail!("not built yet")
+        let order = SortOptions { order: Some(Order::Fifo), legacy_sort_options: None };
+        let top = Kustomization {
+            origin: fields.origin,
+            sort_options: Some(Located { value: order, origin: fields.origin }),
+            ..decode(fields, Decoding { scalars_as_text: true, ..AS_GO })?
+        };
+        let api = Api::new(self.options.dialect);
+        let resources =
+            Resources::unchecked(objects.into_iter().map(|object| Tracked::new(object, 0, &api)));
+        self.run(&top, &Folder::synthetic(folder), view, resources)
+    }
+
+    fn loader<'s>(&'s self, view: &'s View) -> Loader<'s> {
+        Loader { options: &self.options, fetcher: self.fetcher, cache: &self.cache, view }
+    }
+
+    fn run(
+        &self,
+        top: &Kustomization,
+        folder: &Folder,
+        view: &View,
+        resources: Resources,
+    ) -> Result<Vec<Object>> {
+        let loader = self.loader(view);
+        let wants_trail =
+            top.build_metadata.iter().any(|option| *option != BuildMetadata::ManagedByLabel);
+        let level = Level {
+            kustomization: top,
+            folder,
+            trail: wants_trail.then(Trail::default),
+            parent: None,
+        };
+        let mut run = Run::new(loader, &self.bases);
+        let mut accumulator = Accumulator::new(resources);
+        loader.with_prefetch(top, folder, || run.accumulate(&level, &mut accumulator))?;
+        finish::finish(accumulator, top, &run.api, &run.budget)
     }
 }

@@ -37,6 +37,13 @@ const NEWER_THAN_3: [&str; 10] = [
 /// A path, a URL or, in some fields, inline YAML.
 pub type Entry = Located<String>;
 
+/// How one kustomization lists another.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Base,
+    Component,
+}
+
 /// Labels or annotations.
 pub type Pairs = BTreeMap<String, Located<String>>;
 
@@ -109,7 +116,36 @@ impl Kustomization {
             }
             Dialect::V5 => {}
         }
-        Ok(Self { origin, ..decode(&node, AS_GO)? })
+        let kustomization = Self { origin, ..decode(&node, AS_GO)? };
+        kustomization.check_header()?;
+        Ok(kustomization)
+    }
+
+    fn check_header(&self) -> Result<(), Diagnostic> {
+        let api_version = match self.kind.as_str() {
+            "" | "Kustomization" => "kustomize.config.k8s.io/v1beta1",
+            "Component" => "kustomize.config.k8s.io/v1alpha1",
+            _ => {
+                return Err(Diagnostic::new("`kind` must be Kustomization or Component")
+                    .at(self.kind.origin));
+            }
+        };
+        if self.api_version.is_empty() || *self.api_version == api_version {
+            return Ok(());
+        }
+        Err(Diagnostic::new(format!("`apiVersion` must be {api_version}"))
+            .at(self.api_version.origin))
+    }
+
+    pub(super) fn check_role(&self, role: Role) -> Result<(), Diagnostic> {
+        let (is, hint) = match (role, *self.kind == "Component") {
+            (Role::Base, true) => ("is", "list it under `components`"),
+            (Role::Component, false) => {
+                ("is not", "list it under `resources`, or give it `kind: Component`")
+            }
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::new(format!("{} {is} a Component", self.origin)).hint(hint))
     }
 
     /// `resources`, and then `bases`.

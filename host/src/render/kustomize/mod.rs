@@ -1,8 +1,25 @@
 //! A native kustomize, in the dialects of its versions 5 and 3.
+//!
+//! [`run`] goes down the tree. For each kustomization it gathers the resources that [`load`] finds,
+//! then [`generate`]s and [`transform`]s them by the field [`specs`] in force. The top one alone
+//! goes on to [`finish`]: hashes, name references, vars and the order.
 
+mod accumulator;
 mod builder;
+mod finish;
+mod generate;
 pub mod kustomization;
+mod load;
+mod model;
 mod options;
+mod patch;
+mod plugins;
+mod provenance;
+mod run;
+mod schema;
+mod site;
+mod specs;
+mod transform;
 mod view;
 
 pub use builder::Builder;

@@ -65,8 +65,26 @@ impl View {
         found.unwrap_or_default()
     }
 
+    pub(super) fn hides_local_files(&self) -> bool {
+        self.hides_local_files
+    }
+
+    /// The fetched repo that holds `path`.
+    pub(super) fn repo_of(&self, path: &Path) -> Option<&Path> {
+        self.repos.iter().map(PathBuf::as_path).find(|repo| path.starts_with(repo))
+    }
+
+    pub(super) fn is_in_layers(&self, path: &Path) -> bool {
+        self.layers.iter().any(|layer| path.starts_with(layer))
+    }
+
+    pub(super) fn env_file(&self, path: &Path) -> Option<&[(String, Origin)]> {
+        let found = self.env_files.iter().rfind(|(file, _)| file == path);
+        found.map(|(_, lines)| lines.as_slice())
+    }
+
     /// Where `path` may be, the uppermost layer first.
-    fn places(&self, path: &Path) -> Vec<PathBuf> {
+    pub(super) fn places(&self, path: &Path) -> Vec<PathBuf> {
         let path = if self.layers.len() > 1 { &real(path) } else { path };
         let inside = self.layers.iter().rev().find_map(|layer| path.strip_prefix(layer).ok());
         match inside {

@@ -1,0 +1,272 @@
+//! Makes the fields that name an object follow it to its new name and namespace.
+
+use anyhow::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::render::kustomize::Dialect;
+use crate::render::kustomize::model::rewrite::{self, Rewritten, source_text};
+use crate::render::kustomize::model::{Id, Resources, Tracked, Type};
+use crate::render::kustomize::specs::{References, Spec};
+use crate::resource::{Cause, Node, Text, Value};
+
+pub fn update(
+    resources: &mut Resources,
+    references: &[References],
+    dialect: Dialect,
+) -> Result<()> {
+    // Referrers change while they look at one another, so they look at a copy.
+    let before: Vec<Tracked> = resources.iter().cloned().collect();
+    let referents = Referents::new(&before);
+    let mut specs: FxHashMap<&Type, Vec<(&Type, &Spec)>> = FxHashMap::default();
+    for tracked in &before {
+        specs.entry(&tracked.original_id().of).or_insert_with_key(|of| {
+            references
+                .iter()
+                .flat_map(|group| group.from.selecting(of).map(|spec| (&group.to, spec)))
+                .collect()
+        });
+    }
+    resources.edit_all(|tracked| {
+        for &(to, spec) in &specs[&tracked.original_id().of] {
+            let mut search = Search {
+                referents: &referents,
+                referrer: tracked,
+                to,
+                spec,
+                dialect,
+                followed: Origin::UNKNOWN,
+            };
+            let body = spec.update(tracked.body(), dialect, &mut |field| search.field(field));
+            if !matches!(body, Ok(None)) {
+                let cause = Cause::new("name reference", search.followed);
+                tracked.rewrite(&cause, |_| body)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// The objects that have an earlier name, in order. Only those can be referred to.
+struct Referents<'a> {
+    by_name: FxHashMap<&'a str, Vec<&'a Tracked>>,
+    /// By an earlier name and the current namespace, with their positions.
+    by_place: FxHashMap<(&'a str, &'a str), Vec<(usize, &'a Tracked)>>,
+    /// For each namespace that any object started in, the namespaces where those are now.
+    moved_to: FxHashMap<&'a str, FxHashSet<&'a str>>,
+}
+
+impl<'a> Referents<'a> {
+    fn new(all: &'a [Tracked]) -> Self {
+        let mut referents = Self {
+            by_name: FxHashMap::default(),
+            by_place: FxHashMap::default(),
+            moved_to: FxHashMap::default(),
+        };
+        for (position, tracked) in all.iter().enumerate() {
+            let namespace = tracked.id().namespace.as_str();
+            referents
+                .moved_to
+                .entry(&tracked.original_id().namespace)
+                .or_default()
+                .insert(namespace);
+            for name in tracked.earlier_ids().iter().map(|id| id.name.as_str()) {
+                let listed = referents.by_place.entry((name, namespace)).or_default();
+                if listed.last().is_none_or(|&(last, _)| last != position) {
+                    listed.push((position, tracked));
+                    referents.by_name.entry(name).or_default().push(tracked);
+                }
+            }
+        }
+        referents
+    }
+
+    /// Those once called `name` that are now in one of `namespaces`, or anywhere.
+    fn once_named(&self, name: &'a str, namespaces: Option<&[&'a str]>) -> Vec<&'a Tracked> {
+        let Some(namespaces) = namespaces else {
+            return self.by_name.get(name).cloned().unwrap_or_default();
+        };
+        let mut found: Vec<_> = namespaces
+            .iter()
+            .filter_map(|&namespace| self.by_place.get(&(name, namespace)))
+            .flatten()
+            .copied()
+            .collect();
+        found.sort_by_key(|&(position, _)| position);
+        found.dedup_by_key(|&mut (position, _)| position);
+        found.into_iter().map(|(_, tracked)| tracked).collect()
+    }
+}
+
+/// The search for what one field spec of one object refers to.
+struct Search<'a> {
+    referents: &'a Referents<'a>,
+    referrer: &'a Tracked,
+    to: &'a Type,
+    spec: &'a Spec,
+    dialect: Dialect,
+    /// Where the name that was last written comes from.
+    followed: Origin,
+}
+
+impl<'a> Search<'a> {
+    fn field(&mut self, field: &Node) -> Rewritten {
+        match &field.value {
+            Value::List(_) => rewrite::items(field, |_, item| self.field(item)),
+            Value::Map(_) => self.name_and_namespace(field),
+            Value::Scalar(name) => {
+                let referent = self
+                    .referent(&name.text, None, false)
+                    .map_err(|fault| fault.at(field.origin))?;
+                Ok(referent.and_then(|referent| self.follow(referent, "name", Some(field))))
+            }
+        }
+    }
+
+    fn name_and_namespace(&mut self, map: &Node) -> Rewritten {
+        let missing = || {
+            Diagnostic::new(format!(
+                "`{}` refers to a {}, but has no `name`",
+                self.spec.path, self.to.kind
+            ))
+            .at(map.origin)
+        };
+        let name = source_text(map.get("name").ok_or_else(missing)?);
+        let referent = self.referent(
+            name,
+            map.get("namespace").filter(|node| !node.is_null()).map(source_text),
+            true,
+        );
+        let Some(referent) = referent.map_err(|fault| fault.at(map.origin))? else {
+            return Ok(None);
+        };
+        let mut changed = None;
+        for key in ["name", "namespace"] {
+            if let Some(value) = self.follow(referent, key, map.get(key)) {
+                changed = Some(rewrite::with(changed.as_ref().unwrap_or(map), key, value));
+            }
+        }
+        Ok(changed)
+    }
+
+    /// The referent's name or namespace, if it has one and `old` differs.
+    fn follow(&mut self, referent: &Tracked, key: &str, old: Option<&Node>) -> Option<Node> {
+        let new = referent.body().find(&["metadata", key])?;
+        let text =
+            new.text().filter(|text| !text.is_empty() && old.and_then(Node::text) != Some(text))?;
+        self.followed = new.origin;
+        Some(rewrite::string_over(old, text, new.origin))
+    }
+
+    /// The namespaces that the referrer can see into. `None` is all.
+    fn reach(&self) -> Option<Vec<&'a str>> {
+        let id = self.referrer.id();
+        let mut namespaces =
+            (!id.is_cluster_scoped()).then(|| Id::in_reach_of(&id.namespace).to_vec())?;
+        if id.of.kind == "RoleBinding" && self.dialect == Dialect::V5 {
+            let subjects = self.referrer.body().get("subjects").map_or(&[][..], Node::items);
+            let accounts = subjects.iter().filter(|subject| {
+                subject.get("kind").and_then(Node::text) == Some("ServiceAccount")
+            });
+            namespaces.extend(accounts.filter_map(|account| account.get("namespace")?.text()));
+        }
+        Some(namespaces)
+    }
+
+    fn referent(
+        &self,
+        name: &str,
+        namespace: Option<&str>,
+        is_map: bool,
+    ) -> Result<Option<&'a Tracked>, Diagnostic> {
+        let Some((&name, _)) = self.referents.by_name.get_key_value(name) else {
+            return Ok(None);
+        };
+        let reach = self.reach();
+        let mut candidates = self.referents.once_named(name, reach.as_deref());
+        candidates
+            .retain(|candidate| candidate.earlier_ids().iter().any(|id| self.to.selects(&id.of)));
+        if let Some(namespace) = namespace {
+            let now_in = self.referents.moved_to.get(namespace);
+            let any_started_there = now_in.is_some_and(|now_in| {
+                reach.is_none_or(|reach| reach.iter().any(|seen| now_in.contains(seen)))
+            });
+            let by_original = any_started_there || self.dialect == Dialect::V3;
+            candidates.retain(|candidate| if by_original { candidate.original_id() } else { candidate.id() }.namespace == namespace);
+        }
+        match self.dialect {
+            Dialect::V3 => self.choose_as_3(candidates),
+            Dialect::V5 => self.choose_as_5(candidates, is_map),
+        }
+    }
+
+    fn choose_as_3(
+        &self,
+        mut candidates: Vec<&'a Tracked>,
+    ) -> Result<Option<&'a Tracked>, Diagnostic> {
+        candidates.retain(|candidate| self.shares_affixes(candidate, true));
+        let Some((first, others)) = candidates.split_first() else {
+            return Ok(None);
+        };
+        match others.iter().find(|other| other.original_id() == first.original_id()) {
+            Some(twin) => Err(ambiguous(first, twin)),
+            None => Ok(Some(first)),
+        }
+    }
+
+    fn choose_as_5(
+        &self,
+        mut candidates: Vec<&'a Tracked>,
+        is_map: bool,
+    ) -> Result<Option<&'a Tracked>, Diagnostic> {
+        if let Some(role) = self.role_type() {
+            candidates
+                .retain(|candidate| candidate.earlier_ids().iter().any(|id| role.selects(&id.of)));
+        }
+        let own = self.referrer.id();
+        candidates.retain(|candidate| {
+            let id = candidate.id();
+            own.is_cluster_scoped()
+                || id.is_cluster_scoped()
+                || id.of.kind == "ServiceAccount"
+                || id.namespace == own.namespace
+        });
+        for empty_agrees in [true, false] {
+            if candidates.len() > 1 {
+                candidates.retain(|candidate| self.shares_affixes(candidate, empty_agrees));
+            }
+        }
+        let Some((first, others)) = candidates.split_first() else {
+            return Ok(None);
+        };
+        let differs = |other: &&&Tracked| {
+            other.id().name != first.id().name
+                || (is_map && other.object().namespace() != first.object().namespace())
+        };
+        others.iter().find(differs).map_or(Ok(Some(first)), |other| Err(ambiguous(first, other)))
+    }
+
+    /// What a binding says its role is, if this is the search for that role.
+    fn role_type(&self) -> Option<Type> {
+        let role = self
+            .referrer
+            .body()
+            .get("roleRef")
+            .filter(|_| self.spec.path.ends_with("roleRef/name"))?;
+        Some(Type::new(role.get("apiGroup")?.text()?, "", role.get("kind")?.text()?))
+    }
+
+    /// Whether the two went through the same outer kustomizations, as far as affixes can tell.
+    fn shares_affixes(&self, candidate: &Tracked, empty_agrees: bool) -> bool {
+        let agree = |a: &[Text], b: &[Text]| {
+            (empty_agrees || a.is_empty() == b.is_empty()) && (a.ends_with(b) || b.ends_with(a))
+        };
+        agree(&candidate.prefixes, &self.referrer.prefixes)
+            && agree(&candidate.suffixes, &self.referrer.suffixes)
+    }
+}
+
+fn ambiguous(first: &Tracked, second: &Tracked) -> Diagnostic {
+    Diagnostic::new(format!("this name could refer to {first} or {second}"))
+        .hint("write the name that the object has after its prefix or suffix")
+}

@@ -1,0 +1,124 @@
+//! A generator's keys and values, from env files, literals and files.
+//!
+//! These may be a Secret's, so no message here quotes a line.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::render::kustomize::Dialect;
+use crate::render::kustomize::kustomization::{Entry, Generator};
+use crate::render::kustomize::site::Site;
+
+/// Each key's value, and the line or file that gave it.
+pub type Data = BTreeMap<String, (Vec<u8>, Origin)>;
+
+pub fn read(site: Site<'_>, generator: &Generator) -> Result<Data> {
+    let mut data = Data::new();
+    let mut add = |key: &str, value: Vec<u8>, origin: Origin| {
+        if site.dialect() == Dialect::V3 {
+            check_key(key).map_err(|fault| fault.at(origin))?;
+        }
+        match data.insert(key.to_owned(), (value, origin)) {
+            None => Ok(()),
+            Some((_, first)) => Err(Diagnostic::new(format!(
+                "the key `{key}` is given twice to `{}`",
+                generator.name
+            ))
+            .at(origin)
+            .cause(format!("{first} gives it too"))),
+        }
+    };
+    for entry in generator.envs.iter().chain(generator.env.iter().filter(|entry| !entry.is_empty()))
+    {
+        // kustomize 3 looks a bare name up in the environment, which a fetched file may not read.
+        let reads_variables =
+            site.dialect() == Dialect::V3 && site.loader.is_trusted(site.folder, entry.origin);
+        for (line, origin) in site.loader.lines(site.folder, entry, entry.origin)? {
+            if let Some((key, value)) = parse_env_line(&line) {
+                let variable = || std::env::var(key).ok().filter(|_| reads_variables);
+                add(
+                    key,
+                    value.map(str::to_owned).or_else(variable).unwrap_or_default().into_bytes(),
+                    origin,
+                )?;
+            }
+        }
+    }
+    for literal in &generator.literals {
+        let (key, value) =
+            parse_literal(literal, site.dialect()).map_err(|fault| fault.at(literal.origin))?;
+        add(key, value.into(), literal.origin)?;
+    }
+    for entry in &generator.files {
+        let (key, path) = parse_file_entry(entry)?;
+        let (bytes, file) = site.loader.bytes(site.folder, path, entry.origin)?;
+        add(key, bytes, file)?;
+    }
+    Ok(data)
+}
+
+/// The key and, if there is an `=`, all that follows it.
+fn parse_env_line(line: &str) -> Option<(&str, Option<&str>)> {
+    let line = line.trim_start();
+    let (key, value) = line.split_once('=').map_or((line, None), |(key, value)| (key, Some(value)));
+    (!key.is_empty() && !key.starts_with('#')).then_some((key, value))
+}
+
+fn parse_literal(literal: &str, dialect: Dialect) -> Result<(&str, &str), Diagnostic> {
+    const QUOTES: [char; 2] = ['"', '\''];
+
+    let (key, value) = (literal.split_once('=').filter(|(key, _)| !key.is_empty()))
+        .ok_or_else(|| Diagnostic::new("a literal is written `key=value`"))?;
+    let unquoted = match dialect {
+        Dialect::V3 => Some(value.trim_matches(QUOTES)),
+        Dialect::V5 => {
+            QUOTES.iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote))
+        }
+    };
+    Ok((key, unquoted.unwrap_or(value)))
+}
+
+fn parse_file_entry(entry: &Entry) -> Result<(&str, &str), Diagnostic> {
+    let by_name = || (entry.rsplit('/').next().unwrap_or_default(), entry.as_str());
+    let (key, path) = entry.split_once('=').unwrap_or_else(by_name);
+    if key.is_empty() || path.is_empty() || path.contains('=') {
+        return Err(
+            Diagnostic::new("an entry of `files` is written `path` or `key=path`").at(entry.origin)
+        );
+    }
+    Ok((key, path))
+}
+
+fn check_key(key: &str) -> Result<(), Diagnostic> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+    if key.chars().all(is_allowed) && key.len() <= 253 && key != "." && !key.starts_with("..") {
+        return Ok(());
+    }
+    Err(Diagnostic::new("this is not a key that Kubernetes accepts")
+        .hint("use letters, digits, `-`, `_` and `.`, with no space before the `=`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_env_value_is_all_that_follows_the_first_equals_sign() {
+        assert_eq!(parse_env_line("  a=\"b=c\" "), Some(("a", Some("\"b=c\" "))));
+        assert_eq!(parse_env_line("bare"), Some(("bare", None)));
+        for skipped in ["", " \t", " # a=b", "=b"] {
+            assert_eq!(parse_env_line(skipped), None);
+        }
+    }
+
+    #[test]
+    fn the_dialects_strip_quotes_differently() {
+        let value = |literal, dialect| parse_literal(literal, dialect).unwrap().1;
+        assert_eq!(value(r#"k="'v'""#, Dialect::V5), "'v'");
+        assert_eq!(value(r#"k=say "v""#, Dialect::V5), r#"say "v""#);
+        assert_eq!(value("k='", Dialect::V5), "'");
+        assert_eq!(value(r#"k="'v'""#, Dialect::V3), "v");
+    }
+}

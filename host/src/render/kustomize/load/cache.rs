@@ -1,0 +1,116 @@
+//! Parses each file once, whichever thread asks first.
+//!
+//! A thread that asks for a file being parsed waits for it. That is safe under rayon only because
+//! parsing hands no work to other threads.
+
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::files;
+use crate::render::kustomize::{Dialect, Kustomization};
+use crate::resource::Node;
+use crate::resource::yaml::{self, Rules};
+
+/// What a file is expected to hold, which decides how its scalars are typed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Content {
+    Objects,
+    /// Objects to merge, or a list of JSON patch operations.
+    Patch,
+    /// One of kustomize's own formats.
+    Settings,
+}
+
+pub struct Parsed {
+    pub documents: Vec<Node>,
+    pub bytes: u64,
+}
+
+impl Parsed {
+    pub fn new(
+        text: &str,
+        origin: Origin,
+        content: Content,
+        dialect: Dialect,
+    ) -> Result<Self, Diagnostic> {
+        let rules = match content {
+            Content::Settings => Rules::KUSTOMIZATION,
+            Content::Patch if starts_as_list(text) => Rules::KUSTOMIZATION,
+            Content::Objects | Content::Patch => dialect.object_rules(),
+        };
+        Ok(Self { documents: yaml::read(text, origin, rules)?, bytes: text.len() as u64 })
+    }
+
+    /// YAML inside a string that starts at `origin`.
+    pub fn inline(
+        text: &str,
+        origin: Origin,
+        content: Content,
+        dialect: Dialect,
+    ) -> Result<Self, Diagnostic> {
+        // Text of several lines is nearly always a block, which starts on the next line.
+        let start = match origin.line() {
+            Some(line) if text.contains('\n') => origin.at_line(line + 1),
+            _ => origin,
+        };
+        Self::new(text, start, content, dialect)
+    }
+
+    /// Null if the file is empty.
+    pub fn first(&self) -> &Node {
+        static NULL: Node = Node::NULL;
+        self.documents.first().unwrap_or(&NULL)
+    }
+}
+
+fn starts_as_list(text: &str) -> bool {
+    let is_content =
+        |line: &&str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("---");
+    text.lines().map(str::trim).find(is_content).is_some_and(|line| line.starts_with(['-', '[']))
+}
+
+#[derive(Default)]
+pub struct Cache {
+    files: Memo<(PathBuf, Content), Parsed>,
+    kustomizations: Memo<PathBuf, Kustomization>,
+}
+
+impl Cache {
+    pub fn file(&self, path: &Path, content: Content, dialect: Dialect) -> Outcome<Parsed> {
+        self.files.get((path.to_owned(), content), || {
+            Parsed::new(
+                &files::read_text(path, Origin::UNKNOWN)?,
+                Origin::file(path),
+                content,
+                dialect,
+            )
+        })
+    }
+
+    pub fn kustomization(&self, path: &Path, dialect: Dialect) -> Outcome<Kustomization> {
+        self.kustomizations.get(path.to_owned(), || Kustomization::read(path, dialect))
+    }
+}
+
+type Outcome<T> = Result<Arc<T>, Diagnostic>;
+
+struct Memo<K, T>(Mutex<FxHashMap<K, Arc<OnceLock<Outcome<T>>>>>);
+
+impl<K, T> Default for Memo<K, T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, T> Memo<K, T> {
+    fn get(&self, key: K, make: impl FnOnce() -> Result<T, Diagnostic>) -> Outcome<T> {
+        let cell = Arc::clone(
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default(),
+        );
+        cell.get_or_init(|| make().map(Arc::new)).clone()
+    }
+}

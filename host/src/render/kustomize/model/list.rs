@@ -1,0 +1,217 @@
+//! The objects that a kustomization has gathered, in order, with an index of their names.
+//!
+//! A removed object leaves a gap, so a position stays valid. The index may list too much, never
+//! too little: every search checks what it finds.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{Id, Tracked};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::limits::{BUILD_BYTES, BUILD_OBJECTS, MIB};
+use crate::render::kustomize::Dialect;
+
+/// Below this, handing objects to other threads costs more than it saves.
+const OBJECTS_PER_TASK: usize = 1024;
+
+#[derive(Default)]
+pub struct Resources {
+    slots: Vec<Option<Tracked>>,
+    bytes: u64,
+    index: OnceLock<Index>,
+}
+
+/// Positions by the hash of a name, and of a name and a namespace, whether current or earlier.
+#[derive(Default)]
+struct Index(FxHashMap<u64, Vec<usize>>);
+
+impl Index {
+    fn add(&mut self, position: usize, tracked: &Tracked) {
+        for id in tracked.ids() {
+            let (name, namespace) = (id.name.as_str(), id.namespace.as_str());
+            for key in [FxBuildHasher.hash_one(name), FxBuildHasher.hash_one((name, namespace))] {
+                let positions = self.0.entry(key).or_default();
+                if let Err(place) = positions.binary_search(&position) {
+                    positions.insert(place, position);
+                }
+            }
+        }
+    }
+
+    fn get(&self, key: impl Hash) -> &[usize] {
+        self.0.get(&FxBuildHasher.hash_one(key)).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Resources {
+    /// Takes objects as they are, even if some are repeated.
+    pub fn unchecked(objects: impl IntoIterator<Item = Tracked>) -> Self {
+        Self { slots: objects.into_iter().map(Some).collect(), ..Self::default() }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Tracked> {
+        self.slots.iter().flatten()
+    }
+
+    pub fn into_vec(self) -> Vec<Tracked> {
+        self.slots.into_iter().flatten().collect()
+    }
+
+    /// Adds an object that the line `named_at` brings in.
+    pub fn push(&mut self, tracked: Tracked, named_at: Origin) -> Result<(), Diagnostic> {
+        let id = tracked.id();
+        if let Some((_, first)) =
+            self.named_in(&id.name, &id.namespace).find(|(_, other)| other.id() == id)
+        {
+            return Err(repeated(first, &tracked).at(named_at));
+        }
+        self.bytes += tracked.bytes;
+        if self.slots.len() >= BUILD_OBJECTS || self.bytes > BUILD_BYTES {
+            let limit = BUILD_BYTES / MIB;
+            return Err(Diagnostic::new(format!(
+                "this build has more than {BUILD_OBJECTS} objects or {limit} MiB of them"
+            ))
+            .at(named_at)
+            .hint("look for bases that include another base several times over"));
+        }
+        if let Some(index) = self.index.get_mut() {
+            index.add(self.slots.len(), &tracked);
+        }
+        self.slots.push(Some(tracked));
+        Ok(())
+    }
+
+    /// Fails if a change that `origin` asked for has given two objects one ID.
+    pub fn check_unique(&self, origin: Origin) -> Result<(), Diagnostic> {
+        let mut seen = FxHashMap::default();
+        match self.iter().find_map(|tracked| Some((seen.insert(tracked.id(), tracked)?, tracked))) {
+            Some((first, second)) => Err(repeated(first, second).at(origin)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn remove(&mut self, position: usize) {
+        self.slots[position] = None;
+    }
+
+    pub fn get(&self, position: usize) -> Option<&Tracked> {
+        self.slots[position].as_ref()
+    }
+
+    /// Changes one object, if it is still there.
+    pub fn edit(
+        &mut self,
+        position: usize,
+        change: impl FnOnce(&mut Tracked) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(tracked) = &mut self.slots[position] {
+            change(tracked)?;
+            if let Some(index) = self.index.get_mut() {
+                index.add(position, tracked);
+            }
+        }
+        Ok(())
+    }
+
+    /// Changes every object. Of several errors, the answer is the first in the list.
+    pub fn edit_all(&mut self, change: impl Fn(&mut Tracked) -> Result<()> + Sync) -> Result<()> {
+        self.index.take();
+        let edit = |slots: &mut [Option<Tracked>]| slots.iter_mut().flatten().try_for_each(&change);
+        if self.slots.len() <= OBJECTS_PER_TASK {
+            return edit(&mut self.slots);
+        }
+        let outcomes: Vec<_> = self.slots.par_chunks_mut(OBJECTS_PER_TASK).map(edit).collect();
+        outcomes.into_iter().collect()
+    }
+
+    fn listed(&self, key: impl Hash) -> impl Iterator<Item = (usize, &Tracked)> {
+        let index = self.index.get_or_init(|| {
+            let mut index = Index::default();
+            self.positioned().for_each(|(position, tracked)| index.add(position, tracked));
+            index
+        });
+        index.get(key).iter().filter_map(|&position| Some((position, self.get(position)?)))
+    }
+
+    fn positioned(&self) -> impl Iterator<Item = (usize, &Tracked)> {
+        self.slots
+            .iter()
+            .enumerate()
+            .filter_map(|(position, slot)| Some((position, slot.as_ref()?)))
+    }
+
+    /// At least the objects that have or had `name`.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = (usize, &Tracked)> {
+        self.listed(name)
+    }
+
+    /// At least the objects that have or had `name` while in `namespace`.
+    fn named_in(&self, name: &str, namespace: &str) -> impl Iterator<Item = (usize, &Tracked)> {
+        self.listed((name, namespace))
+    }
+
+    /// The positions of the objects that pass `test`. Given a `name` that all of them have or had,
+    /// no other object is looked at.
+    pub fn find(&self, name: Option<&str>, test: impl Fn(&Tracked) -> bool) -> Vec<usize> {
+        let passes = |(position, tracked)| test(tracked).then_some(position);
+        match name {
+            Some(name) => self.named(name).filter_map(passes).collect(),
+            None => self.positioned().filter_map(passes).collect(),
+        }
+    }
+
+    /// The one object that has or had `id`.
+    pub fn find_id(&self, id: &Id, dialect: Dialect) -> Result<Option<usize>, Diagnostic> {
+        let mut found: Vec<_> = self.named_in(&id.name, &id.namespace).collect();
+        found.retain(|(_, tracked)| tracked.ids().any(|known| known == id));
+        if dialect == Dialect::V3 && found.iter().any(|(_, tracked)| tracked.original_id() == id) {
+            found.retain(|(_, tracked)| tracked.original_id() == id);
+        }
+        match found[..] {
+            [] => Ok(None),
+            [(position, _)] => Ok(Some(position)),
+            [(_, first), (_, second), ..] => {
+                Err(Diagnostic::new(format!("{id} could be {first} or {second}"))
+                    .hint("use the name that the object has after its prefix or suffix"))
+            }
+        }
+    }
+
+    /// Says that nothing has `id`, and what comes closest.
+    pub fn missing(&self, id: &Id, purpose: &str) -> Diagnostic {
+        let fault = Diagnostic::new(format!("there is no {id} to {purpose}"));
+        let same_kind = || self.iter().map(Tracked::id).filter(|other| other.of.kind == id.of.kind);
+        let namesake = self
+            .named(&id.name)
+            .map(|(_, other)| other.id())
+            .find(|other| other.of.kind == id.of.kind);
+        match namesake {
+            Some(other) if other.of != id.of => fault.hint(format!(
+                "{other} has the apiVersion `{}`, which must be the same",
+                other.api_version()
+            )),
+            Some(other) => {
+                fault.hint(format!("did you mean {other}? The namespace must be the same"))
+            }
+            None => fault.suggest(&id.name, same_kind().map(|other| other.name.as_str())),
+        }
+    }
+}
+
+fn repeated(first: &Tracked, second: &Tracked) -> Diagnostic {
+    let (here, there) = (first.object().origin(), second.object().origin());
+    let fault = Diagnostic::new(format!("{} is in the build twice", second.object()));
+    if here == there {
+        fault
+            .cause(format!("{here} is included twice"))
+            .hint("include it once, or give each copy its own prefix or namespace")
+    } else {
+        fault
+            .cause(format!("it comes from {here} and from {there}"))
+            .hint("to change an object, list the second file under `patches`")
+    }
+}

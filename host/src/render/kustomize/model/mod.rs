@@ -1,0 +1,12 @@
+//! Objects as a build holds them: with their earlier names, in a list that can be searched.
+
+mod budget;
+mod id;
+mod list;
+pub mod rewrite;
+mod tracked;
+
+pub use budget::Budget;
+pub use id::{Id, Type};
+pub use list::Resources;
+pub use tracked::Tracked;

@@ -1,0 +1,66 @@
+//! The objects that a patch's `target` picks.
+
+use crate::diagnostic::Diagnostic;
+use crate::render::kustomize::Dialect;
+use crate::render::kustomize::model::{Id, Resources, Tracked, Type};
+use crate::render::kustomize::schema::Api;
+use crate::resource::{Located, Pattern, Target};
+
+/// Warns if there are none.
+pub fn select(
+    target: &Located<Target>,
+    resources: &Resources,
+    dialect: Dialect,
+) -> Result<Vec<usize>, Diagnostic> {
+    let matcher = target.compile().map_err(|fault| fault.at(target.origin))?;
+    let exact_type = Type::new(&target.group, &target.version, &target.kind);
+    let picks = |tracked: &Tracked| {
+        let ids = [tracked.original_id(), tracked.id()];
+        let in_any_namespace = dialect == Dialect::V3 && tracked.object().namespace().is_none();
+        matcher.kind.matches(&tracked.id().of.kind)
+            && ids.iter().any(|id| matcher.name.matches(&id.name))
+            && (in_any_namespace || ids.iter().any(|id| matcher.namespace.matches(&id.namespace)))
+            && (dialect == Dialect::V5 || exact_type.selects(&tracked.id().of))
+            && matcher.matches_type_and_labels(tracked.object())
+    };
+    let name = matches!(matcher.name, Pattern::Exact(_)).then_some(target.name.as_str());
+    let positions = resources.find(name, picks);
+    if positions.is_empty() {
+        warn_unmatched(target, resources);
+    }
+    Ok(positions)
+}
+
+/// kustomize says nothing here, so a mistyped name goes unnoticed.
+pub fn warn_unmatched(target: &Located<Target>, resources: &Resources) {
+    let warning =
+        Diagnostic::new(format!("the target {target} matches no object")).at(target.origin);
+    let namesake = resources
+        .named(&target.name)
+        .find(|(_, other)| target.kind.is_empty() || other.id().of.kind == target.kind.as_str());
+    match namesake {
+        Some((_, other)) => {
+            warning.hint(format!("the nearest is {}, of {}", other.id(), other.id().api_version()))
+        }
+        None => warning,
+    }
+    .warn();
+}
+
+/// In dialect 3, a target under `patchesJson6902` is a whole ID.
+pub fn exactly(
+    target: &Located<Target>,
+    resources: &Resources,
+    api: &Api,
+) -> Result<usize, Diagnostic> {
+    let id = Id::new(
+        Type::new(&target.group, &target.version, &target.kind),
+        &target.namespace,
+        &target.name,
+        api,
+    );
+    let found = resources
+        .find_id(&id, api.dialect)
+        .and_then(|found| found.ok_or_else(|| resources.missing(&id, "patch")));
+    found.map_err(|fault| fault.at(target.origin))
+}

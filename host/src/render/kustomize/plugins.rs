@@ -1,0 +1,270 @@
+//! The objects under `generators`, `transformers` and `validators`.
+//!
+//! Only kustomize's built-in plugins run, since any other is a program. They use their own
+//! `fieldSpecs` and never the defaults.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::generate::{self, Kind, hash, helm};
+use super::kustomization::{
+    AS_GO_LENIENT, Entry, FieldSpec, Generator, GeneratorOptions, Image, Pairs, Patch, Replacement,
+    Replicas,
+};
+use super::model::{Resources, Tracked, Type, rewrite};
+use super::patch;
+use super::provenance::Provenance;
+use super::site::{Site, note_transformation};
+use super::specs::{Spec, Specs};
+use super::transform::fields::{self, Affix};
+use super::transform::{images, namespace, replacements};
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Cause, Decoding, Located, Map, Node, Object, Target, decode};
+
+const GENERATORS: [&str; 4] =
+    ["ConfigMapGenerator", "HelmChartInflationGenerator", "IAMPolicyGenerator", "SecretGenerator"];
+
+const TRANSFORMERS: [&str; 14] = [
+    "AnnotationsTransformer",
+    "HashTransformer",
+    "ImageTagTransformer",
+    "LabelTransformer",
+    "NamespaceTransformer",
+    "PatchJson6902Transformer",
+    "PatchStrategicMergeTransformer",
+    "PatchTransformer",
+    "PrefixSuffixTransformer",
+    "PrefixTransformer",
+    "ReplacementTransformer",
+    "ReplicaCountTransformer",
+    "SuffixTransformer",
+    "ValueAddTransformer",
+];
+
+/// The settings of all the transformers. Each reads its own.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Settings {
+    field_specs: Vec<FieldSpec>,
+    annotations: Pairs,
+    labels: Pairs,
+    prefix: Located<String>,
+    suffix: Located<String>,
+    image_tag: Located<Image>,
+    replica: Located<Replicas>,
+    replacements: Vec<Located<Replacement>>,
+    paths: Vec<Entry>,
+    patches: Entry,
+    json_op: Located<String>,
+    value: Located<String>,
+    targets: Vec<Located<ValueTarget>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ValueTarget {
+    selector: Target,
+    field_path: String,
+    file_path_position: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct IamPolicy {
+    cloud: String,
+    kubernetes_service: Account,
+    service_account: Account,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Account {
+    name: String,
+    namespace: String,
+    project_id: String,
+}
+
+fn settings<T: DeserializeOwned>(config: &Object) -> Result<T, Diagnostic> {
+    decode(config.body(), Decoding { scalars_as_text: true, ..AS_GO_LENIENT })
+}
+
+fn check_built_in(config: &Object, kinds: &[&str]) -> Result<(), Diagnostic> {
+    let fault = if config.api_version() != "builtin" {
+        Diagnostic::new(format!(
+            "{} is an exec or container plugin, which kfx does not run",
+            config.kind()
+        ))
+        .hint("list a transformer in a Pipeline instead: see `kfx transformer --help`")
+    } else if !kinds.contains(&config.kind()) {
+        Diagnostic::new(format!("{} is not a built-in plugin for this field", config.kind()))
+            .suggest(config.kind(), kinds.iter().copied())
+    } else {
+        return Ok(());
+    };
+    Err(fault.at(config.origin()))
+}
+
+fn provenance(config: &Tracked) -> Option<Arc<Provenance>> {
+    config.source.as_ref().map(|file| file.plugin(config.object()))
+}
+
+pub fn generate(site: Site<'_>, config: &Tracked, resources: &mut Resources) -> Result<()> {
+    let (source, config) = (provenance(config), config.object());
+    check_built_in(config, &GENERATORS)?;
+    let kind = match config.kind() {
+        "ConfigMapGenerator" => Kind::ConfigMap,
+        "SecretGenerator" => Kind::Secret,
+        "HelmChartInflationGenerator" => {
+            return helm::run(site, &settings(config)?, &settings(config)?, source, resources);
+        }
+        _ => {
+            let mut account = Tracked::new(service_account(config)?, 0, site.api);
+            account.source = source;
+            return Ok(resources.push(account, config.origin())?);
+        }
+    };
+    let mut generator: Located<Generator> = settings(config)?;
+    let Generator { name, namespace, .. } = &mut generator.value;
+    for (given, default) in
+        [(name, config.name()), (namespace, config.namespace().unwrap_or_default())]
+    {
+        if given.is_empty() {
+            default.clone_into(given);
+        }
+    }
+    generate::run(site, kind, &generator, &GeneratorOptions::default(), source, resources)
+}
+
+fn service_account(config: &Object) -> Result<Object, Diagnostic> {
+    let IamPolicy { cloud, kubernetes_service: account, service_account: google } =
+        settings(config)?;
+    if cloud != "gke" {
+        return Err(
+            Diagnostic::new("IAMPolicyGenerator knows only `cloud: gke`").at(config.origin())
+        );
+    }
+    let string = |text: &str| Node::from(text).at(config.origin());
+    let email = string(&format!("{}@{}.iam.gserviceaccount.com", google.name, google.project_id));
+    let annotations = rewrite::with(&Node::NULL, "iam.gke.io/gcp-service-account", email);
+    let mut metadata =
+        Map::from_iter([("name", string(&account.name)), ("annotations", annotations)]);
+    if !account.namespace.is_empty() {
+        metadata.insert("namespace", string(&account.namespace));
+    }
+    let body = Map::from_iter([
+        ("apiVersion", string("v1")),
+        ("kind", string("ServiceAccount")),
+        ("metadata", metadata.into()),
+    ]);
+    Object::new(Node::from(body).at(config.origin()), &Cause::new(config.kind(), config.origin()))
+}
+
+pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) -> Result<()> {
+    let (source, config) = (provenance(config), config.object());
+    check_built_in(config, &TRANSFORMERS)?;
+    let given: Settings = settings(config)?;
+    let (specs, dialect) = (&Specs::from(given.field_specs.as_slice()), site.dialect());
+    let cause = Cause::new(config.kind(), config.origin());
+    match config.kind() {
+        "AnnotationsTransformer" => {
+            fields::add_pairs(&given.annotations, specs, &cause, dialect, resources)?
+        }
+        "LabelTransformer" => fields::add_pairs(&given.labels, specs, &cause, dialect, resources)?,
+        "HashTransformer" => hash::add_suffixes(resources, dialect)?,
+        "ImageTagTransformer" => images::set(&[&given.image_tag], specs, dialect, resources)?,
+        "ReplicaCountTransformer" => {
+            fields::set_replicas(&given.replica, specs, dialect, resources)?
+        }
+        "ReplacementTransformer" => replacements::apply(site, &given.replacements, resources)?,
+        "ValueAddTransformer" => add_value(site, &given, &cause, resources)?,
+        "PatchTransformer" => patch::apply(site, &settings(config)?, resources)?,
+        "PatchJson6902Transformer" => {
+            let mut entry: Located<Patch> = settings(config)?;
+            entry.value.patch = given.json_op;
+            patch::apply_json_6902(site, &entry, resources)?;
+        }
+        "PatchStrategicMergeTransformer" => {
+            let entries: Vec<_> = given
+                .paths
+                .into_iter()
+                .chain([given.patches])
+                .filter(|entry| !entry.is_empty())
+                .collect();
+            patch::apply_strategic_merges(site, &entries, resources)?;
+        }
+        "NamespaceTransformer" => {
+            if let Some(name) = config.namespace() {
+                let name = Located { value: name.to_owned(), origin: config.origin() };
+                namespace::set(&name, settings(config)?, specs, dialect, resources)?;
+            }
+        }
+        kind => {
+            for (affix, text, word) in
+                [(Affix::Prefix, &given.prefix, "Prefix"), (Affix::Suffix, &given.suffix, "Suffix")]
+            {
+                if kind.contains(word) && !text.is_empty() {
+                    fields::add_affix(affix, text, specs, dialect, resources)?;
+                }
+            }
+        }
+    }
+    note_transformation(resources, source)
+}
+
+/// A validator is a transformer that must change nothing.
+pub fn validate(site: Site<'_>, config: &Tracked, resources: &Resources) -> Result<()> {
+    let mut copy = Resources::unchecked(resources.iter().cloned());
+    transform(site, config, &mut copy)?;
+    if copy.iter().map(Tracked::body).eq(resources.iter().map(Tracked::body)) {
+        return Ok(());
+    }
+    Err(Diagnostic::new("this validator changes the objects")
+        .at(config.object().origin())
+        .hint("list it under `transformers`")
+        .into())
+}
+
+/// Sets a value, by default the folder's name, or inserts it into a file path.
+fn add_value(
+    site: Site<'_>,
+    given: &Settings,
+    cause: &Cause,
+    resources: &mut Resources,
+) -> Result<()> {
+    let folder = || site.folder.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let value = Located {
+        value: if given.value.is_empty() { folder() } else { given.value.value.clone() },
+        origin: cause.origin,
+    };
+    let no_specs = Specs::default();
+    let into_namespace =
+        namespace::Move::new(&value, namespace::Settings::default(), &no_specs, site.dialect());
+    for target in &given.targets {
+        let specs = Specs::from_iter([Spec::new(Type::default(), &target.field_path, true)]);
+        let insert = |old: &Node| {
+            let text = match (fields::text_of(old)?, target.file_path_position) {
+                ("", _) | (_, 0) => value.value.clone(),
+                (path, position) => {
+                    let mut parts: Vec<&str> = path.split('/').collect();
+                    parts.insert(
+                        parts.len().min(position - usize::from(!path.starts_with('/'))),
+                        &value,
+                    );
+                    parts.join("/")
+                }
+            };
+            Ok(Some(rewrite::string_over(Some(old), &text, cause.origin)))
+        };
+        let selector = Located { value: target.selector.clone(), origin: target.origin };
+        for position in patch::select(&selector, resources, site.dialect())? {
+            resources.edit(position, |tracked| match target.field_path.as_str() {
+                "metadata/namespace" => into_namespace.apply(tracked),
+                _ => fields::set_all(tracked, &specs, cause, site.dialect(), insert),
+            })?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,84 @@
+//! Where objects and their changes came from, in the words of `buildMetadata`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::load::{Remote, clean};
+use crate::resource::{Node, Object, yaml};
+
+/// The way from the top kustomization to a folder or file, as the entries spell it.
+#[derive(Clone, Default)]
+pub struct Trail {
+    path: String,
+    repo: String,
+    reference: String,
+}
+
+/// YAML, with its keys in kustomize's order.
+pub struct Provenance {
+    trail: Trail,
+    /// The kind, name and namespace of the built-in plugin that `trail` configures, if it does.
+    plugin: Option<[String; 3]>,
+}
+
+impl Trail {
+    pub fn join(&self, entry: &str) -> Self {
+        let path = match entry {
+            _ if entry.contains("://") => entry.to_owned(),
+            _ => clean(&Path::new(&self.path).join(entry)).display().to_string(),
+        };
+        Self { path, ..self.clone() }
+    }
+
+    pub fn of_remote(remote: &Remote) -> Self {
+        Self {
+            path: remote.folder.clone(),
+            repo: remote.url.clone(),
+            reference: remote.reference.clone().unwrap_or_default(),
+        }
+    }
+}
+
+impl Provenance {
+    pub fn file(trail: Trail) -> Arc<Self> {
+        Arc::new(Self { trail, plugin: None })
+    }
+
+    /// A field of the kustomization at `trail`, which kustomize runs as the plugin `kind`.
+    pub fn field(trail: Trail, kind: &str) -> Arc<Self> {
+        Arc::new(Self { trail, plugin: Some([kind, "", ""].map(Into::into)) })
+    }
+
+    /// The plugin that `config`, an object of this file, describes.
+    pub fn plugin(&self, config: &Object) -> Arc<Self> {
+        let plugin = [config.kind(), config.name(), config.namespace().unwrap_or_default()];
+        Arc::new(Self { trail: self.trail.clone(), plugin: Some(plugin.map(Into::into)) })
+    }
+
+    pub fn to_yaml(&self) -> String {
+        let Trail { path, repo, reference } = &self.trail;
+        let remote = line("repo", repo) + &line("ref", reference);
+        match &self.plugin {
+            None => line("path", path) + &remote,
+            Some([kind, name, namespace]) => {
+                let plugin =
+                    line("  kind", kind) + &line("  name", name) + &line("  namespace", namespace);
+                remote
+                    + &line("configuredIn", path)
+                    + "configuredBy:\n  apiVersion: builtin\n"
+                    + &plugin
+            }
+        }
+    }
+
+    pub fn to_yaml_item(&self) -> String {
+        format!("- {}\n", self.to_yaml().trim_end().replace('\n', "\n  "))
+    }
+}
+
+fn line(key: &str, value: &str) -> String {
+    match value {
+        "" => String::new(),
+        _ => format!("{key}: {}", yaml::write(&Node::from(value))),
+    }
+}

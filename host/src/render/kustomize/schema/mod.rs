@@ -1,0 +1,141 @@
+//! What kustomize knows of Kubernetes' types: their scope, and which lists merge by which keys.
+//!
+//! The knowledge is frozen at the Kubernetes that each dialect was built with. A newer one would
+//! give other output than kustomize does.
+
+mod kinds;
+
+use std::sync::{Arc, LazyLock};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Dialect;
+use super::model::Type;
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::resource::yaml::{self, Rules};
+use crate::resource::{Map, Node, Text, split_api_version};
+
+/// The only version that a kustomization's `openapi` can name.
+pub const KUBERNETES_VERSION: &str = "v1.21.2";
+
+const TYPES: &str = "x-kubernetes-group-version-kind";
+
+static BUILT_IN: LazyLock<Node> = LazyLock::new(|| {
+    yaml::read_one(include_str!("kubernetes.yaml"), Origin::UNKNOWN, Rules::CONFIG)
+        .expect("the built-in schema is YAML")
+});
+
+#[derive(Clone)]
+pub struct Api {
+    pub dialect: Dialect,
+    custom: Option<Arc<Custom>>,
+}
+
+/// The file that a kustomization's `openapi` names.
+struct Custom {
+    definitions: Node,
+    names: FxHashMap<Type, Text>,
+    cluster_scoped: FxHashSet<Type>,
+}
+
+impl Api {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, custom: None }
+    }
+
+    /// With the merge keys of an OpenAPI v2 `document` in place of the built-in ones.
+    pub fn with_schema(&self, document: &Node) -> Result<Self, Diagnostic> {
+        if document.as_map().is_none() {
+            return Err(Diagnostic::new("this is not an OpenAPI document").at(document.origin));
+        }
+        let definitions = document.get("definitions").cloned().unwrap_or_default();
+        let names = entries(&definitions).flat_map(|(name, definition)| {
+            let types = definition.get(TYPES).map_or(&[][..], Node::items);
+            types.iter().map(|of| (type_of(of), name.clone()))
+        });
+        let mut is_namespaced = FxHashMap::default();
+        for (path, operations) in document.get("paths").into_iter().flat_map(entries) {
+            if let Some(of) = operations.find(&["get", TYPES]) {
+                *is_namespaced.entry(type_of(of)).or_default() |=
+                    path.contains("namespaces/{namespace}");
+            }
+        }
+        is_namespaced.retain(|_, is_namespaced: &mut bool| !*is_namespaced);
+        let custom = Custom {
+            names: names.collect(),
+            cluster_scoped: is_namespaced.into_keys().collect(),
+            definitions,
+        };
+        Ok(Self { dialect: self.dialect, custom: Some(Arc::new(custom)) })
+    }
+
+    pub fn is_custom(&self) -> bool {
+        self.custom.is_some()
+    }
+
+    pub fn is_cluster_scoped(&self, of: &Type) -> bool {
+        kinds::is_cluster_scoped(of, self.dialect)
+            || self.custom.as_ref().is_some_and(|custom| custom.cluster_scoped.contains(of))
+    }
+
+    /// The shape of `object`, by its own `apiVersion` and `kind`.
+    pub fn shape_of(&self, object: &Node) -> Option<Shape<'_>> {
+        let (kind, api_version) = (object.get("kind")?.text()?, object.get("apiVersion")?.text()?);
+        let (definitions, name) = match &self.custom {
+            Some(custom) => {
+                let (group, version) = split_api_version(api_version);
+                (&custom.definitions, custom.names.get(&Type::new(group, version, kind))?.as_str())
+            }
+            None if !kinds::is_known(api_version, kind, self.dialect) => return None,
+            None => (&*BUILT_IN, if BUILT_IN.get(kind).is_some() { kind } else { "Object" }),
+        };
+        Some(Shape { definitions, schema: definitions.get(name)? })
+    }
+}
+
+fn entries(node: &Node) -> impl Iterator<Item = (&Text, &Node)> {
+    node.as_map().into_iter().flat_map(Map::iter)
+}
+
+fn type_of(node: &Node) -> Type {
+    let part = |key| node.get(key).and_then(Node::text).unwrap_or_default();
+    Type::new(part("group"), part("version"), part("kind"))
+}
+
+/// The schema of one value.
+#[derive(Clone, Copy)]
+pub struct Shape<'a> {
+    definitions: &'a Node,
+    schema: &'a Node,
+}
+
+impl<'a> Shape<'a> {
+    pub fn field(self, key: &str) -> Option<Self> {
+        self.follow(
+            self.schema
+                .find(&["properties", key])
+                .or_else(|| self.schema.get("additionalProperties"))?,
+        )
+    }
+
+    pub fn item(self) -> Option<Self> {
+        self.follow(self.schema.get("items")?)
+    }
+
+    fn follow(self, schema: &'a Node) -> Option<Self> {
+        let schema = match schema.get("$ref").and_then(Node::text) {
+            Some(reference) => self.definitions.get(reference.strip_prefix("#/definitions/")?)?,
+            None => schema,
+        };
+        Some(Self { schema, ..self })
+    }
+
+    /// The keys of a list that merges. With no key, the items themselves are compared.
+    pub fn merge_keys(self) -> Option<&'a [Node]> {
+        let strategy = self.schema.get("x-kubernetes-patch-strategy")?.text()?;
+        strategy.split(',').find(|strategy| *strategy == "merge")?;
+        let several = self.schema.get("x-kubernetes-list-map-keys").map(Node::items);
+        let one = || self.schema.get("x-kubernetes-patch-merge-key").map(std::slice::from_ref);
+        Some(several.or_else(one).unwrap_or_default())
+    }
+}

@@ -1,0 +1,78 @@
+//! What the steps of one kustomization have to work with.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Dialect;
+use super::load::{Content, Folder, Loader, Parsed};
+use super::model::{Budget, Resources};
+use super::provenance::{Provenance, Trail};
+use super::schema::Api;
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::resource::{Node, Object};
+
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub loader: Loader<'a>,
+    pub folder: &'a Folder,
+    pub api: &'a Api,
+    pub budget: &'a Budget,
+    /// The kustomization file, if `buildMetadata` asks where things came from.
+    pub trail: Option<&'a Trail>,
+    /// The `namespace` of the nearest kustomization that has one, for Helm.
+    pub namespace: &'a str,
+}
+
+impl Site<'_> {
+    pub fn dialect(&self) -> Dialect {
+        self.api.dialect
+    }
+
+    pub fn documents(&self, entry: &str, origin: Origin, content: Content) -> Result<Arc<Parsed>> {
+        self.loader.documents(self.folder, entry, origin, content)
+    }
+
+    /// The field of this kustomization that kustomize runs as the plugin `kind`.
+    pub fn provenance(&self, kind: &str) -> Option<Arc<Provenance>> {
+        self.trail.map(|trail| Provenance::field(trail.clone(), kind))
+    }
+}
+
+/// Notes on every object that a transformer has run, whether or not it changed the object.
+pub fn note_transformation(resources: &mut Resources, by: Option<Arc<Provenance>>) -> Result<()> {
+    let Some(by) = by else {
+        return Ok(());
+    };
+    resources.edit_all(|tracked| {
+        tracked.transformations.push(Arc::clone(&by));
+        Ok(())
+    })
+}
+
+/// The objects of a file. The items of its lists come after its other documents.
+pub fn objects_in(parsed: &Parsed) -> Result<Vec<Object>, Diagnostic> {
+    let is_list = |node: &Node| {
+        node.get("kind").and_then(Node::text).is_some_and(|kind| kind.ends_with("List"))
+    };
+    let is_empty = |node: &Node| match node.as_map() {
+        Some(map) if is_list(node) => {
+            map.get("items").is_none() && node.find(&["metadata", "name"]).is_none()
+        }
+        Some(map) => map.is_empty(),
+        None => node.is_null(),
+    };
+    let mut nodes: std::collections::VecDeque<&Node> = parsed.documents.iter().collect();
+    let mut objects = Vec::with_capacity(nodes.len());
+    while let Some(node) = nodes.pop_front() {
+        match node.get("items").filter(|_| is_list(node)) {
+            Some(items) if items.as_list().is_none() && !items.is_null() => {
+                return Err(super::model::rewrite::expected("a list of objects", items));
+            }
+            Some(items) => nodes.extend(items.items()),
+            None if is_empty(node) => {}
+            None => objects.extend(Object::from_documents([node.clone()])?),
+        }
+    }
+    Ok(objects)
+}

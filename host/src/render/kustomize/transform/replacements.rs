@@ -1,0 +1,264 @@
+//! Copies a field of one object into fields of others.
+
+use anyhow::Result;
+
+use super::field_path::{Field, FieldPath};
+use crate::diagnostic::Diagnostic;
+use crate::limits::NESTING;
+use crate::render::kustomize::kustomization::{
+    AS_GO_LENIENT, FieldOptions, Replacement, ReplacementSource, ReplacementTarget,
+};
+use crate::render::kustomize::load::Content;
+use crate::render::kustomize::model::rewrite::{self, source_text};
+use crate::render::kustomize::model::{Budget, Id, Resources, Tracked, Type};
+use crate::render::kustomize::patch::warn_unmatched;
+use crate::render::kustomize::site::Site;
+use crate::resource::yaml::Rules;
+use crate::resource::{
+    Cause, Located, Node, Pattern, Scalar, ScalarKind, Selector, Target, Value, decode,
+};
+
+pub fn apply(
+    site: Site<'_>,
+    entries: &[Located<Replacement>],
+    resources: &mut Resources,
+) -> Result<()> {
+    for entry in entries {
+        for replacement in &read(site, entry)? {
+            let value = source_value(replacement, resources)
+                .map_err(|fault| fault.at(replacement.origin))?;
+            if replacement.targets.is_empty() {
+                return Err(Diagnostic::new("this replacement has no `targets`")
+                    .at(replacement.origin)
+                    .into());
+            }
+            for target in &replacement.targets {
+                write_target(&value, target, site.budget, resources)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn read(site: Site<'_>, entry: &Located<Replacement>) -> Result<Vec<Located<Replacement>>> {
+    if entry.path.is_empty() {
+        return Ok(vec![entry.clone()]);
+    }
+    if entry.source.is_some() || !entry.targets.is_empty() {
+        return Err(Diagnostic::new("a replacement is in a file or here, not both")
+            .at(entry.origin)
+            .into());
+    }
+    let file = site.documents(&entry.path, entry.origin, Content::Settings)?;
+    let nodes = file.first().as_list().map_or(std::slice::from_ref(file.first()), |list| list);
+    Ok(nodes
+        .iter()
+        .map(|node| decode(node, AS_GO_LENIENT).map_err(|fault| fault.at(entry.origin)))
+        .collect::<Result<_, _>>()?)
+}
+
+fn source_value(replacement: &Replacement, resources: &Resources) -> Result<Node, Diagnostic> {
+    match (&replacement.source, &replacement.source_value) {
+        (Some(source), None) => {
+            read_source(source, resources).map_err(|fault| fault.at(source.origin))
+        }
+        (None, Some(text)) => Ok(Node::from(text.as_str()).at(text.origin)),
+        _ => Err(Diagnostic::new("a replacement takes either a `source` or a `sourceValue`")),
+    }
+}
+
+fn read_source(source: &ReplacementSource, resources: &Resources) -> Result<Node, Diagnostic> {
+    let of = Type::new(&source.group, &source.version, &source.kind);
+    let agrees = |wanted: &str, actual: &str| wanted.is_empty() || wanted == actual;
+    let is_meant = |id: &Id| {
+        of.selects(&id.of)
+            && agrees(&source.name, &id.name)
+            && (id.is_cluster_scoped() || agrees(&source.namespace, &id.namespace))
+    };
+    let name = Some(source.name.as_str()).filter(|name| !name.is_empty());
+    let positions = resources.find(name, |tracked| tracked.ids().any(is_meant));
+    let object = match positions
+        .iter()
+        .filter_map(|&position| resources.get(position))
+        .collect::<Vec<_>>()[..]
+    {
+        [only] => only,
+        [] => {
+            let names = resources
+                .iter()
+                .filter(|other| of.selects(&other.id().of))
+                .map(|other| other.id().name.as_str());
+            return Err(
+                Diagnostic::new("this source matches no object").suggest(&source.name, names)
+            );
+        }
+        [first, second, ..] => {
+            return Err(Diagnostic::new(format!("this source matches both {first} and {second}"))
+                .hint("add its `kind`, `name` or `namespace`"));
+        }
+    };
+    let path = FieldPath::parse(&source.field_path)?;
+    let is_empty = |node: &Node| match &node.value {
+        Value::Map(map) => map.is_empty(),
+        Value::List(list) => list.is_empty(),
+        Value::Scalar(_) => node.is_null(),
+    };
+    let value = path.get(object.body()).filter(|value| !is_empty(value));
+    let value = value
+        .ok_or_else(|| Diagnostic::new(format!("{object} has nothing at `{}`", path.as_str())))?;
+    let FieldOptions { delimiter, index, .. } = &source.options;
+    if delimiter.is_empty() {
+        return Ok(value.clone());
+    }
+    let text = value.text().ok_or_else(|| rewrite::expected("a string to split", value))?;
+    let part = usize::try_from(*index).ok().and_then(|index| text.split(delimiter).nth(index));
+    let part = part.ok_or_else(|| {
+        Diagnostic::new(format!("`{}` of {object} has no part {index}", path.as_str()))
+    })?;
+    Ok(Node::from(part).at(value.origin))
+}
+
+fn write_target(
+    value: &Node,
+    target: &Located<ReplacementTarget>,
+    budget: &Budget,
+    resources: &mut Resources,
+) -> Result<()> {
+    let located = |fault: Diagnostic| fault.at(target.origin);
+    let select = target
+        .select
+        .as_ref()
+        .ok_or_else(|| located(Diagnostic::new("this target has no `select`")))?;
+    let picker = Picker::new(select).map_err(located)?;
+    let rejected: Vec<_> =
+        target.reject.iter().map(Picker::new).collect::<Result<_, _>>().map_err(located)?;
+    let mut positions = resources
+        .find(picker.exact_name(), |tracked| picker.has_id(tracked) && picker.has_labels(tracked));
+    if positions.is_empty() {
+        warn_unmatched(&Located { value: select.clone(), origin: target.origin }, resources);
+    }
+    positions.retain(|&position| {
+        resources
+            .get(position)
+            .is_some_and(|tracked| !rejected.iter().any(|picker| picker.rejects(tracked)))
+    });
+
+    let default = [Located { value: String::new(), origin: target.origin }];
+    for path in if target.field_paths.is_empty() { &default[..] } else { &target.field_paths } {
+        let cause = Cause::new("replacements", path.origin);
+        let path = FieldPath::parse(path).map_err(|fault| fault.at(cause.origin))?;
+        if path.length() + value.depth() > NESTING {
+            return Err(Node::too_deep().at(cause.origin).into());
+        }
+        let write = |field: Field<'_>| {
+            let written = written(value, field, &target.options)?;
+            budget.spend_on(&written).map(|()| written)
+        };
+        for &position in &positions {
+            resources.edit(position, |tracked| {
+                tracked.stringify_annotations(&cause)?;
+                tracked
+                    .rewrite(&cause, |body| path.set(body, target.options.create, &write).map(Some))
+            })?;
+        }
+    }
+    Ok(())
+}
+
+/// A scalar keeps its type and takes the value's text. A new one is typed by that text.
+fn written(value: &Node, field: Field<'_>, options: &FieldOptions) -> Result<Node, Diagnostic> {
+    let old = match field {
+        Field::Old(old) if old.as_scalar().is_none() && !options.delimiter.is_empty() => {
+            return Err(rewrite::expected("a string to split", old));
+        }
+        Field::Old(old) => old.as_scalar(),
+        Field::Embedded | Field::New => None,
+    };
+    match field {
+        Field::Old(_) if old.is_none() => return Ok(value.clone()),
+        Field::Embedded => return Ok(value.clone()),
+        Field::New if value.as_scalar().is_none() => return Ok(value.clone()),
+        _ => {}
+    }
+    let text = splice(old.map_or("", |old| &old.text), source_text(value), options);
+    let kind = Rules::KUSTOMIZE_5.kind_of(&text);
+    let scalar = match (old, field) {
+        (Some(old), _) if old.kind == ScalarKind::String => {
+            Scalar { text: text.into(), ..old.clone() }
+        }
+        (Some(old), Field::Old(node)) if old.kind != kind => {
+            return Err(Diagnostic::new(format!(
+                "the field holds {}, and the value is not one",
+                node.describe()
+            ))
+            .cause(format!("the field is at {}", node.origin))
+            .hint(
+                "a field keeps its type: write it as a string, or leave it out and set `create`",
+            ));
+        }
+        _ => Scalar::plain(kind, text),
+    };
+    Ok(Node::from(scalar).at(value.origin))
+}
+
+fn splice(old: &str, new: &str, options: &FieldOptions) -> String {
+    if options.delimiter.is_empty() {
+        return new.to_owned();
+    }
+    let mut parts: Vec<&str> = old.split(&options.delimiter).collect();
+    match usize::try_from(options.index) {
+        Err(_) => parts.insert(0, new),
+        Ok(index) if index >= parts.len() => parts.push(new),
+        Ok(index) => parts[index] = new,
+    }
+    parts.join(&options.delimiter)
+}
+
+/// A `select` or a `reject`. kustomize 5.7 compares its fields as text and 5.8 as regular
+/// expressions. Here either will do, so a name like `$(team)` matches itself.
+struct Picker<'a> {
+    /// Group, version, kind, name and namespace.
+    fields: [(&'a str, Option<Pattern>); 5],
+    labels: Selector,
+    annotations: Selector,
+}
+
+impl<'a> Picker<'a> {
+    fn new(target: &'a Target) -> Result<Self, Diagnostic> {
+        let fields =
+            [&target.group, &target.version, &target.kind, &target.name, &target.namespace];
+        Ok(Self {
+            fields: fields.map(|text| (text.as_str(), Pattern::new(text).ok())),
+            labels: target.label_selector.parse()?,
+            annotations: target.annotation_selector.parse()?,
+        })
+    }
+
+    fn exact_name(&self) -> Option<&str> {
+        let [.., (name, pattern), _] = &self.fields;
+        matches!(pattern, None | Some(Pattern::Exact(_))).then_some(name)
+    }
+
+    fn has_id(&self, tracked: &Tracked) -> bool {
+        tracked.ids().any(|id| {
+            let values = [&id.of.group, &id.of.version, &id.of.kind, &id.name, &id.namespace];
+            let agrees =
+                |((text, pattern), value): (&(&str, Option<Pattern>), &crate::resource::Text)| {
+                    value == text || pattern.as_ref().is_some_and(|pattern| pattern.matches(value))
+                };
+            self.fields.iter().zip(values).all(agrees)
+        })
+    }
+
+    fn has_labels(&self, tracked: &Tracked) -> bool {
+        self.labels.matches(tracked.object().labels())
+            && self.annotations.matches(tracked.object().annotations())
+    }
+
+    /// The ID and the selectors each reject on their own.
+    fn rejects(&self, tracked: &Tracked) -> bool {
+        let names_id = self.fields.iter().any(|(text, _)| !text.is_empty());
+        let names_labels = !self.labels.is_empty() || !self.annotations.is_empty();
+        (names_id && self.has_id(tracked)) || (names_labels && self.has_labels(tracked))
+    }
+}
