@@ -12,19 +12,50 @@ use crate::host::Id;
 use crate::{Ref, Value};
 
 #[derive(Deserialize)]
+#[serde(from = "Listed")]
 pub(crate) struct Entry {
     pub id: Id,
-    #[serde(flatten)]
     pub reference: Ref,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
     pub scope: Scope,
     pub application: Option<String>,
     pub writable: bool,
-    #[serde(skip)]
     pub removed: Cell<bool>,
-    #[serde(skip)]
     newer: OnceCell<Box<Entry>>,
+}
+
+/// An entry as kfx spells it. `serde(flatten)` would do, but it buffers, and every guest pays.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    id: Id,
+    api_version: String,
+    kind: String,
+    namespace: Option<String>,
+    name: String,
+    labels: BTreeMap<String, String>,
+    annotations: BTreeMap<String, String>,
+    scope: Scope,
+    application: Option<String>,
+    writable: bool,
+}
+
+impl From<Listed> for Entry {
+    fn from(listed: Listed) -> Self {
+        let Listed { id, api_version, kind, namespace, name, labels, annotations, .. } = listed;
+        Self {
+            id,
+            reference: Ref { api_version, kind, namespace, name },
+            labels,
+            annotations,
+            scope: listed.scope,
+            application: listed.application,
+            writable: listed.writable,
+            removed: Cell::new(false),
+            newer: OnceCell::new(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

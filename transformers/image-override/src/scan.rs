@@ -11,8 +11,6 @@ use crate::{Found, Settings, defaults, products};
 
 /// Keys that hold labels, which can look like anything, and what controllers write.
 const SKIPPED_KEYS: [&str; 4] = ["labels", "matchLabels", "selector", "status"];
-/// A string with none of these has no reference, and need not be parsed.
-const TRACES: [&str; 6] = ["mage", "MAGE", "hub", "@sha", ".io/", "registry"];
 /// How many strings deep a document may lie.
 const MAX_NESTING: usize = 4;
 
@@ -162,7 +160,7 @@ impl<'a> Scan<'a> {
             Verdict::Suspect(_) if self.has_hub && Image::parse(word).is_some() => {}
             Verdict::Suspect(reason) => self.suspect(word, reason),
             Verdict::Other if Image::parse(word).is_some() => {}
-            Verdict::Other if TRACES.iter().any(|trace| text.contains(trace)) => {
+            Verdict::Other if evidence > Evidence::None || has_trace(text) => {
                 *text = self.documents(text).unwrap_or_else(|| self.text(text, evidence));
             }
             Verdict::Other => {}
@@ -201,4 +199,10 @@ fn is_variable(item: &Value) -> bool {
     let is_known =
         |key: &String| matches!(key.as_str(), "name" | "value" | "valueFrom" | "description");
     item["name"].is_string() && item.as_object().is_some_and(|map| map.keys().all(is_known))
+}
+
+/// Text that fails this quick test has no reference, and need not be parsed.
+pub fn has_trace(text: &str) -> bool {
+    let traces = ["mage", "MAGE", "hub", "@sha", ".io/", ".com/", ".dev/", ".aws/", "registry"];
+    traces.iter().any(|trace| text.contains(trace))
 }

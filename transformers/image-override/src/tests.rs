@@ -146,6 +146,7 @@ fn templates_and_lists_are_edited_as_text() {
         "templates:\n  simple: |\n    {{- if .X }}\n    - image: <m.io/kf/docker.io/library/>busybox:1.28\n\n    \
          image: \"{{ .ProxyImage }}\"\n    image: [[ or .A \"<m.io/kf/>docker.io/istio/proxyv2:1\" ]]\n",
     );
+    assert_adds("images", "<m.io/kf/docker.io/>a/b:1 <m.io/kf/docker.io/>a/c:1");
     assert_adds("env", "A=1\nSIDECAR_IMAGE=<m.io/kf/>a.io/b:1\n");
     assert_adds("images", "<m.io/kf/>gcr.io/a/b:1,<m.io/kf/>gcr.io/a/c:1");
 }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::key::{Evidence, Verdict};
-use crate::scan::Scan;
+use crate::scan::{Scan, has_trace};
 
 impl Scan<'_> {
     /// `evidence` is that of the key which holds the text.
@@ -15,7 +15,7 @@ impl Scan<'_> {
     }
 
     fn line(&mut self, line: &str, outer: Evidence) -> String {
-        if line.trim_start().starts_with('#') {
+        if line.trim_start().starts_with('#') || outer == Evidence::None && !has_trace(line) {
             return line.into();
         }
         let (mut result, mut copied) = (String::new(), 0);
