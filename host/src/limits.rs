@@ -59,3 +59,12 @@ pub const GUEST_LOG_BYTES: u64 = 4 * MIB;
 
 /// The live objects that one transformer may ask for.
 pub const GUEST_LOOKUPS: usize = 1_000;
+
+/// The size of a repo's archive, and of what it unpacks to.
+pub const ARCHIVE_BYTES: u64 = 512 * MIB;
+
+/// The files, folders and links of a repo's archive.
+pub const ARCHIVE_ENTRIES: usize = 100_000;
+
+/// The size of a transformer's module.
+pub const MODULE_BYTES: u64 = 128 * MIB;

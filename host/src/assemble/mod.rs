@@ -17,7 +17,7 @@ use crate::config::{Location, Module, Step};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::{self, Dialect, LoadRestrictor};
 use crate::resource::{Located, Object};
-use crate::source::{self, Fetcher};
+use crate::source::{self, Fetcher, Pinning};
 use crate::transform::{Lookup, StepOutcome, Transformers};
 
 /// Always runs, and runs last.
@@ -35,6 +35,7 @@ pub struct Request {
     pub trust: bool,
     pub locked: bool,
     pub offline: bool,
+    pub pinning: Pinning,
     pub dialect: Option<Dialect>,
     pub load_restrictor: Option<LoadRestrictor>,
     pub helm: Option<PathBuf>,
@@ -88,6 +89,7 @@ impl Loaded {
             folder: location.folder().to_owned(),
             locked: request.locked,
             offline: request.offline,
+            pinning: request.pinning,
         });
         let root = Root::read(&location, &request, &fetcher)?;
         Ok(Self { request, location, fetcher, root })

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::usage_error;
 use crate::assemble::{Loaded, Request};
 use crate::render::kustomize::{Dialect, LoadRestrictor};
+use crate::source::Pinning;
 
 /// What kfctl took before its flags, to say which half of an install was meant.
 const KFCTL_HALVES: [&str; 2] = ["all", "k8s"];
@@ -114,6 +115,7 @@ impl Input {
             trust: input.trust,
             locked: input.locked,
             offline: input.offline,
+            pinning: Pinning::None,
             dialect: input.kustomize_version,
             load_restrictor: input.load_restrictor,
             helm: input.enable_helm.then_some(input.helm_command),

@@ -9,6 +9,7 @@ mod diff;
 mod explain;
 mod images;
 mod input;
+mod lock;
 mod logging;
 mod man;
 mod outcomes;
@@ -17,6 +18,7 @@ mod plan;
 mod rbac;
 mod run;
 mod status;
+mod vendor;
 mod watch;
 
 use std::fmt::Display;
@@ -64,6 +66,8 @@ enum Command {
     Explain(explain::Args),
     Images(images::Args),
     Rbac(rbac::Args),
+    Lock(lock::Args),
+    Vendor(vendor::Args),
     Completion(completion::Args),
     Man(man::Args),
 }
@@ -97,6 +101,8 @@ impl Command {
             Self::Explain(args) => explain::run(args),
             Self::Images(args) => images::run(args),
             Self::Rbac(args) => rbac::run(args),
+            Self::Lock(args) => lock::run(args),
+            Self::Vendor(args) => vendor::run(args),
             Self::Completion(args) => completion::run(args),
             Self::Man(args) => man::run(args),
         }

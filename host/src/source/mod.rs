@@ -1,25 +1,47 @@
 //! Fetches what a config names: repos, remote bases, files and modules.
+//!
+//! Everything fetched is kept under the digest of its content, and checked on each use. An input
+//! that `kfx.lock` pins needs no connection once it is there. Any other is asked for on every run,
+//! so the cache saves time and never changes a result.
 
+mod address;
+mod archive;
+mod cache;
+mod digest;
+mod git;
+mod http;
+mod lock;
+mod network;
+pub mod oci;
+mod resolve;
+mod store;
+mod token;
+mod tree;
+mod vendor;
+
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use url::Url;
 
-use crate::diagnostic::{Diagnostic, Origin, display_path};
+pub use self::cache::cache_dir;
+pub use self::lock::{Change, Leftovers};
 
-pub mod oci {
-    /// Publishes a component under `reference`, an `oci://` URL, and returns its manifest's digest.
-    /// `imports` and `exports` are the names of the component's interfaces.
-    pub fn push(
-        reference: &str,
-        _component: &[u8],
-        _imports: &[String],
-        _exports: &[String],
-    ) -> anyhow::Result<String> {
-        super::unavailable(reference)
-    }
-}
+use self::address::{Address, public_name};
+use self::cache::{Answer, Cache};
+use self::digest::Digest;
+use self::git::Checkout;
+use self::http::Http;
+use self::lock::{Key, Kind};
+use self::resolve::Resolver;
+use crate::config::is_inside;
+use crate::diagnostic::{Diagnostic, Origin, display_path, name_folder};
+use crate::limits::{ARCHIVE_BYTES, FILE_BYTES, MODULE_BYTES};
+
+/// For each git command on a repo, which may be far larger than a remote base.
+const REPO_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -29,11 +51,25 @@ pub struct Options {
     pub locked: bool,
     /// Open no connection.
     pub offline: bool,
+    pub pinning: Pinning,
 }
 
-/// Shared by all threads of a run. Its methods block, so call them outside any async runtime.
+/// What the command is going to do to the lock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pinning {
+    #[default]
+    None,
+    /// Keep its pins, and add those that are missing.
+    Add,
+    /// Pin whatever each input is now.
+    Update,
+}
+
+/// Shared by all threads of a run, and fetches each input once. Its methods block, so call them
+/// outside any async runtime.
 pub struct Fetcher {
-    options: Options,
+    resolver: Resolver,
+    http: Http,
 }
 
 #[derive(Clone, Debug)]
@@ -47,58 +83,114 @@ pub struct Repo {
 impl Fetcher {
     /// Reads nothing and sets nothing up until something remote is asked for.
     pub fn new(options: Options) -> Self {
-        Self { options }
+        Self { resolver: Resolver::new(options), http: Http::default() }
     }
 
     /// The repo at `uri`. A relative path starts from `base`. Without a `base`, as for a config
     /// that is not trusted, anything on this machine is refused.
     pub fn repo(&self, uri: &str, base: Option<&Path>, origin: Origin) -> Result<Repo> {
-        let Some(base) = base.filter(|_| !uri.contains("://")) else {
-            return unavailable(uri);
+        let fetched = |root| Repo { root, fetched: true };
+        let open = || match Address::parse(uri, base)? {
+            Address::Local(path) => local_repo(&path),
+            Address::Archive(url) => self.archive(&url).map(fetched),
+            Address::Git { checkout, folder } => {
+                Ok(fetched(subfolder(&self.checkout(&checkout, REPO_TIMEOUT)?, &folder)?))
+            }
         };
-        let path = base.join(uri);
-        let root = path.canonicalize().map_err(|error| {
-            Diagnostic::new(format!("cannot read {}: {error}", display_path(&path))).at(origin)
-        })?;
-        Ok(Repo { root, fetched: false })
+        open().map_err(|error| match error.downcast::<Diagnostic>() {
+            Ok(diagnostic) => diagnostic.at(origin).into(),
+            Err(error) => error,
+        })
     }
 
     /// A checkout of `reference`, or else of the remote's HEAD. `timeout` is for each git command.
     pub fn git(
         &self,
         url: &str,
-        _reference: Option<&str>,
-        _submodules: bool,
-        _timeout: Duration,
+        reference: Option<&str>,
+        submodules: bool,
+        timeout: Duration,
     ) -> Result<PathBuf> {
-        unavailable(url)
+        self.checkout(&Checkout::new(url, reference, submodules)?, timeout)
     }
 
     /// A config, manifest or generator file.
     pub fn file(&self, url: &Url) -> Result<Vec<u8>> {
-        unavailable(url.as_str())
+        self.download(Kind::File, url, FILE_BYTES)
     }
 
     /// The transformer at an `https://` or `oci://` reference.
     pub fn module(&self, reference: &str) -> Result<Vec<u8>> {
-        unavailable(reference)
+        if !reference.starts_with(oci::SCHEME) {
+            return self.download(Kind::Module, &address::parse_url(reference)?, MODULE_BYTES);
+        }
+        let image = oci::parse(reference)?;
+        let key = Key { kind: Kind::Module, uri: reference.to_owned() };
+        Ok(fs::read(self.resolver.resolve(&key, |request| oci::pull(&image, request))?)?)
+    }
+
+    /// Pins what has been fetched so far.
+    pub fn write_lock(&self, leftovers: Leftovers) -> Result<Vec<Change>> {
+        self.resolver.write_lock(leftovers)
+    }
+
+    /// Copies what has been fetched so far beside the lock. Returns the folder, and the number of
+    /// inputs.
+    pub fn write_vendor(&self) -> Result<(PathBuf, usize)> {
+        self.resolver.write_vendor()
+    }
+
+    fn download(&self, kind: Kind, url: &Url, limit: u64) -> Result<Vec<u8>> {
+        let key = Key { kind, uri: public_name(url) };
+        Ok(fs::read(self.resolver.resolve(&key, |request| self.http.get(url, limit, request))?)?)
+    }
+
+    fn archive(&self, url: &Url) -> Result<PathBuf> {
+        let key = Key { kind: Kind::Archive, uri: public_name(url) };
+        self.resolver.resolve(&key, |request| {
+            let packed = request.target.with_extension("packed");
+            let answer =
+                self.http.get(url, ARCHIVE_BYTES, cache::Request { target: &packed, ..request })?;
+            if matches!(answer, Answer::Written { .. }) {
+                archive::unpack(&packed, request.target, &key.uri)?;
+            }
+            Ok(answer)
+        })
+    }
+
+    fn checkout(&self, checkout: &Checkout, timeout: Duration) -> Result<PathBuf> {
+        let key = Key { kind: Kind::Git, uri: checkout.to_string() };
+        self.resolver.resolve(&key, |request| checkout.fetch(timeout, request))
     }
 }
 
-fn unavailable<T>(name: &str) -> Result<T> {
-    Err(Diagnostic::new(format!("cannot fetch {name}")).into())
+/// A folder is read in place. An archive is unpacked into the cache, and is no remote input.
+fn local_repo(path: &Path) -> Result<Repo> {
+    let name = display_path(path.strip_prefix(".").unwrap_or(path));
+    let root = path.canonicalize().map_err(|error| {
+        Diagnostic::new(format!("cannot open the repo {name}"))
+            .cause(error)
+            .hint("a relative path starts from the file that names it, or for --repo from the current folder")
+    })?;
+    if root.is_dir() {
+        return Ok(Repo { root, fetched: false });
+    }
+    archive::check_size(root.metadata()?.len(), &name)?;
+    let key = Key { kind: Kind::Archive, uri: Digest::of_path(&root)?.to_string() };
+    let cache = Cache::open()?;
+    let unpacked = match cache.last(&key) {
+        Some(found) => found,
+        None => cache.fetch(&key, None, |request| {
+            archive::unpack(&root, request.target, &name)?;
+            Ok(Answer::Written { revision: None, validator: None })
+        })?,
+    };
+    name_folder(&unpacked.path, &name);
+    Ok(Repo { root: unpacked.path, fetched: true })
 }
 
-/// kfx's folder in the user's cache. It may not exist yet, and deleting it changes no result.
-pub fn cache_dir() -> Result<PathBuf> {
-    std::env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .filter(|folder| folder.is_absolute())
-        .or_else(|| Some(std::env::home_dir()?.join(".cache")))
-        .map(|folder| folder.join("kfx"))
-        .ok_or_else(|| {
-            Diagnostic::new("there is no folder for the cache")
-                .hint("set XDG_CACHE_HOME or HOME")
-                .into()
-        })
+fn subfolder(root: &Path, folder: &str) -> Result<PathBuf, Diagnostic> {
+    (root.join(folder).canonicalize().ok())
+        .filter(|found| found.is_dir() && is_inside(found, root))
+        .ok_or_else(|| Diagnostic::new(format!("the repository has no folder `{folder}`")))
 }

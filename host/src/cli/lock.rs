@@ -1,0 +1,61 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::{Input, usage_error};
+use crate::assemble::{Loaded, Request};
+use crate::source::{Leftovers, Pinning};
+use crate::terminal;
+use crate::transform::NoCluster;
+
+/// Pin every remote input of a config in kfx.lock
+///
+/// The lock lies beside the config, and serves every config in that folder. Once an input is
+/// pinned, a run uses that content or stops.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kfx lock config.yaml\n  kfx lock config.yaml --update")]
+pub struct Args {
+    #[command(flatten)]
+    locking: Locking,
+}
+
+#[derive(clap::Args)]
+pub struct Locking {
+    #[command(flatten)]
+    input: Input,
+
+    /// Pin each input as it is now, even if it is pinned already
+    #[arg(long)]
+    update: bool,
+
+    /// Remove the pins that this config does not use
+    #[arg(long)]
+    prune: bool,
+}
+
+impl Locking {
+    /// Builds the config, since only that shows which remote bases it uses, and writes the lock.
+    pub fn lock(&self) -> Result<Loaded> {
+        let request = self.input.request();
+        if request.locked && (self.update || self.prune) {
+            usage_error("--locked forbids the change that --update or --prune asks for");
+        }
+        let pinning = if self.update { Pinning::Update } else { Pinning::Add };
+        let loaded = Loaded::new(Request { pinning, ..request })?;
+        loaded.build(&NoCluster)?;
+        let leftovers = if self.prune { Leftovers::Remove } else { Leftovers::Keep };
+        let changes = loaded.fetcher.write_lock(leftovers)?;
+        if changes.is_empty() {
+            terminal::note("kfx.lock is up to date");
+        }
+        for change in changes {
+            terminal::note(terminal::printable(&change.to_string()));
+        }
+        Ok(loaded)
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    args.locking.lock()?;
+    Ok(ExitCode::SUCCESS)
+}

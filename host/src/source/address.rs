@@ -1,0 +1,179 @@
+//! What a repo's `uri` means, and how to show a URL without the secrets that it may carry.
+
+use std::path::{Path, PathBuf};
+
+use url::{Position, Url, form_urlencoded};
+
+use super::digest::Digest;
+use super::git::Checkout;
+use crate::config::Place;
+use crate::diagnostic::Diagnostic;
+
+/// The query parameters that are known to select content. Any other may be a token.
+const PUBLIC_PARAMETERS: [&str; 9] =
+    ["archive", "at", "format", "inline", "path", "raw", "ref", "sha", "version"];
+
+#[derive(Debug, PartialEq)]
+pub enum Address {
+    Local(PathBuf),
+    Archive(Url),
+    Git { checkout: Checkout, folder: String },
+}
+
+impl Address {
+    /// Without a `base`, nothing on this machine may be named.
+    pub fn parse(uri: &str, base: Option<&Path>) -> Result<Self, Diagnostic> {
+        let needs_trust = || {
+            Diagnostic::new(format!("a config that was fetched may not read the local repo {uri}"))
+                .hint("pass --repo NAME=PATH, or read the config and pass --trust")
+        };
+        if let Some(rest) = git_form(uri, base) {
+            return match base {
+                None if rest.starts_with("file:") => Err(needs_trust()),
+                _ => parse_git(rest),
+            };
+        }
+        match Place::parse(uri)? {
+            Place::Url(url) => Ok(Self::Archive(url)),
+            Place::Path(_) if uri.is_empty() => Err(Diagnostic::new("the repo's `uri` is empty")),
+            Place::Path(_)
+                if !uri.starts_with("file:") && uri.contains("://") || uri.contains("::") =>
+            {
+                let scheme = uri.split(':').next().unwrap_or_default();
+                Err(Diagnostic::new(format!("kfx does not fetch `{scheme}` repos"))
+                    .hint("use a folder, an archive (local or by HTTP) or a git URL"))
+            }
+            Place::Path(path) => Ok(Self::Local(base.ok_or_else(needs_trust)?.join(path))),
+        }
+    }
+}
+
+/// `uri` without any `git::`, if it names a git repository.
+fn git_form<'a>(uri: &'a str, base: Option<&Path>) -> Option<&'a str> {
+    if let Some(rest) = uri.strip_prefix("git::") {
+        return Some(rest);
+    }
+    let (repository, ..) = split_git(uri);
+    let is_git = match repository.split_once("://") {
+        Some(("ssh" | "git", _)) => true,
+        Some(("file", _)) => repository.ends_with(".git") || uri.contains("?ref="),
+        Some((_, rest)) => rest.ends_with(".git") || is_github_project(rest),
+        None => {
+            (is_scp_like(uri) || is_github_project(repository))
+                && !base.is_some_and(|base| base.join(uri).exists())
+        }
+    };
+    is_git.then_some(uri)
+}
+
+fn is_github_project(text: &str) -> bool {
+    text.strip_prefix("github.com/")
+        .is_some_and(|path| path.trim_end_matches('/').split('/').count() == 2)
+}
+
+/// `user@host:path`.
+pub fn is_scp_like(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(login, _)| login.contains('@') && !login.contains('/'))
+}
+
+/// The parts of `REPOSITORY//FOLDER?QUERY`.
+fn split_git(text: &str) -> (&str, &str, &str) {
+    let (whole, query) = text.split_once('?').unwrap_or((text, ""));
+    let start = whole.find("://").map_or(0, |scheme| scheme + "://".len());
+    match whole[start..].find("//") {
+        Some(at) => (&whole[..start + at], &whole[start + at + "//".len()..], query),
+        None => (whole, "", query),
+    }
+}
+
+fn parse_git(text: &str) -> Result<Address, Diagnostic> {
+    let (repository, folder, query) = split_git(text);
+    let (mut reference, mut submodules) = (None, true);
+    // A `+` in a tag is no space.
+    for (key, value) in form_urlencoded::parse(query.replace('+', "%2B").as_bytes()) {
+        match &*key {
+            "ref" | "version" => reference = Some(value.into_owned()),
+            "submodules" => submodules = value != "false",
+            // Every fetch has depth 1.
+            "depth" => {}
+            _ => {
+                let unknown = Diagnostic::new(format!("a git repo takes no `{key}` parameter"));
+                return Err(unknown.suggest(&key, ["ref", "submodules"]));
+            }
+        }
+    }
+    let scheme = if repository.starts_with("github.com/") { "https://" } else { "" };
+    let checkout =
+        Checkout::new(&format!("{scheme}{repository}"), reference.as_deref(), submodules)?;
+    Ok(Address::Git { checkout, folder: folder.to_owned() })
+}
+
+pub fn parse_url(text: &str) -> Result<Url, Diagnostic> {
+    Url::parse(text).map_err(|error| Diagnostic::new("this is not a valid URL").cause(error))
+}
+
+/// Names `url` in messages and in the lock. Two URLs with different content never share a name,
+/// so a parameter that may be secret is hashed, not dropped.
+pub fn public_name(url: &Url) -> String {
+    let conceal = |pair: &str| match pair.split_once('=') {
+        Some((key, _)) if PUBLIC_PARAMETERS.contains(&key) => pair.to_owned(),
+        Some((key, value)) => format!("{key}=~{}", Digest::of_bytes(value.as_bytes()).short()),
+        None => format!("~{}", Digest::of_bytes(pair.as_bytes()).short()),
+    };
+    let place = format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath]);
+    match url.query() {
+        Some(query) => {
+            format!("{place}?{}", query.split('&').map(conceal).collect::<Vec<_>>().join("&"))
+        }
+        None => place,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn meaning(uri: &str) -> String {
+        match Address::parse(uri, Some(Path::new("/base"))) {
+            Ok(Address::Local(path)) => format!("local {}", path.display()),
+            Ok(Address::Archive(_)) => "archive".to_owned(),
+            Ok(Address::Git { checkout, folder }) => format!("git {checkout} {folder}"),
+            Err(error) => error.to_string(),
+        }
+    }
+
+    #[test]
+    fn each_form_of_uri_has_its_meaning() {
+        for (uri, meant) in [
+            ("a/b", "local /base/a/b"),
+            ("file:/a%20b", "local /a b"),
+            ("file:///a/b.tar.gz", "local /a/b.tar.gz"),
+            ("https://github.com/o/r/tarball/pull/1/head?archive=tar.gz", "archive"),
+            ("https://host/g/r/repository/archive.tar.gz?ref=v1", "archive"),
+            ("github.com/o/r?ref=v1+a", "git https://github.com/o/r?ref=v1+a "),
+            ("https://github.com/o/r//apps", "git https://github.com/o/r apps"),
+            ("https://me:pw@host/r.git//a/b?ref=x", "git https://host/r.git?ref=x a/b"),
+            ("git@host:o/r.git", "git git@host:o/r.git "),
+            ("git::file:///r?submodules=false", "git file:///r?submodules=false "),
+            ("s3::https://host/bucket", "kfx does not fetch `s3` repos"),
+            ("git::https://host/r?rev=a", "a git repo takes no `rev` parameter"),
+        ] {
+            assert_eq!(meaning(uri), meant);
+        }
+    }
+
+    #[test]
+    fn a_config_that_is_not_trusted_names_nothing_local() {
+        for uri in [".", "/etc", "file:///etc", "git::file:///r", "file:///r.git", "git::/r"] {
+            assert!(Address::parse(uri, None).is_err(), "{uri}");
+        }
+    }
+
+    #[test]
+    fn a_public_name_hides_secrets_and_still_tells_urls_apart() {
+        let name = |url: &str| public_name(&url.parse().unwrap());
+        let hidden = name("https://me:pw@host:8443/a?ref=v1&token=abc");
+        assert_eq!(hidden, "https://host:8443/a?ref=v1&token=~ba7816bf8f01");
+        assert_ne!(name("https://host/a?id=1"), name("https://host/a?id=2"));
+    }
+}

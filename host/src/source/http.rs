@@ -1,0 +1,187 @@
+//! Downloads one URL to a file.
+//!
+//! Redirects are followed here and not by the client, so that each hop gets its own host's token
+//! and no other.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use reqwest::blocking::{Client, Response};
+use reqwest::header::{CONTENT_TYPE, ETAG, HeaderName, IF_NONE_MATCH, LOCATION, RETRY_AFTER};
+use reqwest::redirect::Policy;
+use reqwest::{Certificate, StatusCode};
+use url::Url;
+
+use super::address::public_name;
+use super::cache::{Answer, Request};
+use super::network::{self, CA_VARIABLE, Failure, Settings};
+use super::token;
+use crate::diagnostic::Diagnostic;
+use crate::limits::MIB;
+use crate::terminal;
+
+const REDIRECTS: usize = 10;
+
+#[derive(Default)]
+pub struct Http {
+    client: OnceLock<Result<Client, Diagnostic>>,
+}
+
+impl Http {
+    pub fn client(&self) -> Result<&Client, Diagnostic> {
+        self.client.get_or_init(connect).as_ref().map_err(Clone::clone)
+    }
+
+    pub fn get(&self, url: &Url, limit: u64, request: Request<'_>) -> Result<Answer> {
+        let download =
+            Download { client: self.client()?, url, name: public_name(url), limit, request };
+        network::retry(|| download.attempt())
+    }
+}
+
+fn connect() -> Result<Client, Diagnostic> {
+    let Settings { timeout, authorities } = Settings::load()?;
+    let build = || {
+        let authorities = Certificate::from_pem_bundle(&authorities.unwrap_or_default())?;
+        let builder = Client::builder().user_agent(network::USER_AGENT).redirect(Policy::none());
+        // In the blocking client this bounds each read, not the whole download.
+        builder.timeout(timeout).tls_certs_merge(authorities).build()
+    };
+    build().map_err(|error| {
+        Diagnostic::new("cannot set up TLS").cause(anyhow::Error::from(error).root_cause()).hint(
+            format!("install the system's CA certificates, or set {CA_VARIABLE} to a PEM bundle"),
+        )
+    })
+}
+
+struct Download<'a> {
+    client: &'a Client,
+    url: &'a Url,
+    name: String,
+    limit: u64,
+    request: Request<'a>,
+}
+
+impl Download<'_> {
+    fn attempt(&self) -> Result<Answer, Failure> {
+        let response = self.follow_redirects()?;
+        match response.status() {
+            StatusCode::NOT_MODIFIED if self.request.validator.is_some() => Ok(Answer::Unchanged),
+            StatusCode::OK => {
+                let validator = header(&response, ETAG).map(Into::into);
+                self.save(response)?;
+                Ok(Answer::Written { revision: None, validator })
+            }
+            _ => Err(self.refusal(&response)),
+        }
+    }
+
+    fn follow_redirects(&self) -> Result<Response, Failure> {
+        let mut url = self.url.clone();
+        for _ in 0..=REDIRECTS {
+            let mut get = self.client.get(url.clone());
+            // A user and password in the URL come first.
+            if let Some(token) = token::for_url(&url)?.filter(|_| url.username().is_empty()) {
+                get = get.bearer_auth(token);
+            }
+            if let Some(etag) = self.request.validator {
+                get = get.header(IF_NONE_MATCH, etag);
+            }
+            let response = get
+                .send()
+                .map_err(|error| Failure::of_connection(self.failed(), error.without_url()))?;
+            let location =
+                header(&response, LOCATION).filter(|_| response.status().is_redirection());
+            match location.and_then(|location| url.join(location).ok()) {
+                Some(next) if next.scheme() == "https" || next.scheme() == url.scheme() => {
+                    url = next
+                }
+                Some(_) => {
+                    return Err(self
+                        .failed()
+                        .cause("it redirects to an address without TLS")
+                        .into());
+                }
+                None => return Ok(response),
+            }
+        }
+        Err(self.failed().cause(format_args!("it redirects more than {REDIRECTS} times")).into())
+    }
+
+    fn save(&self, mut response: Response) -> Result<(), Failure> {
+        let length = response.content_length();
+        self.check_size(length.unwrap_or(0))?;
+        let may_be_page = header(&response, CONTENT_TYPE)
+            .is_some_and(|kind| kind.starts_with("text/html"))
+            && !self.url.path().ends_with(".html");
+        let unwritable = |error| Diagnostic::new(format!("cannot save {}", self.name)).cause(error);
+        let mut file = File::create(self.request.target).map_err(unwritable)?;
+        let bar = progress_bar(&self.name, length);
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            let size = response
+                .read(&mut buffer)
+                .map_err(|error| Failure::of_connection(self.failed(), error))?;
+            let chunk @ [_, ..] = &buffer[..size] else { return Ok(()) };
+            if may_be_page && bar.position() == 0 && chunk.trim_ascii_start().starts_with(b"<") {
+                return Err(Diagnostic::new(format!("{} is an HTML page", self.name))
+                    .hint(format!(
+                        "use the address of the raw file; if this is a login page, set {}",
+                        token::VARIABLE
+                    ))
+                    .into());
+            }
+            bar.inc(size as u64);
+            self.check_size(bar.position())?;
+            file.write_all(chunk).map_err(unwritable)?;
+        }
+    }
+
+    fn check_size(&self, size: u64) -> Result<(), Diagnostic> {
+        if size > self.limit {
+            return Err(Diagnostic::new(format!(
+                "{} is larger than {} MiB",
+                self.name,
+                self.limit / MIB
+            )));
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, response: &Response) -> Failure {
+        let status = response.status();
+        let mut fault = self.failed().cause(format_args!("the server answered {status}"));
+        // GitHub and GitLab deny that a private repo exists.
+        if matches!(status.as_u16(), 401 | 403 | 404) {
+            let (variable, host) = (token::VARIABLE, token::host_of(response.url()));
+            fault =
+                fault.hint(format!("check the URL; if it is private, set {variable}={host}=TOKEN"));
+        }
+        let pause = header(response, RETRY_AFTER).and_then(|seconds| seconds.parse().ok());
+        Failure::of_status(status, fault, pause.map(Duration::from_secs))
+    }
+
+    fn failed(&self) -> Diagnostic {
+        Diagnostic::new(format!("cannot fetch {}", self.name))
+    }
+}
+
+fn header(response: &Response, name: HeaderName) -> Option<&str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+/// Vanishes when it is dropped.
+pub fn progress_bar(name: &str, length: Option<u64>) -> ProgressBar {
+    let (bar, template) = match length {
+        Some(length) => (ProgressBar::new(length), "{bar:20} {bytes}/{total_bytes} {wide_msg}"),
+        None => (ProgressBar::no_length(), "{spinner} {bytes} {wide_msg}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = terminal::progress(bar.with_style(style).with_finish(ProgressFinish::AndClear));
+    bar.set_message(terminal::printable(name).into_owned());
+    bar
+}

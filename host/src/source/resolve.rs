@@ -1,0 +1,155 @@
+//! Decides where a remote input comes from: the vendor folder, the cache or the network.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::cache::{Answer, Cache, Fetched, Request};
+use super::lock::{self, Change, Key, Leftovers, Lock, Pin};
+use super::{Options, Pinning, vendor};
+use crate::diagnostic::{Diagnostic, display_path, name_folder};
+use crate::resource::Located;
+
+/// Held while its input is fetched, so that a second thread waits for the first. Nothing under it
+/// may use rayon, which could hand the holder a job that wants the same input.
+type Slot = Arc<Mutex<Option<Fetched>>>;
+
+pub struct Resolver {
+    options: Options,
+    lock: OnceLock<Result<Lock, Diagnostic>>,
+    slots: Mutex<BTreeMap<Key, Slot>>,
+}
+
+impl Resolver {
+    pub fn new(options: Options) -> Self {
+        Self { options, lock: OnceLock::new(), slots: Mutex::default() }
+    }
+
+    /// The file or folder that `key` names. `transport` is called only if it must be.
+    pub fn resolve(
+        &self,
+        key: &Key,
+        transport: impl FnOnce(Request<'_>) -> Result<Answer>,
+    ) -> Result<PathBuf> {
+        let slot = hold(&self.slots).entry(key.clone()).or_default().clone();
+        let mut slot = hold(&slot);
+        if let Some(fetched) = &*slot {
+            return Ok(fetched.path.clone());
+        }
+        let start = Instant::now();
+        let fetched =
+            match self.lock()?.pins.get(key).filter(|_| self.options.pinning != Pinning::Update) {
+                Some(pin) => {
+                    Fetched { path: self.pinned(key, pin, transport)?, pin: pin.value.clone() }
+                }
+                None => self.unpinned(key, transport)?,
+            };
+        tracing::info!("{} is {} ({:.0?})", key.uri, fetched.pin.digest, start.elapsed());
+        name_folder(&fetched.path, &key.uri);
+        Ok(slot.insert(fetched).path.clone())
+    }
+
+    fn pinned(
+        &self,
+        key: &Key,
+        pin: &Located<Pin>,
+        transport: impl FnOnce(Request<'_>) -> Result<Answer>,
+    ) -> Result<PathBuf> {
+        if let Some(path) = self.vendored(key, pin)? {
+            return Ok(path);
+        }
+        let cache = Cache::open()?;
+        if let Some(path) = cache.store.find(&pin.digest) {
+            return Ok(path);
+        }
+        if self.options.offline {
+            return Err(not_here(key).into());
+        }
+        let fetched = cache.fetch(key, pin.revision.as_deref(), transport)?;
+        if fetched.pin.digest != pin.digest {
+            return Err(Diagnostic::new(format!("{} no longer matches its digest", key.uri))
+                .at(pin.origin)
+                .cause(format_args!("it is now {}", fetched.pin.digest))
+                .hint("if you expected the change, run `kfx lock --update`")
+                .into());
+        }
+        Ok(fetched.path)
+    }
+
+    fn vendored(&self, key: &Key, pin: &Pin) -> Result<Option<PathBuf>, Diagnostic> {
+        let Some(vendor) = vendor::open(&self.options.folder)? else { return Ok(None) };
+        let (found, path) = (vendor.find(&pin.digest), vendor.path_of(&pin.digest));
+        // Someone may have meant the change, so it is not passed over in silence.
+        if found.is_none() && path.exists() && self.options.pinning == Pinning::None {
+            return Err(Diagnostic::new(format!(
+                "the vendored copy of {} no longer matches its digest",
+                key.uri
+            ))
+            .cause(format_args!("something in {} was changed", display_path(&path)))
+            .hint("`kfx vendor` restores it; make changes with a patch or an overlay"));
+        }
+        Ok(found)
+    }
+
+    fn unpinned(
+        &self,
+        key: &Key,
+        transport: impl FnOnce(Request<'_>) -> Result<Answer>,
+    ) -> Result<Fetched> {
+        let missing = Diagnostic::new(format!("{} is not pinned in {}", key.uri, lock::FILE_NAME))
+            .hint("run `kfx lock` on the config");
+        if self.options.locked {
+            return Err(missing.into());
+        }
+        let cache = Cache::open()?;
+        let fetched = if self.options.offline {
+            cache.last(key).ok_or_else(|| not_here(key))?
+        } else {
+            cache.fetch(key, None, transport)?
+        };
+        if self.lock()?.exists && self.options.pinning == Pinning::None {
+            missing.warn();
+        }
+        Ok(fetched)
+    }
+
+    fn lock(&self) -> Result<&Lock, Diagnostic> {
+        self.lock.get_or_init(|| Lock::read(&self.options.folder)).as_ref().map_err(Clone::clone)
+    }
+
+    fn used(&self) -> BTreeMap<Key, Fetched> {
+        let slots = hold(&self.slots);
+        slots.iter().filter_map(|(key, slot)| Some((key.clone(), hold(slot).clone()?))).collect()
+    }
+
+    pub fn write_lock(&self, leftovers: Leftovers) -> Result<Vec<Change>> {
+        let mut lock = Lock::read(&self.options.folder)?;
+        let pins = self.used().into_iter().map(|(key, fetched)| (key, fetched.pin));
+        let changes = lock.merge(pins.collect(), leftovers);
+        if !lock.exists || !changes.is_empty() {
+            lock.write()?;
+        }
+        Ok(changes)
+    }
+
+    pub fn write_vendor(&self) -> Result<(PathBuf, usize)> {
+        let inputs: Vec<Fetched> = self.used().into_values().collect();
+        let lock = Lock::read(&self.options.folder)?;
+        Ok((vendor::write(&self.options.folder, &inputs, &lock)?, inputs.len()))
+    }
+}
+
+fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn not_here(key: &Key) -> Diagnostic {
+    Diagnostic::new(format!(
+        "{} is neither vendored nor cached, and --offline forbids fetching it",
+        key.uri
+    ))
+    .hint("run `kfx vendor` where there is a network, and bring kfx.lock and kfx-vendor along")
+}
