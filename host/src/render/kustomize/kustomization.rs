@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Dialect;
 use crate::diagnostic::{Diagnostic, Origin};
@@ -47,7 +47,7 @@ pub(super) enum Role {
 /// Labels or annotations.
 pub type Pairs = BTreeMap<String, Located<String>>;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Kustomization {
     /// The file, for messages.
@@ -238,7 +238,7 @@ fn adapt_to_3(node: &mut Node) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct OpenApi {
     pub path: String,
@@ -246,7 +246,7 @@ pub struct OpenApi {
 }
 
 /// An entry of `configMapGenerator` or `secretGenerator`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Generator {
     pub name: String,
@@ -263,7 +263,7 @@ pub struct Generator {
     pub r#type: Option<Located<String>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct GeneratorOptions {
     pub labels: Pairs,
@@ -272,14 +272,14 @@ pub struct GeneratorOptions {
     pub immutable: bool,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct HelmGlobals {
     pub chart_home: String,
     pub config_home: String,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct HelmChart {
     pub name: String,
@@ -303,7 +303,7 @@ pub struct HelmChart {
 }
 
 /// Where `valuesInline` goes, seen from the values file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ValuesMerge {
     #[default]
@@ -313,7 +313,7 @@ pub enum ValuesMerge {
 }
 
 /// An entry of `helmChartInflationGenerator`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OldHelmChart {
     pub chart_name: String,
@@ -329,7 +329,7 @@ pub struct OldHelmChart {
 }
 
 /// An entry of `patches` or `patchesJson6902`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Patch {
     pub path: String,
@@ -338,14 +338,14 @@ pub struct Patch {
     pub options: PatchOptions,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PatchOptions {
     pub allow_name_change: bool,
     pub allow_kind_change: bool,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Labels {
     pub pairs: Pairs,
@@ -355,7 +355,7 @@ pub struct Labels {
 }
 
 /// A path in the objects of a type. An empty part of the type matches anything.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct FieldSpec {
     pub group: Text,
@@ -365,14 +365,14 @@ pub struct FieldSpec {
     pub create: bool,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Replicas {
     pub name: String,
     pub count: i64,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Image {
     pub name: String,
@@ -383,7 +383,7 @@ pub struct Image {
 }
 
 /// A replacement, or the `path` of a file of them.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Replacement {
     pub path: String,
@@ -392,7 +392,7 @@ pub struct Replacement {
     pub targets: Vec<Located<ReplacementTarget>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ReplacementSource {
     pub group: String,
@@ -404,7 +404,7 @@ pub struct ReplacementSource {
     pub options: FieldOptions,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ReplacementTarget {
     pub select: Option<Target>,
@@ -413,7 +413,7 @@ pub struct ReplacementTarget {
     pub options: FieldOptions,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct FieldOptions {
     pub delimiter: String,
@@ -424,7 +424,7 @@ pub struct FieldOptions {
     _encoding: String,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Var {
     pub name: String,
@@ -432,7 +432,7 @@ pub struct Var {
     pub fieldref: FieldReference,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ObjectReference {
     pub api_version: String,
@@ -443,34 +443,34 @@ pub struct ObjectReference {
     pub namespace: String,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FieldReference {
     pub field_path: String,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SortOptions {
     pub order: Option<Order>,
     pub legacy_sort_options: Option<KindOrder>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Order {
     Legacy,
     Fifo,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct KindOrder {
     pub order_first: Vec<String>,
     pub order_last: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum BuildMetadata {
     ManagedByLabel,
