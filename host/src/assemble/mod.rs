@@ -6,7 +6,7 @@ mod repos;
 mod run;
 mod tree;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -15,6 +15,7 @@ use self::run::{Parameters, Run};
 use self::tree::Tree;
 use crate::config::{Location, Module, Step};
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::render::kfdef;
 use crate::render::kustomize::{self, Dialect, LoadRestrictor};
 use crate::resource::{Located, Object};
 use crate::source::{self, Fetcher, Pinning};
@@ -165,6 +166,22 @@ impl Loaded {
         let assembly =
             Run::new(self, lookup).assemble(&tree, &set, &self.request.applications(), &last)?;
         Ok(Assembly { home_namespaces: tree.home_namespaces(), ..assembly })
+    }
+
+    /// Writes a KfDef's applications to `folder` as kustomizations, and says how many there are.
+    pub fn eject(&self, folder: &Path) -> Result<usize> {
+        let Tree::KfDef { kfdef, location, repos } = &Tree::read(self)? else {
+            let fault = Diagnostic::new(format!("{} is not a KfDef", self.location));
+            return Err(fault.hint("`kfx build -o DIR` writes the objects of any config").into());
+        };
+        let options = kfdef::Options {
+            location,
+            replacement: &|name| repos.open_if_defined(name, &self.fetcher),
+            applications: &self.request.applications(),
+            set: &self.request.parameters(),
+            kustomize: self.request.kustomize(Dialect::V3),
+        };
+        kfdef::eject(kfdef, &options, &self.fetcher, folder)
     }
 
     /// The config's own transformers, as written.

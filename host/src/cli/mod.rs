@@ -6,6 +6,7 @@ mod connection;
 mod consent;
 mod delete;
 mod diff;
+mod eject;
 mod explain;
 mod images;
 mod input;
@@ -66,6 +67,7 @@ enum Command {
     Explain(explain::Args),
     Images(images::Args),
     Rbac(rbac::Args),
+    Eject(eject::Args),
     Lock(lock::Args),
     Vendor(vendor::Args),
     Completion(completion::Args),
@@ -101,6 +103,7 @@ impl Command {
             Self::Explain(args) => explain::run(args),
             Self::Images(args) => images::run(args),
             Self::Rbac(args) => rbac::run(args),
+            Self::Eject(args) => eject::run(args),
             Self::Lock(args) => lock::run(args),
             Self::Vendor(args) => vendor::run(args),
             Self::Completion(args) => completion::run(args),

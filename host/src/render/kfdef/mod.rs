@@ -4,6 +4,7 @@
 //! nothing is written and every run starts from the KfDef.
 
 mod application;
+mod eject;
 mod mixin;
 mod output;
 mod package;
@@ -14,6 +15,8 @@ mod tree;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
+
+pub use self::eject::eject;
 
 use self::application::Applications;
 use self::package::Package;
@@ -39,11 +42,15 @@ pub struct Options<'a> {
 
 /// The objects of each application in turn, with each identity once.
 pub fn render(kfdef: &KfDef, options: &Options<'_>, fetcher: &Fetcher) -> Result<Vec<Object>> {
-    let packages = prepare(kfdef, options, fetcher)?;
+    let (packages, _) = prepare(kfdef, options, fetcher)?;
     Ok(output::join(build(&packages, options, fetcher)?))
 }
 
-fn prepare(kfdef: &KfDef, options: &Options<'_>, fetcher: &Fetcher) -> Result<Vec<Package>> {
+fn prepare(
+    kfdef: &KfDef,
+    options: &Options<'_>,
+    fetcher: &Fetcher,
+) -> Result<(Vec<Package>, Repos)> {
     let mut applications = Applications::of(kfdef);
     plugins::apply(kfdef, &mut applications)?;
     applications.set(kfdef, options.set)?;
@@ -60,7 +67,8 @@ fn prepare(kfdef: &KfDef, options: &Options<'_>, fetcher: &Fetcher) -> Result<Ve
     // In turn, so that warnings come in the KfDef's order.
     let prepare =
         |application| site.prepare(application).with_context(|| within(&application.name));
-    applications.list.iter().map(prepare).collect()
+    let packages = applications.list.iter().map(prepare).collect::<Result<_>>()?;
+    Ok((packages, repos))
 }
 
 fn build(
@@ -71,7 +79,7 @@ fn build(
     let load_restrictor = options.kustomize.load_restrictor.or(Some(LoadRestrictor::None));
     let builder =
         Builder::new(kustomize::Options { load_restrictor, ..options.kustomize.clone() }, fetcher);
-    let build = |Package { name, top, folder, view }: &Package| {
+    let build = |Package { name, top, folder, view, .. }: &Package| {
         let mut objects =
             builder.build_in_memory(top, folder, view).with_context(|| within(name))?;
         output::sort(&mut objects);

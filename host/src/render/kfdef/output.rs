@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::resource::{Object, Scopes};
 
@@ -70,4 +70,14 @@ pub fn join(applications: Vec<Vec<Object>>) -> Vec<Object> {
         }
     }
     joined
+}
+
+/// The same objects as [`join`] gives, each left in the application that has the last word.
+pub fn last_copies(mut applications: Vec<Vec<Object>>) -> Vec<Vec<Object>> {
+    let scopes = Scopes::of(applications.iter().flatten());
+    let mut seen = FxHashSet::default();
+    for objects in applications.iter_mut().rev() {
+        objects.retain(|object| seen.insert(scopes.identity(object)));
+    }
+    applications
 }

@@ -1,5 +1,6 @@
 //! Makes the one kustomization that builds an application.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -16,12 +17,30 @@ use crate::render::kustomize::kustomization::Patch;
 use crate::render::kustomize::{Dialect, Kustomization, View};
 use crate::resource::{Located, Target};
 
+#[derive(Default)]
 pub struct Package {
     pub name: Located<String>,
     pub top: Kustomization,
     /// Where the relative paths of `top` start.
     pub folder: PathBuf,
+    /// The folders that lie over one another as `folder`. A stack has none.
+    pub layers: Vec<PathBuf>,
     pub view: View,
+    /// The text that `view` shows in place of these files.
+    pub filled: BTreeMap<PathBuf, String>,
+}
+
+impl Package {
+    fn fill(&mut self, file: &Path, filler: &mut Filler<'_>) -> Result<()> {
+        if let Some(lines) = filler.fill(file)? {
+            self.filled.insert(
+                file.canonicalize()?,
+                lines.iter().map(|line| format!("{line}\n")).collect(),
+            );
+            self.view = std::mem::take(&mut self.view).with_env_file(file, lines);
+        }
+        Ok(())
+    }
 }
 
 /// What all the applications of a KfDef share.
@@ -34,29 +53,31 @@ pub struct Site<'a> {
 
 impl Site<'_> {
     pub fn prepare(&self, application: &Application) -> Result<Package> {
-        let mut folders = Vec::new();
-        for repo_ref in &application.folders {
-            folders.push(Located {
-                value: self.repos.folder(repo_ref)?,
-                origin: repo_ref.path.origin,
-            });
-        }
+        let folders = application.folders.iter().map(|repo_ref| self.repos.folder(repo_ref));
+        let layers = folders.collect::<Result<Vec<_>, _>>()?;
+        let package = Package {
+            name: application.name.clone(),
+            view: self.repos.view(),
+            ..Package::default()
+        };
         if self.uses_stacks {
-            return self.stack(application, &folders);
+            return self.stack(application, &layers, package);
         }
-        let view = self.repos.view().with_layers(folders.iter().map(|folder| folder.as_path()));
-        let Located { value: folder, origin } = folders.pop().unwrap_or_default();
+        let view = package.view.with_layers(layers.iter().map(PathBuf::as_path));
+        let folder = layers.last().cloned().unwrap_or_default();
         let has_base = view.kustomization_in(&folder.join("base")).is_some();
-        match view.kustomization_in(&folder) {
-            Some(file) if !has_base => self.plain(application, &file, folder, view),
+        let own = view.kustomization_in(&folder);
+        let package = Package { folder, layers, view, ..package };
+        match own {
+            Some(file) if !has_base => self.plain(application, &file, package),
             None if !has_base && application.overlays.is_empty() => Err(Diagnostic::new(format!(
                 "there is nothing to build in {}",
-                display_path(&folder)
+                display_path(&package.folder)
             ))
-            .at(origin.or(application.name.origin))
+            .at(application.name.origin)
             .hint("name a folder that has a kustomization, or a `base` folder with one")
             .into()),
-            _ => self.mixin(application, has_base, folder, view),
+            _ => self.mixin(application, has_base, package),
         }
     }
 
@@ -64,38 +85,32 @@ impl Site<'_> {
         &self,
         application: &Application,
         has_base: bool,
-        folder: PathBuf,
-        mut view: View,
+        mut package: Package,
     ) -> Result<Package> {
-        let mut filler = Filler::for_mixin(self.kfdef, application);
-        let mut mixer = Mixer::new(self, &folder, &view);
+        let origin = application.name.origin;
+        let mut mixer = Mixer::new(self, &package.folder, &package.view);
         if has_base {
-            mixer.add_base(application.name.origin);
+            mixer.add_base(origin);
         }
         for overlay in &application.overlays {
             mixer.add_overlay(overlay)?;
         }
-        let (mut top, parts) = mixer.finish();
-        top.origin = application.name.origin;
-        top.namespace = filler.namespace();
+        let (top, parts) = mixer.finish();
+        let mut filler = Filler::for_mixin(self.kfdef, application);
+        package.top = Kustomization { origin, namespace: filler.namespace(), ..top };
         for part in parts {
-            let part = folder.join(part);
-            if let Some(file) = view.find(&part.join(parameters::FILE_NAME)) {
-                self.repos.confine(&file, &file, application.name.origin)?;
-                view = filler.fill(&file, view)?;
+            if let Some(file) =
+                package.view.find(&package.folder.join(part).join(parameters::FILE_NAME))
+            {
+                self.repos.confine(&file, &file, origin)?;
+                package.fill(&file, &mut filler)?;
             }
         }
         filler.warn_of_unused();
-        Ok(Package { name: application.name.clone(), top, folder, view })
+        Ok(package)
     }
 
-    fn plain(
-        &self,
-        application: &Application,
-        file: &Path,
-        folder: PathBuf,
-        view: View,
-    ) -> Result<Package> {
+    fn plain(&self, application: &Application, file: &Path, package: Package) -> Result<Package> {
         warn_of_ignored(application, "it has no `base` folder");
         self.repos.confine(file, file, application.name.origin)?;
         let mut top = Kustomization::read(file, self.dialect)?;
@@ -103,19 +118,21 @@ impl Site<'_> {
             top.namespace =
                 Located { value: self.kfdef.namespace.clone(), origin: self.kfdef.origin };
         }
-        self.with_overrides(
-            application,
-            Package { name: application.name.clone(), top, folder, view },
-        )
+        self.with_overrides(application, Package { top, ..package })
     }
 
-    fn stack(&self, application: &Application, folders: &[Located<PathBuf>]) -> Result<Package> {
+    fn stack(
+        &self,
+        application: &Application,
+        folders: &[PathBuf],
+        package: Package,
+    ) -> Result<Package> {
         warn_of_ignored(application, &format!("the KfDef lists `{MAIN_STACK}`"));
         let mut top = Kustomization { origin: application.name.origin, ..Kustomization::default() };
-        for folder in folders {
+        for (folder, repo_ref) in folders.iter().zip(&application.folders) {
             let value = folder.to_string_lossy().into_owned();
             if top.resources.iter().all(|earlier| **earlier != value) {
-                top.resources.push(Located { value, origin: folder.origin });
+                top.resources.push(Located { value, origin: repo_ref.path.origin });
             }
         }
         for (owner, parameters) in &application.stack_parameters {
@@ -124,11 +141,7 @@ impl Site<'_> {
             top.patches.extend(parameters.map(|(key, value)| config_patch(owner, key, value)));
         }
         // Its paths are absolute, and no folder that it lists may lie above its own.
-        let folder = PathBuf::from("/");
-        self.with_overrides(
-            application,
-            Package { name: application.name.clone(), top, folder, view: self.repos.view() },
-        )
+        self.with_overrides(application, Package { top, folder: "/".into(), ..package })
     }
 
     /// `--set` fills every `params.env` that the package reads.
@@ -139,7 +152,7 @@ impl Site<'_> {
         let mut filler = Filler::for_overrides(self.kfdef, application);
         let files = tree::read(&package, self.repos, self.dialect)?.files;
         for file in files.iter().filter(|file| file.ends_with(parameters::FILE_NAME)) {
-            package.view = filler.fill(file, package.view)?;
+            package.fill(file, &mut filler)?;
         }
         filler.warn_of_unused();
         Ok(package)

@@ -12,7 +12,6 @@ use super::application::{Application, Parameters};
 use crate::config::kfdef::{KfDef, Plugin};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
-use crate::render::kustomize::View;
 use crate::resource::Located;
 
 pub const FILE_NAME: &str = "params.env";
@@ -73,8 +72,8 @@ impl<'a> Filler<'a> {
         })
     }
 
-    /// `view`, with the filled lines in place of `file`.
-    pub fn fill(&mut self, file: &Path, view: View) -> Result<View, Diagnostic> {
+    /// The lines of `file`, unless none of them is filled.
+    pub fn fill(&mut self, file: &Path) -> Result<Option<Vec<Located<String>>>, Diagnostic> {
         let text = files::read_text(file, Origin::UNKNOWN)?;
         let file_origin = Origin::file(file);
         let mut is_changed = false;
@@ -87,7 +86,7 @@ impl<'a> Filler<'a> {
                 origin: file_origin.at_line(index + 1),
             }));
         }
-        Ok(if is_changed { view.with_env_file(file, lines) } else { view })
+        Ok(is_changed.then_some(lines))
     }
 
     fn fill_line(&mut self, line: &str) -> Result<Option<Located<String>>, Diagnostic> {

@@ -40,6 +40,10 @@ impl Repos {
         Ok(Self { by_name, is_trusted: options.location.is_trusted() })
     }
 
+    pub fn roots(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.by_name.iter().map(|(name, repo)| (name.as_str(), repo.root.as_path()))
+    }
+
     /// The roots of the repos whose files may name no others.
     fn fences(&self) -> impl Iterator<Item = &Path> {
         let fenced = self.by_name.values().filter(|repo| repo.fetched || !self.is_trusted);

@@ -1,0 +1,32 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::Input;
+use crate::diagnostic::display_path;
+use crate::terminal::{self, counted};
+
+/// Write a KfDef as plain kustomizations
+///
+/// `kustomize build DIR` then gives the same objects as `kfx build` of the KfDef.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kfx eject kfctl_istio_dex.v1.2.0.yaml -o kubeflow")]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    /// The folder to write, which must be new or empty
+    #[arg(short, long, value_name = "DIR")]
+    output_dir: PathBuf,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let count = args.input.load()?.eject(&args.output_dir)?;
+    terminal::note(format_args!(
+        "wrote {} to {}",
+        counted(count, "application"),
+        display_path(&args.output_dir)
+    ));
+    Ok(ExitCode::SUCCESS)
+}
