@@ -65,6 +65,3 @@ pub const ARCHIVE_BYTES: u64 = 512 * MIB;
 
 /// The files, folders and links of a repo's archive.
 pub const ARCHIVE_ENTRIES: usize = 100_000;
-
-/// The size of a transformer's module.
-pub const MODULE_BYTES: u64 = 128 * MIB;

@@ -5,6 +5,7 @@
 mod audit;
 mod control_plane;
 mod process;
+mod registry;
 mod tool;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use anyhow::{Context, Result};
 pub use audit::{Mark, Request};
 pub use control_plane::{ControlPlane, Options, Webhooks};
 pub use process::{find_on_path, stdout_of, without_proxy};
+pub use registry::Registry;
 pub use tool::{GUEST_RUST_VERSION, Tool, dev_dir};
 
 /// The checkout: the folder that holds the workspace's `Cargo.toml`.

@@ -38,7 +38,7 @@ use self::lock::{Key, Kind};
 use self::resolve::Resolver;
 use crate::config::is_inside;
 use crate::diagnostic::{Diagnostic, Origin, display_path, name_folder};
-use crate::limits::{ARCHIVE_BYTES, FILE_BYTES, MODULE_BYTES};
+use crate::limits::{ARCHIVE_BYTES, FILE_BYTES};
 
 /// For each git command on a repo, which may be far larger than a remote base.
 const REPO_TIMEOUT: Duration = Duration::from_secs(600);
@@ -116,13 +116,13 @@ impl Fetcher {
 
     /// A config, manifest or generator file.
     pub fn file(&self, url: &Url) -> Result<Vec<u8>> {
-        self.download(Kind::File, url, FILE_BYTES)
+        self.download(Kind::File, url)
     }
 
     /// The transformer at an `https://` or `oci://` reference.
     pub fn module(&self, reference: &str) -> Result<Vec<u8>> {
         if !reference.starts_with(oci::SCHEME) {
-            return self.download(Kind::Module, &address::parse_url(reference)?, MODULE_BYTES);
+            return self.download(Kind::Module, &address::parse_url(reference)?);
         }
         let image = oci::parse(reference)?;
         let key = Key { kind: Kind::Module, uri: reference.to_owned() };
@@ -140,9 +140,11 @@ impl Fetcher {
         self.resolver.write_vendor()
     }
 
-    fn download(&self, kind: Kind, url: &Url, limit: u64) -> Result<Vec<u8>> {
+    fn download(&self, kind: Kind, url: &Url) -> Result<Vec<u8>> {
         let key = Key { kind, uri: public_name(url) };
-        Ok(fs::read(self.resolver.resolve(&key, |request| self.http.get(url, limit, request))?)?)
+        Ok(fs::read(
+            self.resolver.resolve(&key, |request| self.http.get(url, FILE_BYTES, request))?,
+        )?)
     }
 
     fn archive(&self, url: &Url) -> Result<PathBuf> {

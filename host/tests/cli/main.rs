@@ -3,3 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 mod rust_examples;
+
+mod kfdef;
+mod lock;
+mod registry;
+mod sources;

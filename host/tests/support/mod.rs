@@ -3,6 +3,8 @@
 // Each test executable uses its own part of this.
 #![allow(dead_code)]
 
+pub mod web;
+
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};

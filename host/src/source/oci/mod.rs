@@ -23,7 +23,7 @@ use super::digest::Digest;
 use super::http::progress_bar;
 use super::network::{self, Failure, Settings};
 use crate::diagnostic::Diagnostic;
-use crate::limits::{MIB, MODULE_BYTES};
+use crate::limits::{FILE_BYTES, MIB};
 
 pub(super) const SCHEME: &str = "oci://";
 
@@ -120,8 +120,8 @@ fn wasm_layer(manifest: &[u8]) -> Result<OciDescriptor, String> {
         .filter(|manifest| manifest.config.media_type == CONFIG_TYPE)
         .map(|manifest| manifest.layers);
     match layers.as_deref() {
-        Some([layer]) if layer.size.unsigned_abs() > MODULE_BYTES => {
-            Err(format!("it is larger than {} MiB", MODULE_BYTES / MIB))
+        Some([layer]) if layer.size.unsigned_abs() > FILE_BYTES => {
+            Err(format!("it is larger than {} MiB", FILE_BYTES / MIB))
         }
         Some([layer]) if layer.media_type == LAYER_TYPE => Ok(layer.clone()),
         _ => {

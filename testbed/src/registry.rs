@@ -1,0 +1,60 @@
+//! An OCI registry on loopback: Debian's `docker-registry`.
+
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::process::Server;
+
+/// The user `kfx` with the password `open-sesame`.
+const HTPASSWD: &str = "kfx:$2y$04$jhNRuJj3u7SngMsfQTCH1.0TIOjMtL.K5s7bBecQLubX2t5P6pJrG";
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Stops when it is dropped.
+pub struct Registry {
+    /// `127.0.0.1:PORT`.
+    pub host: String,
+    _server: Server,
+    _dir: TempDir,
+}
+
+impl Registry {
+    pub const LOGIN: &str = "kfx:open-sesame";
+
+    pub fn public() -> Result<Self> {
+        Self::start(json!({}))
+    }
+
+    /// One that wants [`Self::LOGIN`] for everything.
+    pub fn private() -> Result<Self> {
+        Self::start(json!({"htpasswd": {"realm": "kfx", "path": "htpasswd"}}))
+    }
+
+    fn start(auth: serde_json::Value) -> Result<Self> {
+        let dir = TempDir::new()?;
+        let host = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.to_string();
+        let config = json!({
+            "version": "0.1",
+            "storage": {"inmemory": {}},
+            "http": {"addr": host},
+            "auth": auth,
+        });
+        fs::write(dir.path().join("config.yaml"), config.to_string())?;
+        fs::write(dir.path().join("htpasswd"), HTPASSWD)?;
+        let args = ["serve".to_owned(), "config.yaml".to_owned()];
+        let mut server = Server::spawn(Path::new("docker-registry"), &args, dir.path())?;
+        let start = Instant::now();
+        while TcpStream::connect(&host).is_err() {
+            server.ensure_running().context("is the package docker-registry installed?")?;
+            ensure!(start.elapsed() < PATIENCE, "no answer; {}", server.last_words());
+            thread::sleep(Duration::from_millis(20));
+        }
+        Ok(Self { host, _server: server, _dir: dir })
+    }
+}
