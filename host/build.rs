@@ -14,8 +14,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let mut pairs = String::new();
         for file in files_in(Path::new(folder))? {
             let name = file.strip_prefix(folder)?;
-            let path = std::path::absolute(&file)?;
-            writeln!(pairs, "({name:?}, include_bytes!({path:?})),")?;
+            // No absolute path: checkouts that share a build folder share this list too.
+            let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?})"#);
+            writeln!(pairs, "({name:?}, include_bytes!({path})),")?;
         }
         fs::write(out.join(list), format!("&[{pairs}]"))?;
     }
