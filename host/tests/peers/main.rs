@@ -7,3 +7,4 @@ mod support;
 
 mod kfdef;
 mod sources;
+mod images;
