@@ -13,6 +13,7 @@ use crate::cluster::api::{Fault, Reason};
 use crate::cluster::desired::Item;
 use crate::cluster::desired::controllers;
 use crate::cluster::engine::write::{Writer, comparable, explain};
+use crate::cluster::live::transition;
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::plan::{Plan, Step};
 use crate::cluster::report::{Action, Outcome, Report};
@@ -146,7 +147,13 @@ async fn change(writer: Writer<'_>, item: &Item, step: Step) -> Result<Change, F
         Err(fault) if writer.recreates(item, &fault, &current.metadata) => {
             Ok(as_sent(Action::Recreated, Some(current.body)))
         }
-        Err(fault) => Err(fault),
+        // A run would first take the leftovers, which a dry run cannot.
+        Err(_)
+            if transition::claim_leftovers(&body, &current.body, &current.metadata).is_some() =>
+        {
+            Ok(as_sent(Action::Configured, Some(current.body)))
+        }
+        Err(fault) => Err(transition::blame_stored_versions(fault, &body, &current.body)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Brings one object to the state that the config wants, or works out what that would change.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
@@ -10,6 +10,7 @@ use crate::cluster::desired::body::SERVER_FIELDS;
 use crate::cluster::desired::controllers;
 use crate::cluster::live::ownership::{self, LAST_APPLIED};
 use crate::cluster::live::seal::Seal;
+use crate::cluster::live::transition;
 use crate::cluster::plan::Step;
 use crate::cluster::report::{Action, Trouble};
 use crate::cluster::well_known::holds_data;
@@ -66,11 +67,18 @@ impl Writer<'_> {
         {
             return Ok(Written { action: Action::Unchanged, live: current.metadata, seal: None });
         }
+        if let Some(entries) = transition::claim_leftovers(&body, &current.body, &current.metadata)
+        {
+            self.set_managers(item, to, entries, &current.metadata).await?;
+        }
         let mut live = match self.apply::<Metadata>(item, to, &body, false).await {
             Err(fault) if self.recreates(item, &fault, &current.metadata) => {
                 return self.recreate(item, to, &current.metadata).await;
             }
-            applied => applied?.metadata,
+            Err(fault) => {
+                return Err(transition::blame_stored_versions(fault, &body, &current.body));
+            }
+            Ok(applied) => applied.metadata,
         };
         // An object that had no managers gets one for its old fields only now.
         if self.adopt(item, to, &live).await? {
@@ -135,9 +143,19 @@ impl Writer<'_> {
         let Some(entries) = ownership::adopted(live, self.installation.owns(live)) else {
             return Ok(false);
         };
-        let patch = json!({"managedFields": entries, "resourceVersion": live.resource_version});
-        self.api.patch_metadata(to, &item.identity.name, patch).await?;
+        self.set_managers(item, to, entries, live).await?;
         Ok(true)
+    }
+
+    async fn set_managers(
+        self,
+        item: &Item,
+        to: &Collection,
+        entries: Vec<ManagedFieldsEntry>,
+        live: &ObjectMeta,
+    ) -> Result<(), Fault> {
+        let patch = json!({"managedFields": entries, "resourceVersion": live.resource_version});
+        self.api.patch_metadata(to, &item.identity.name, patch).await.map(drop)
     }
 }
 

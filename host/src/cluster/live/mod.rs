@@ -4,3 +4,4 @@ pub mod ownership;
 pub mod readiness;
 pub mod seal;
 pub mod survey;
+pub mod transition;

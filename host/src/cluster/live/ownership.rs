@@ -78,7 +78,7 @@ pub fn adopted(live: &ObjectMeta, is_ours: bool) -> Option<Vec<ManagedFieldsEntr
     Some(rest)
 }
 
-fn unite(into: &mut Value, from: &Value) {
+pub fn unite(into: &mut Value, from: &Value) {
     for (step, below) in from.as_object().into_iter().flatten() {
         if let Some(steps) = into.as_object_mut() {
             unite(steps.entry(step).or_insert(json!({})), below);
