@@ -7,17 +7,14 @@ use anyhow::Result;
 use super::ControlPlane;
 use crate::{Tool, find_on_path};
 
-/// What happens when the API server would call a Service.
+/// Whether the API server calls admission webhooks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Webhooks {
-    /// Admission webhooks are stored and never called.
+    /// They are stored and never called.
     Off,
     /// They are called through [`ControlPlane::egress_socket`]. Unless a mock listens there they
     /// never answer, as on a cluster whose pods are down.
     On,
-    /// Calls go to the Service's cluster IP, which is in `127.96.0.0/16`, where a mock may listen.
-    /// A webhook with a `url` is dialled as written.
-    Loopback,
 }
 
 /// Made by [`ControlPlane::options`].

@@ -138,6 +138,7 @@ pub fn api_server_flags(options: &Options, ports: &Ports) -> Vec<String> {
         "--authorization-mode=RBAC",
         "--bind-address=127.0.0.1",
         "--cert-dir=certs",
+        "--egress-selector-config-file=egress.json",
         "--endpoint-reconciler-type=none",
         "--service-account-key-file=service-accounts.key",
         "--service-account-signing-key-file=service-accounts.key",
@@ -149,9 +150,6 @@ pub fn api_server_flags(options: &Options, ports: &Ports) -> Vec<String> {
     }
     if options.webhooks == Webhooks::Off {
         add(&["--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook"]);
-    }
-    if options.webhooks != Webhooks::Loopback {
-        add(&["--egress-selector-config-file=egress.json"]);
     }
     flags.extend_from_slice(&options.flags);
     flags
