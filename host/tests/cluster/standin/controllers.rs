@@ -65,7 +65,7 @@ impl Controllers {
 
 fn report_ready(workload: &Value) -> Option<Action> {
     let generation = &workload["metadata"]["generation"];
-    if workload["status"]["observedGeneration"] == *generation
+    if generation.is_number() && workload["status"]["observedGeneration"] == *generation
         || has_condition(workload, "Complete")
     {
         return None;

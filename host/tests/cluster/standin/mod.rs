@@ -61,7 +61,6 @@ impl StandIn {
 
     /// Each workload takes `start_up` to become ready, and its webhooks as long to answer.
     pub fn start_slow(plane: &ControlPlane, start_up: Duration) -> Self {
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.worker_threads(1).enable_all().build().unwrap();
         let client = runtime.block_on(connect(&plane.kubeconfig_for(ControlPlane::CONTROLLERS)));

@@ -12,6 +12,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
@@ -48,7 +49,10 @@ impl MockWebhooks {
         let (certificate, key) = self_signed(plane.dir()).unwrap();
         let chain = vec![CertificateDer::from_pem_slice(&certificate).unwrap()];
         let key = PrivateKeyDer::from_pem_slice(&key).unwrap();
-        let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+        let provider = CryptoProvider::get_default().expect("kube's client has installed one");
+        let tls = ServerConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions();
+        let tls = tls.unwrap().with_no_client_auth().with_single_cert(chain, key);
         let server = Arc::new(Server { tls: tls.unwrap().into(), world, calls: <_>::default() });
 
         // Of several stand-ins on one control plane, the latest answers.
