@@ -3,6 +3,7 @@
 mod demo;
 mod guests;
 mod kfx;
+mod kills;
 mod tools;
 
 use clap::Parser;
@@ -13,6 +14,7 @@ use clap::Parser;
 enum Chore {
     Demo(demo::Args),
     Guests(guests::Args),
+    Kills(kills::Args),
     Tools(tools::Args),
 }
 
@@ -20,6 +22,7 @@ fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Demo(args) => demo::run(&args),
         Chore::Guests(args) => guests::run(&args),
+        Chore::Kills(args) => kills::run(&args),
         Chore::Tools(args) => tools::run(&args),
     }
 }
