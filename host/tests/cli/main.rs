@@ -1,5 +1,9 @@
 //! The real binary, with nothing else: no cluster, no network and no other program.
 
+mod api_server;
+mod cluster_faults;
+mod rust_examples;
+mod stored_inventory;
 #[path = "../support/mod.rs"]
 mod support;
 mod rust_examples;

@@ -4,6 +4,7 @@
 //! `cargo test --workspace --test cluster -- --ignored`.
 
 mod kubeflow;
+mod engine;
 mod standin;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,0 +1,12 @@
+//! The apply engine, on small configs.
+
+mod deletion;
+mod interruptions;
+mod legacy;
+mod manifests;
+mod preview;
+mod reruns;
+mod roles;
+mod rollout;
+mod site;
+mod watch;

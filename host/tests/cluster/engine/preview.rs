@@ -1,0 +1,128 @@
+//! `diff`, `run --dry-run=server` and `status`, none of which writes.
+
+use super::manifests::*;
+use super::site::{Site, assert_says};
+
+#[test]
+#[ignore = "needs an API server"]
+fn diff_and_a_server_dry_run_work_before_the_first_install() {
+    let site = Site::new("fresh", &[CRD, &widget("w"), &secret("key: value")]);
+    let ((diff, dry_run), writes) =
+        site.recording(|| (site.kfx("diff"), site.kfx("run --dry-run=server")));
+    assert!(writes.is_empty() && !site.has("namespace/$SITE"));
+    assert_eq!(diff.exit, 1);
+    assert_says(
+        &diff.stdout,
+        &["+++ config/Widget/fresh/w", "+kind: CustomResourceDefinition", "+  key: '***'"],
+    );
+    assert_says(
+        &dry_run.success().stdout,
+        &["created Widget/fresh/w", "fresh (dry run): 3 created"],
+    );
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn diff_shows_changes_drift_and_prunes_with_secrets_masked() {
+    let site = Site::new(
+        "changes",
+        &[DEPLOYMENT, &secret("same: alpha, changed: beta"), &config_map("old", "a: b")],
+    );
+    site.run();
+    assert_eq!(site.kfx("diff").success().stdout, "");
+
+    site.kubectl("scale deployment/web --replicas=3");
+    site.want(&[DEPLOYMENT, &secret("same: alpha, changed: gamma")]);
+    insta::assert_snapshot!(site.kfx("diff"), @r"
+    exit: 1
+    stdout:
+    --- live/Secret/changes/login
+    +++ config/Secret/changes/login
+    @@ -1,6 +1,6 @@
+     apiVersion: v1
+     data:
+    -  changed: '*** (before)'
+    +  changed: '*** (after)'
+       same: '***'
+     kind: Secret
+     metadata:
+    --- live/Deployment/changes/web
+    +++ config/Deployment/changes/web
+    @@ -7,7 +7,7 @@
+       namespace: changes
+     spec:
+       progressDeadlineSeconds: 600
+    -  replicas: 3
+    +  replicas: 2
+       revisionHistoryLimit: 10
+       selector:
+         matchLabels:
+    --- live/ConfigMap/changes/old
+    +++ config/ConfigMap/changes/old
+    @@ -1,9 +0,0 @@
+    -apiVersion: v1
+    -data:
+    -  a: b
+    -kind: ConfigMap
+    -metadata:
+    -  annotations:
+    -    kfx/owner: changes/changes
+    -  name: old
+    -  namespace: changes
+    stderr:
+    changes (dry run): 2 configured, 1 deleted
+    ");
+
+    site.want(&[&DEPLOYMENT.replace("app: web", "app: www")]);
+    assert_eq!(site.kfx("diff").exit, 2);
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn no_secret_value_is_shown_even_where_the_server_quotes_it() {
+    let site = Site::new("leak", &[]);
+    site.kubectl("create namespace $SITE");
+    // This leaves the value in an annotation too.
+    site.kubectl_with("apply", &[&secret("key: Old-Password")]);
+    let quoted = with_metadata(ACCOUNT, "labels: {key: 'New Password'}");
+    let proxied = config_map("proxy", "url: 'http://user:Url-Password@proxy.example'");
+    let retyped = secret("key: New Password")
+        .replace("kind: Secret", "kind: Secret, type: example.com/other");
+    let number = secret("key: 86753091");
+    for manifests in
+        [[&secret("key: New Password"), &proxied], [&retyped, &quoted], [&number, &proxied]]
+    {
+        site.want(&manifests.map(String::as_str));
+        for command in ["diff -v", "diff --output json", "run -v --yes --output json"] {
+            let transcript = site.kfx(command).to_string();
+            assert!(transcript.contains("login"), "{transcript}");
+            for value in ["Password", "UGFzc3dvcm", "86753091"] {
+                assert!(!transcript.contains(value), "{transcript}");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn status_names_what_is_not_ready_and_why() {
+    let site = Site::new("health", &[DEPLOYMENT, ACCOUNT, CRD]);
+    assert_says(&site.refusal("status"), &["the cluster has no installation health/health"]);
+    site.run();
+    site.kubectl("delete serviceaccount/web");
+    insta::assert_snapshot!(site.kfx("status"), @r"
+    exit: 1
+    stdout:
+    app  1/3 ready
+      missing ServiceAccount/health/web
+      progressing Deployment/health/web: 0 of 2 pods are created
+    health: 1 of 3 ready
+    ");
+    site.run();
+    site.make_ready("web");
+    let status = site.kfx("status --output json").success().json();
+    assert_eq!(
+        (&status["ready"], &status["objects"][0]["health"]),
+        (&true.into(), &"ready".into())
+    );
+}

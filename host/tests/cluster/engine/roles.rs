@@ -1,0 +1,79 @@
+//! An administrator and a user with no other rights share one installation.
+
+use super::manifests::*;
+use super::site::{Site, USERS, assert_says, summary};
+
+const GRANTS: &str = "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: $SITE}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: '$SITE:reader'}
+subjects: [{kind: ServiceAccount, name: web, namespace: $SITE}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: killer}
+rules: [{apiGroups: [''], resources: [pods], verbs: [delete]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: killer}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: killer}
+subjects: [{kind: ServiceAccount, name: web}]";
+
+fn as_user(site: &Site, user: &str, line: &str) -> String {
+    format!("{line} --scope namespaced --kubeconfig={}", site.plane.kubeconfig_for(user).display())
+}
+
+fn grant(site: &Site, user: &str) {
+    site.kubectl_with("apply", &[&site.kfx(&format!("rbac --user {user}")).success().stdout]);
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn three_runs_finish_a_split_installation() {
+    let guarded = after_web(&CLUSTER_ROLE.replace("reader", "guarded"));
+    let common =
+        [NAMESPACE, CRD, CLUSTER_ROLE, GRANTS, ACCOUNT, DEPLOYMENT, &guarded].join("\n---\n");
+    let site = Site::new("split", &[&common, &widget("w")]);
+    let user = |line| as_user(&site, USERS[0], line);
+
+    insta::assert_snapshot!(site.kfx("run --scope cluster").success().stdout, @r"
+    waiting (Deployment/split/web is for --scope namespaced to apply):
+      ClusterRole/split:guarded
+    split: 5 created, 1 waiting
+    ");
+    assert!(site.has("serviceaccount/web") && !site.has("deployment/web"));
+    grant(&site, USERS[0]);
+    let run = site.spawn(&user("run"), "log");
+    site.await_log("log", "created Deployment/split/web");
+    site.make_ready("web");
+    assert_eq!(run.exit(), Some(0), "{}", site.project.read("log"));
+    assert_eq!(summary(&site.kfx("run --scope cluster").success()), "1 created, 5 unchanged");
+    site.assert_settled();
+
+    site.want(&[&common]);
+    grant(&site, USERS[0]);
+    assert_eq!(summary(&site.kfx(&user("run")).success()), "3 unchanged, 1 deleted");
+    site.kfx(&user("diff")).success();
+    site.kfx(&user("status")).success();
+    assert_eq!(summary(&site.kfx(&user("delete")).success()), "3 deleted");
+    assert!(site.has("clusterrolebinding/$SITE"));
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn a_user_is_told_every_permission_that_they_lack() {
+    let site = Site::new("denied", &[NAMESPACE, CLUSTER_ROLE, GRANTS, ACCOUNT, DEPLOYMENT]);
+    site.kfx("run --scope cluster").success();
+    let run = as_user(&site, USERS[1], "run");
+    let phrases =
+        ["deployments.apps in namespace denied", "rolebindings.rbac", "configmaps", "leases"];
+    assert_says(&site.refusal(&run), &phrases);
+
+    site.kubectl("create role most --verb=get,list,create,update,patch,delete --resource=configmaps,leases,roles,rolebindings");
+    site.kubectl(&format!("create rolebinding most --role=most --user={}", USERS[1]));
+    let refusal = site.refusal(&run);
+    assert_says(&refusal, &["deployments.apps", "escalate Role/denied/killer"]);
+    assert!(!refusal.contains("configmaps"), "{refusal}");
+}
