@@ -2,13 +2,11 @@
 
 mod api_server;
 mod cluster_faults;
-mod rust_examples;
-mod stored_inventory;
-#[path = "../support/mod.rs"]
-mod support;
-mod rust_examples;
-
 mod kfdef;
 mod lock;
 mod registry;
+mod rust_examples;
 mod sources;
+mod stored_inventory;
+#[path = "../support/mod.rs"]
+mod support;
