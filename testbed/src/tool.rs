@@ -2,6 +2,7 @@
 //!
 //! Each tool is a conda-forge environment of its own, because their versions clash.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
@@ -53,6 +54,10 @@ impl Tool {
             ("shellcheck", "0.11.0"),
         ],
     };
+    /// Builds and checks transformers in Python.
+    pub const PYTHON: Self = Self { name: "python-guest", packages: &[("python", "3.12.11")] };
+    /// Builds and checks transformers in JavaScript.
+    pub const JS: Self = Self { name: "js-guest", packages: &[("nodejs", "24.9.0")] };
 
     pub const ALL: &[Self] = &[
         Self::GUEST_RUST,
@@ -61,6 +66,8 @@ impl Tool {
         Self::KUSTOMIZE_5_7,
         Self::KUSTOMIZE_5_8,
         Self::HELM,
+        Self::PYTHON,
+        Self::JS,
         Self::LINTERS,
     ];
 
@@ -85,11 +92,12 @@ impl Tool {
         let records = fs::read_dir(self.dir().join("conda-meta"));
         let records = records.into_iter().flatten().flatten();
         let records: Vec<_> = records.map(|record| record.file_name()).collect();
-        self.packages.iter().all(|(package, version)| {
+        let has_packages = self.packages.iter().all(|(package, version)| {
             let prefix = format!("{package}-{version}-");
             let mut names = records.iter().filter_map(|record| record.to_str());
             names.any(|name| name.starts_with(&prefix))
-        })
+        });
+        has_packages && fs::read_to_string(self.receipt()).unwrap_or_default() == self.addition()
     }
 
     pub fn install(self) -> Result<()> {
@@ -99,7 +107,40 @@ impl Tool {
         create.args(["-c", "conda-forge"]);
         create.args(pins.map(|(package, version)| format!("{package}={version}")));
         stdout_of(&mut create).with_context(|| format!("cannot install {}", self.name))?;
+        let mut words = self.addition().split_whitespace();
+        if let Some(program) = words.next() {
+            let mut add = Command::new(self.dir().join("bin").join(program));
+            stdout_of(add.args(words).current_dir(self.dir()).env("PATH", self.search_path()?))?;
+            fs::write(self.receipt(), self.addition())?;
+        }
         Ok(())
+    }
+
+    /// A `PATH` on which this tool's programs come first.
+    pub fn search_path(self) -> Result<OsString> {
+        let inherited = env::var_os("PATH").unwrap_or_default();
+        Ok(env::join_paths(
+            [self.dir().join("bin")].into_iter().chain(env::split_paths(&inherited)),
+        )?)
+    }
+
+    /// The command that adds what comes from the language's own registry.
+    fn addition(self) -> &'static str {
+        match self {
+            Self::PYTHON => {
+                "python -m pip install componentize-py==0.25.1 mypy==2.5.0 ruff==0.17.8"
+            }
+            Self::JS => {
+                "npm install --global --prefix=. @bytecodealliance/jco@1.42.0 @eslint/js@10.0.1 \
+                 eslint@10.17.0 typescript@7.1.2"
+            }
+            _ => "",
+        }
+    }
+
+    /// Holds the addition that has been made.
+    fn receipt(self) -> PathBuf {
+        self.dir().join("addition")
     }
 
     fn dir(self) -> PathBuf {
