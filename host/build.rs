@@ -4,21 +4,20 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-/// Each folder, and the file in `OUT_DIR` that holds its `(relative path, content)` pairs.
-const EMBEDDED: &[(&str, &str)] = &[("builtins", "built_ins.rs")];
+/// For each, `OUT_DIR/FOLDER.rs` holds a slice of `(relative path, content)` pairs.
+const EMBEDDED: [&str; 4] = ["builtins", "sdk", "templates", "wit"];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for (folder, list) in EMBEDDED {
+    for folder in EMBEDDED {
         println!("cargo::rerun-if-changed={folder}");
         let mut pairs = String::new();
         for file in files_in(Path::new(folder))? {
             let name = file.strip_prefix(folder)?;
-            // No absolute path: checkouts that share a build folder share this list too.
             let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?})"#);
             writeln!(pairs, "({name:?}, include_bytes!({path})),")?;
         }
-        fs::write(out.join(list), format!("&[{pairs}]"))?;
+        fs::write(out.join(format!("{folder}.rs")), format!("&[{pairs}]"))?;
     }
     Ok(())
 }

@@ -3,12 +3,14 @@
 //! `docs/architecture.md` has the map of these modules, and the order in which they use each other.
 
 mod assemble;
+mod authoring;
 mod cli;
 mod cluster;
 mod config;
 mod diagnostic;
 mod explain;
 mod files;
+mod function;
 mod limits;
 mod render;
 mod resource;

@@ -1,4 +1,4 @@
-//! Compiles the built-in transformers and the Rust examples to their committed `.wasm` files.
+//! Compiles the built-ins, the Rust examples and the test guest to their committed `.wasm` files.
 //!
 //! The pinned compiler gives the same bytes in any checkout. Each guest gets a cargo run of its
 //! own, or the features that cargo unifies would make its bytes depend on its company.
@@ -84,6 +84,7 @@ impl Workspace {
             let destination = match dir.strip_prefix(root).ok()?.iter().next()?.to_str()? {
                 "transformers" => root.join("host/builtins"),
                 "examples" => dir.into(),
+                "host" if dir.starts_with(root.join("host/tests")) => dir.into(),
                 _ => return None,
             };
             Some(Guest { name: name.into(), file: destination.join(format!("{name}.wasm")) })

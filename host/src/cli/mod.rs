@@ -8,6 +8,7 @@ mod delete;
 mod diff;
 mod eject;
 mod explain;
+mod function;
 mod images;
 mod input;
 mod lock;
@@ -19,6 +20,7 @@ mod plan;
 mod rbac;
 mod run;
 mod status;
+mod transformer;
 mod vendor;
 mod watch;
 
@@ -70,6 +72,10 @@ enum Command {
     Eject(eject::Args),
     Lock(lock::Args),
     Vendor(vendor::Args),
+    #[command(subcommand)]
+    Transformer(transformer::Command),
+    #[command(name = "fn")]
+    Function(function::Args),
     Completion(completion::Args),
     Man(man::Args),
 }
@@ -106,6 +112,8 @@ impl Command {
             Self::Eject(args) => eject::run(args),
             Self::Lock(args) => lock::run(args),
             Self::Vendor(args) => vendor::run(args),
+            Self::Transformer(command) => command.run(),
+            Self::Function(args) => function::run(args),
             Self::Completion(args) => completion::run(args),
             Self::Man(args) => man::run(args),
         }

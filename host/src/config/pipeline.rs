@@ -126,7 +126,7 @@ struct SourceEntry {
 }
 
 impl Pipeline {
-    pub(super) fn decode(mut node: Node, location: &Location) -> Result<Self, Diagnostic> {
+    pub fn decode(mut node: Node, location: &Location) -> Result<Self, Diagnostic> {
         interpolate(&mut node, location)?;
         let Document { api_version, metadata, spec, .. } = decode(&node, Decoding::STRICT)?;
         if *api_version != API_VERSION {

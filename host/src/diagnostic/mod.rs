@@ -52,6 +52,11 @@ impl Diagnostic {
         self
     }
 
+    /// The message and its cause, without the place.
+    pub fn text(&self) -> String {
+        self.cause.iter().fold(self.message.clone(), |message, cause| message + "\n" + cause)
+    }
+
     /// Passes the message and its cause through `rewrite`.
     pub fn map_text(mut self, rewrite: impl Fn(&str) -> String) -> Self {
         self.message = rewrite(&self.message);

@@ -107,6 +107,11 @@ impl Node {
         self.as_list().map_or(&[], |list| list)
     }
 
+    /// The items of a Kubernetes `List`, of any kind. None for anything else.
+    pub fn list_items(&self) -> Option<&[Self]> {
+        self.get("kind")?.text()?.ends_with("List").then_some(self.get("items")?.items())
+    }
+
     /// How deeply maps and lists nest here. A scalar has depth 0.
     pub fn depth(&self) -> usize {
         match &self.value {

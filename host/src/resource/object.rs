@@ -35,10 +35,8 @@ impl Object {
     ) -> Result<Vec<Self>, Diagnostic> {
         let mut objects = Vec::new();
         for document in documents {
-            let is_list =
-                document.get("kind").and_then(Node::text).is_some_and(|k| k.ends_with("List"));
-            match document.get("items").filter(|_| is_list) {
-                Some(items) => objects.extend(Self::from_documents(items.items().iter().cloned())?),
+            match document.list_items() {
+                Some(items) => objects.extend(Self::from_documents(items.iter().cloned())?),
                 None => {
                     let cause = Cause::new(Cause::MANIFEST, document.origin);
                     objects.push(Self::new(document, &cause)?);

@@ -7,7 +7,7 @@ use super::{Description, Guest};
 use crate::config::Limits;
 use crate::diagnostic::{Diagnostic, Origin};
 
-const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/built_ins.rs"));
+const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
 
 /// What each built-in says of itself, by name.
 pub fn built_ins() -> Result<Vec<Description>> {

@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::grants;
+use crate::config::Capability;
+
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Description {
     pub name: String,
@@ -16,4 +19,13 @@ pub struct Description {
     /// Text, because a newer guest may ask for one that this kfx does not have.
     #[serde(default)]
     pub capabilities: Vec<String>,
+}
+
+impl Description {
+    /// The capabilities that it asks for, of those that there are.
+    pub fn asked(&self) -> Vec<Capability> {
+        let is_asked =
+            |known: &Capability| self.capabilities.iter().any(|c| c == grants::name(*known));
+        [Capability::Secrets, Capability::Lookup].into_iter().filter(is_asked).collect()
+    }
 }

@@ -15,19 +15,16 @@ impl Grants {
     /// Warns of each capability that the guest asks for and does not get. It still runs: the user
     /// may mean to withhold one, and any use of it fails.
     pub fn new(step: &Step, description: &Description) -> Self {
-        let asks = |capability: &Capability| {
-            description.capabilities.iter().any(|asked| asked == name(*capability))
-        };
-        let asked = [Capability::Secrets, Capability::Lookup].into_iter().filter(asks);
+        let asked = description.asked();
         let grants = Self {
             granted: match *step.module {
                 _ if !step.is_trusted => Vec::new(),
-                Module::BuiltIn(_) => asked.clone().collect(),
+                Module::BuiltIn(_) => asked.clone(),
                 Module::File(_) | Module::Remote(_) => step.allow.clone(),
             },
             needs_trust: !step.is_trusted,
         };
-        for capability in asked.filter(|capability| !grants.has(*capability)) {
+        for capability in asked.into_iter().filter(|capability| !grants.has(*capability)) {
             let (module, wanted) = (&step.module, name(capability));
             Diagnostic::new(format!("{module} asks for `{wanted}`, and runs without it"))
                 .at(step.module.origin)
@@ -56,9 +53,33 @@ impl Grants {
     }
 }
 
-fn name(capability: Capability) -> &'static str {
+pub fn name(capability: Capability) -> &'static str {
     match capability {
         Capability::Secrets => "secrets",
         Capability::Lookup => "lookup",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::Origin;
+
+    fn granted(module: Module, allow: &[Capability], is_trusted: bool) -> Vec<Capability> {
+        let asks = r#"{"name": "guest", "capabilities": ["lookup", "telepathy"]}"#;
+        let step = Step { allow: allow.to_vec(), is_trusted, ..Step::new(module, Origin::UNKNOWN) };
+        Grants::new(&step, &serde_json::from_str(asks).unwrap()).granted
+    }
+
+    #[test]
+    fn asking_grants_nothing() {
+        assert_eq!(granted(Module::File("guest.wasm".into()), &[], true), []);
+    }
+
+    #[test]
+    fn a_built_in_gets_what_it_asks_for_and_only_from_a_trusted_config() {
+        let built_in = || Module::BuiltIn("guest".into());
+        assert_eq!(granted(built_in(), &[Capability::Secrets], true), [Capability::Lookup]);
+        assert_eq!(granted(built_in(), &[], false), []);
     }
 }

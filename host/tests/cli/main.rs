@@ -2,6 +2,13 @@
 
 mod api_server;
 mod cluster_faults;
+mod authoring;
+mod function;
+mod rust_examples;
+mod sandbox;
+#[path = "../support/mod.rs"]
+mod support;
+
 mod kfdef;
 mod lock;
 mod registry;

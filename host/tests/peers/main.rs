@@ -2,6 +2,9 @@
 //!
 //! Every test here is ignored unless asked for. `cargo xtask tools` installs what they need.
 
+mod authoring;
+mod function;
+mod shell;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -6,6 +6,8 @@ mod bindings;
 mod cache;
 mod state;
 mod supervisor;
+#[cfg(test)]
+mod tests;
 
 use std::sync::LazyLock;
 

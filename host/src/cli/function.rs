@@ -1,0 +1,73 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::usage_error;
+use crate::assemble::{Loaded, Request};
+use crate::config::{Location, Pipeline, Step};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::function::Exchange;
+use crate::source::{self, Fetcher};
+use crate::transform::{NoCluster, Transformers};
+use crate::{files, terminal};
+
+/// Run a Pipeline's transformers from stdin to stdout: a KRM function, or a Helm post-renderer
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  helm template web ./chart | kfx fn config.yaml")]
+pub struct Args {
+    /// A Pipeline, whose sources are ignored [default: the ResourceList's functionConfig]
+    config: Option<String>,
+
+    /// Let a fetched config read local files and variables, and grant capabilities
+    #[arg(long)]
+    trust: bool,
+
+    /// Refuse a remote input that kfx.lock does not pin
+    #[arg(long)]
+    locked: bool,
+
+    /// Open no connection
+    #[arg(long)]
+    offline: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let Args { config, trust, locked, offline } = args;
+    if config.as_deref() == Some("-") {
+        usage_error("the objects come on standard input, so the config cannot");
+    }
+    let text = files::read_stdin()?;
+    let exchange = Exchange::read(&text, Location::Stdin.origin())?;
+    let transformers = match (config, exchange.pipeline()) {
+        (Some(config), _) => {
+            let loaded =
+                Loaded::new(Request { config, trust, locked, offline, ..Request::default() })?;
+            load(loaded.steps(), loaded.location.origin(), &loaded.fetcher)?
+        }
+        (None, Some(document)) => {
+            let (origin, folder) = (document.origin, Location::Stdin.folder().to_owned());
+            let fetcher =
+                Fetcher::new(source::Options { folder, locked, offline, ..Default::default() });
+            load(&Pipeline::decode(document, &Location::Stdin)?.steps, origin, &fetcher)?
+        }
+        (None, None) => {
+            return Err(Diagnostic::new("there is no Pipeline to run")
+                .hint("name one, as in `kfx fn config.yaml`, or make it the ResourceList's functionConfig")
+                .into());
+        }
+    };
+    let transformed = transformers.run(exchange.objects(), &NoCluster)?;
+    terminal::print_data(&exchange.write(&transformed))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn load(steps: &[Step], config: Origin, fetcher: &Fetcher) -> Result<Transformers> {
+    if steps.is_empty() {
+        Diagnostic::new("this config has no transformers, so nothing will change")
+            .at(config)
+            .warn();
+    }
+    let mut steps = steps.to_vec();
+    steps.sort_by_key(|step| step.is_built_in("ordering"));
+    Transformers::load(&steps, fetcher)
+}

@@ -1,0 +1,39 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::authoring::{Language, Project};
+use crate::diagnostic::display_path;
+use crate::terminal;
+
+/// Start a project for a transformer, which adds a label
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  kfx transformer new cost-centre\n  kfx transformer new cost-centre --lang python"
+)]
+pub struct NewArgs {
+    /// The folder to make, whose name is the transformer's
+    name: PathBuf,
+
+    /// The language to write it in
+    #[arg(long, default_value = "rust")]
+    lang: Language,
+}
+
+pub fn new(args: &NewArgs) -> Result<()> {
+    let folder = display_path(&Project::create(&args.name, args.lang)?.root);
+    terminal::note(format_args!("made {folder}; in it, run `kfx transformer build`"));
+    Ok(())
+}
+
+pub fn build(project: &Project) -> Result<()> {
+    let size = project.build()? / 1024;
+    terminal::note(format_args!("wrote {} ({size} KiB)", display_path(&project.module())));
+    Ok(())
+}
+
+pub fn update() -> Result<()> {
+    let folder = display_path(&Project::find()?.update()?);
+    terminal::note(format_args!("{folder} is now that of kfx {}", env!("CARGO_PKG_VERSION")));
+    Ok(())
+}
