@@ -4,10 +4,9 @@
 
 mod authoring;
 mod function;
+mod images;
+mod kfdef;
 mod shell;
+mod sources;
 #[path = "../support/mod.rs"]
 mod support;
-
-mod kfdef;
-mod sources;
-mod images;
