@@ -115,7 +115,7 @@ fn a_k8s_openapi_type_keeps_a_field_from_a_later_kubernetes() {
     let test = test_of!(|items| for object in items.of_type::<ConfigMap>() {
         object.edit_as(|map: &mut ConfigMap| map.immutable = Some(true))?;
     });
-    let outcome = test.objects(&MAP.replace("data:", "later:")).objects(SECRET).run();
+    let outcome = test.objects(&MAP.replace(" data:", " later:")).objects(SECRET).run();
     assert_eq!(outcome.writes, ["ConfigMap/n/a /immutable"]);
 }
 
