@@ -139,7 +139,7 @@ impl Splicer<'_> {
                             entries[index - 1].node.span.end..entry.node.span.end
                         }
                         _ => {
-                            self.line_end(self.line_start(entry.start) - 1)
+                            self.line_end(self.line_start(entry.start).saturating_sub(1))
                                 ..self.line_end(entry.node.span.end)
                         }
                     };
