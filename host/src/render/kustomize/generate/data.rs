@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::env_file;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::kustomization::{Entry, Generator};
@@ -36,7 +37,7 @@ pub fn read(site: Site<'_>, generator: &Generator) -> Result<Data> {
         let reads_variables =
             site.dialect() == Dialect::V3 && site.loader.is_trusted(site.folder, entry.origin);
         for (line, origin) in site.loader.lines(site.folder, entry, entry.origin)? {
-            if let Some((key, value)) = parse_env_line(&line) {
+            if let Some((key, value)) = env_file::parse_line(&line) {
                 let variable = || std::env::var(key).ok().filter(|_| reads_variables);
                 add(
                     key,
@@ -57,13 +58,6 @@ pub fn read(site: Site<'_>, generator: &Generator) -> Result<Data> {
         add(key, bytes, file)?;
     }
     Ok(data)
-}
-
-/// The key and, if there is an `=`, all that follows it.
-fn parse_env_line(line: &str) -> Option<(&str, Option<&str>)> {
-    let line = line.trim_start();
-    let (key, value) = line.split_once('=').map_or((line, None), |(key, value)| (key, Some(value)));
-    (!key.is_empty() && !key.starts_with('#')).then_some((key, value))
 }
 
 fn parse_literal(literal: &str, dialect: Dialect) -> Result<(&str, &str), Diagnostic> {
@@ -103,15 +97,6 @@ fn check_key(key: &str) -> Result<(), Diagnostic> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_env_value_is_all_that_follows_the_first_equals_sign() {
-        assert_eq!(parse_env_line("  a=\"b=c\" "), Some(("a", Some("\"b=c\" "))));
-        assert_eq!(parse_env_line("bare"), Some(("bare", None)));
-        for skipped in ["", " \t", " # a=b", "=b"] {
-            assert_eq!(parse_env_line(skipped), None);
-        }
-    }
 
     #[test]
     fn the_dialects_strip_quotes_differently() {

@@ -1,6 +1,7 @@
 //! Makes ConfigMaps, Secrets and the objects of Helm charts, and adds them to the list.
 
 mod data;
+mod env_file;
 pub mod hash;
 pub mod helm;
 

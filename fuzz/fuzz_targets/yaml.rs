@@ -1,0 +1,19 @@
+//! Whatever is read is written, as YAML and as JSON, in a form that reads back the same.
+
+#![no_main]
+
+use kfx_fuzz::diagnostic::Origin;
+use kfx_fuzz::resource::Node;
+use kfx_fuzz::resource::yaml::{self, Rules};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    for rules in [Rules::CONFIG, Rules::KUSTOMIZE_5] {
+        for node in yaml::read(text, Origin::UNKNOWN, rules).unwrap_or_default() {
+            assert_eq!(Node::from_json(&node.to_json()).unwrap(), node);
+            if node.as_scalar().is_none() {
+                let written = yaml::write(&node);
+                assert_eq!(yaml::read_one(&written, Origin::UNKNOWN, rules), Ok(node), "{written}");
+            }
+        }
+    }
+});
