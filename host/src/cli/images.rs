@@ -24,8 +24,8 @@ pub struct Args {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Pair {
-    to: String,
     from: String,
+    to: String,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {

@@ -19,8 +19,11 @@ mod output_folder;
 mod plan;
 mod rbac;
 mod run;
+mod schema;
 mod status;
 mod transformer;
+#[cfg(test)]
+mod tests;
 mod vendor;
 mod watch;
 
@@ -76,6 +79,7 @@ enum Command {
     Transformer(transformer::Command),
     #[command(name = "fn")]
     Function(function::Args),
+    Schema(schema::Args),
     Completion(completion::Args),
     Man(man::Args),
 }
@@ -114,6 +118,7 @@ impl Command {
             Self::Vendor(args) => vendor::run(args),
             Self::Transformer(command) => command.run(),
             Self::Function(args) => function::run(args),
+            Self::Schema(args) => schema::run(args),
             Self::Completion(args) => completion::run(args),
             Self::Man(args) => man::run(args),
         }
