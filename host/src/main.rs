@@ -1,6 +1,6 @@
 //! kfx loads manifests, passes them through sandboxed transformers, and applies the result.
 //!
-//! `docs/architecture.md` has the map of these modules, and the order in which they use each other.
+//! `ARCHITECTURE.md` has the map of these modules, and the order in which they use each other.
 
 mod assemble;
 mod authoring;

@@ -17,7 +17,9 @@ pub fn print_error(error: &anyhow::Error) {
         Some((depth, diagnostic)) => (Diagnostic::clone(diagnostic), &chain[..depth]),
         None => (from_chain(&chain), &[][..]),
     };
-    let context: Vec<String> = context.iter().rev().map(ToString::to_string).collect();
+    let mut context: Vec<String> = context.iter().rev().map(ToString::to_string).collect();
+    // "In the source at this line" says nothing if the fault is on this line.
+    context.retain(|note| !note.ends_with(&format!(" at {}", diagnostic.origin)));
     let line = source_line(diagnostic.origin);
     terminal::note(render(Level::ERROR, &diagnostic, line.as_deref(), &context));
 }

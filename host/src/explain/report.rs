@@ -41,7 +41,7 @@ impl Author {
         let text = if self.by == Cause::MANIFEST {
             format!("{at}{from}")
         } else {
-            format!("{} {at}{from}", self.by)
+            format!("{}: {at}{from}", self.by)
         };
         printable(&text).into_owned()
     }

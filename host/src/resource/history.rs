@@ -19,6 +19,18 @@ pub fn is_recording() -> bool {
     RECORDING.load(Ordering::Relaxed)
 }
 
+/// The origin of a value that was put together from several. Only a history names them all.
+pub fn joint_origin(parts: &[Origin]) -> Origin {
+    let first = parts.first().copied().unwrap_or_default();
+    if !is_recording() || parts.iter().all(|part| *part == first) {
+        return first;
+    }
+    let mut names: Vec<String> = parts.iter().map(ToString::to_string).collect();
+    names.sort();
+    names.dedup();
+    Origin::named(names.join(" and "))
+}
+
 /// Why an object was made or changed.
 #[derive(Clone, Debug)]
 pub struct Cause {

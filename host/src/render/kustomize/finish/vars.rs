@@ -14,7 +14,9 @@ use crate::render::kustomize::model::{Budget, Id, Resources, Tracked, Type};
 use crate::render::kustomize::schema::Api;
 use crate::render::kustomize::specs::Specs;
 use crate::render::kustomize::transform::FieldPath;
-use crate::resource::{Cause, Located, Node, Scalar, ScalarKind, Value, split_api_version};
+use crate::resource::{
+    Cause, Located, Node, Scalar, ScalarKind, Value, history, split_api_version,
+};
 
 /// Marks the object that `var` names, so that it can be found after any renaming.
 pub fn bind(var: &Located<Var>, resources: &mut Resources, api: &Api) -> Result<()> {
@@ -157,7 +159,7 @@ impl Values<'_> {
         else {
             return Ok(None);
         };
-        let (mut expanded, mut origin) = (String::new(), node.origin);
+        let (mut expanded, mut origins) = (String::new(), Vec::new());
         let mut rest = text;
         while let Some((before, after)) = rest.split_once('$') {
             expanded.push_str(before);
@@ -176,10 +178,10 @@ impl Values<'_> {
             };
             known.is_used.store(true, Ordering::Relaxed);
             used.get_or_insert(known.declared_at);
-            origin = known.node.origin;
+            origins.push(known.node.origin);
             if text.len() == name.len() + "$()".len() && !value.is_string() {
                 return Ok(Some(
-                    Node::from(Scalar::plain(value.kind, value.canonical())).at(origin),
+                    Node::from(Scalar::plain(value.kind, value.canonical())).at(known.node.origin),
                 ));
             }
             self.budget.spend(value.text.len() as u64)?;
@@ -190,6 +192,7 @@ impl Values<'_> {
             });
         }
         expanded.push_str(rest);
+        let origin = history::joint_origin(&origins).or(node.origin);
         Ok((expanded != text).then(|| Node::from(expanded.as_str()).at(origin)))
     }
 }
