@@ -4,8 +4,19 @@ mod api_server;
 mod authoring;
 mod cluster_faults;
 mod function;
+mod rust_examples;
+mod stored_inventory;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod architecture;
+mod config;
+mod explain;
+mod feel;
 mod kfdef;
 mod lock;
+mod manual;
+mod output_folder;
 mod registry;
 mod rust_examples;
 mod sandbox;

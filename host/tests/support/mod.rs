@@ -45,6 +45,12 @@ impl Project {
         self.env("XDG_CACHE_HOME", cache)
     }
 
+    /// Copies the project's `examples` folder in.
+    pub fn with_examples(self) -> Self {
+        copy_folder(&repository().join("examples"), &self.path("examples"));
+        self
+    }
+
     pub fn root(&self) -> &Path {
         self.folder.path()
     }
@@ -108,6 +114,18 @@ impl Project {
     pub fn build(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<Value> {
         let outcome = self.run(self.command(["build", "--output", "json"]).args(args)).success();
         serde_json::from_value(outcome.json()["items"].take()).unwrap()
+    }
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() {
+            copy_folder(&from, &to);
+        } else {
+            fs::copy(from, to).unwrap();
+        }
     }
 }
 

@@ -1,0 +1,5 @@
+apiVersion: kfx/v1
+kind: Pipeline
+spec:
+  sources:
+    - manifests: account.yaml

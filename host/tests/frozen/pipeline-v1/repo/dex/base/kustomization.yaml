@@ -1,0 +1,3 @@
+configMapGenerator:
+  - name: dex
+    envs: [params.env]
