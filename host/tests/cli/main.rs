@@ -18,9 +18,6 @@ mod lock;
 mod manual;
 mod output_folder;
 mod registry;
-mod rust_examples;
 mod sandbox;
 mod sources;
-mod stored_inventory;
 #[path = "../support/mod.rs"]
-mod support;
