@@ -34,6 +34,9 @@ pub const COPIED_BYTES: u64 = 256 * MIB;
 /// The fields of a file under a kustomization's `crds`, following every `$ref`.
 pub const CRD_FIELDS: usize = 100_000;
 
+/// The `applications` of a KfDef, and again its `repos`.
+pub const KFDEF_ENTRIES: usize = 1_000;
+
 /// The overlays of one application of a KfDef.
 pub const OVERLAYS: usize = 100;
 

@@ -17,30 +17,42 @@ fn arguments(kfdef: &Path, tree: &Path) -> [String; 3] {
     ]
 }
 
+/// The faults are a GCP plugin with no project, and an older release's folder that the tree lacks.
 #[test]
 #[ignore = "needs the corpus"]
 fn every_stock_kfdef_builds_or_is_refused_for_its_fault() {
-    let (corpus, project) = (corpus().unwrap(), Project::new());
-    let (mut built, mut refusals) = (0, BTreeMap::new());
-    for version in ["kubeflow-v1.0", "kubeflow-v1.2"] {
-        let tree = corpus.join(version);
+    let project = Project::new();
+    let build = |kfdef: &Path, tree: &Path| {
+        project.run(project.command(["build"]).args(arguments(kfdef, tree)))
+    };
+    for (version, release) in [("kubeflow-v1.0", "v1.0"), ("kubeflow-v1.2", "v1.2")] {
+        let tree = corpus().unwrap().join(version);
         let files = tree.join("kfdef").read_dir().unwrap().map(|entry| entry.unwrap().path());
-        for kfdef in files.filter(|path| path.is_file()) {
-            let outcome = project.run(
-                project.command(["build"]).args(arguments(&kfdef, &tree)).current_dir(&corpus),
-            );
-            match outcome.stderr.lines().find(|line| line.starts_with("error: ")) {
-                Some(error) => drop(refusals.insert(
-                    kfdef.strip_prefix(&corpus).unwrap().display().to_string(),
-                    error.to_owned(),
-                )),
-                None => built += usize::from(outcome.success().stdout.contains("kind: Deployment")),
+        let kfdefs: Vec<_> = files.filter(|path| path.is_file()).collect();
+        assert!(kfdefs.len() > 30);
+        for kfdef in kfdefs {
+            let mut outcome = build(&kfdef, &tree);
+            if outcome.stderr.contains("the GCP plugin has no `project`") {
+                let filled = "      project: p\n      email: e@example.com\n      skipInitProject:";
+                let text = std::fs::read_to_string(&kfdef).unwrap();
+                project.write("gcp.yaml", text.replace("      skipInitProject:", filled));
+                outcome = build(&project.path("gcp.yaml"), &tree);
+            }
+            let name = kfdef.file_name().unwrap().to_str().unwrap();
+            match outcome
+                .stderr
+                .split_once("has no folder `")
+                .and_then(|(_, rest)| rest.split_once('`'))
+            {
+                Some((folder, _)) => {
+                    assert!(!tree.join(folder).exists() && !name.contains(release), "{name}")
+                }
+                None => {
+                    assert!(outcome.success().stdout.contains("\nkind: Deployment\n"), "{name}")
+                }
             }
         }
     }
-    let refusals: String =
-        refusals.iter().map(|(kfdef, error)| format!("{kfdef}\n  {error}\n")).collect();
-    insta::assert_snapshot!(format!("{built} built\n{refusals}"));
 }
 
 #[test]

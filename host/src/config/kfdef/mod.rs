@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 pub use plugin::{Aws, Gcp, Plugin};
 
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::limits::{KFDEF_ENTRIES, OVERLAYS};
 use crate::resource::{Decoding, Located, Node, UnknownKeys, decode};
 
 const API_VERSIONS: [&str; 3] =
@@ -144,6 +145,7 @@ impl KfDef {
             plugins: (spec.plugins.iter().map(plugin::decode)).collect::<Result<_, _>>()?,
             folder,
         };
+        kfdef.check_sizes()?;
         kfdef.check_names()?;
         Ok(kfdef)
     }
@@ -154,6 +156,24 @@ impl KfDef {
         let is_listed = |name: &str| self.entries.iter().any(|entry| *entry.name == name);
         (key.rmatch_indices('.').map(|(dot, _)| (&key[..dot], &key[dot + 1..])))
             .find(|(name, parameter)| is_listed(name) && !parameter.is_empty())
+    }
+
+    fn check_sizes(&self) -> Result<(), Diagnostic> {
+        let check = |excess: Option<&Located<String>>, limit: usize, noun: &str| match excess {
+            Some(first) => {
+                Err(Diagnostic::new(format!("this is a list of more than {limit} {noun}"))
+                    .at(first.origin))
+            }
+            None => Ok(()),
+        };
+        check(self.repos.get(KFDEF_ENTRIES).map(|repo| &repo.name), KFDEF_ENTRIES, "repos")?;
+        check(
+            self.entries.get(KFDEF_ENTRIES).map(|entry| &entry.name),
+            KFDEF_ENTRIES,
+            "applications",
+        )?;
+        let mut configs = self.entries.iter().map(|entry| &entry.kustomize_config);
+        configs.try_for_each(|config| check(config.overlays.get(OVERLAYS), OVERLAYS, "overlays"))
     }
 
     fn check_names(&self) -> Result<(), Diagnostic> {

@@ -67,3 +67,16 @@ fn faults_name_their_line() {
         "k.yaml:7: two repos are named `r`"
     );
 }
+
+#[test]
+fn a_list_past_its_limit_is_refused() {
+    let spec = |count| {
+        let entry = "\n  - {name: a, kustomizeConfig: {repoRef: {name: r}}}";
+        format!("spec:\n  applications:{}", entry.repeat(count))
+    };
+    assert!(read("v1", &spec(KFDEF_ENTRIES)).is_ok());
+    assert_eq!(
+        refusal("v1", &spec(KFDEF_ENTRIES + 1)),
+        "k.yaml:1005: this is a list of more than 1000 applications"
+    );
+}
