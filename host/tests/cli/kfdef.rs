@@ -174,6 +174,17 @@ fn a_stack_ignores_its_parameters_but_not_set() {
 }
 
 #[test]
+fn set_beats_a_literal_that_hides_the_parameter() {
+    let overlay = "bases: [../../base]
+configMapGenerator: [{name: web-config, behavior: merge, literals: [greeting=fixed]}]";
+    let stack = format!("  applications:\n{}", entry("kubeflow-apps", "public", "web/overlays/b", ""));
+    for (spec, key) in [(stack, "kubeflow-apps.greeting"), (web("overlays: [b]"), "web.greeting")] {
+        let project = project(&spec).file("public/web/overlays/b/kustomization.yaml", overlay);
+        assert_eq!(data(&build(&project, &["--set", &format!("{key}='yo'")]))["greeting"], "'yo'");
+    }
+}
+
+#[test]
 fn a_repeated_object_has_its_first_place_and_its_last_content() {
     let project = project(&(web("") + &entry("again", "public", "web", "overlays: [b]")));
     let objects = build(&project, &[]);

@@ -10,7 +10,7 @@ use super::application::{Application, MAIN_STACK};
 use super::mixin::Mixer;
 use super::parameters::{self, Filler};
 use super::repos::Repos;
-use super::tree;
+use super::tree::{self, Tree};
 use crate::config::kfdef::KfDef;
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::render::kustomize::kustomization::Patch;
@@ -40,6 +40,19 @@ impl Package {
             self.view = std::mem::take(&mut self.view).with_env_file(file, lines);
         }
         Ok(())
+    }
+
+    /// A literal hides the line of a `params.env`, so `--set` would do nothing if it left them.
+    fn override_literals(&mut self, tree: &Tree, filler: &mut Filler<'_>) {
+        let generators = (tree.kustomizations.values().chain([&self.top]))
+            .flat_map(|part| part.config_map_generator.iter().chain(&part.secret_generator));
+        for literal in generators.flat_map(|generator| &generator.literals) {
+            if let Some((key, _)) = literal.split_once('=')
+                && let Some(value) = filler.override_of(key)
+            {
+                self.view = std::mem::take(&mut self.view).with_literal(key, value);
+            }
+        }
     }
 }
 
@@ -106,6 +119,10 @@ impl Site<'_> {
                 package.fill(&file, &mut filler)?;
             }
         }
+        if !application.overrides.is_empty() {
+            let tree = tree::read(&package, self.repos, self.dialect)?;
+            package.override_literals(&tree, &mut filler);
+        }
         filler.warn_of_unused();
         Ok(package)
     }
@@ -144,16 +161,17 @@ impl Site<'_> {
         self.with_overrides(application, Package { top, folder: "/".into(), ..package })
     }
 
-    /// `--set` fills every `params.env` that the package reads.
+    /// `--set` fills every `params.env` that the package reads, and its literals.
     fn with_overrides(&self, application: &Application, mut package: Package) -> Result<Package> {
         if application.overrides.is_empty() {
             return Ok(package);
         }
         let mut filler = Filler::for_overrides(self.kfdef, application);
-        let files = tree::read(&package, self.repos, self.dialect)?.files;
-        for file in files.iter().filter(|file| file.ends_with(parameters::FILE_NAME)) {
+        let tree = tree::read(&package, self.repos, self.dialect)?;
+        for file in tree.files.iter().filter(|file| file.ends_with(parameters::FILE_NAME)) {
             package.fill(file, &mut filler)?;
         }
+        package.override_literals(&tree, &mut filler);
         filler.warn_of_unused();
         Ok(package)
     }

@@ -21,6 +21,7 @@ const NAMESPACE: &str = "namespace";
 pub struct Filler<'a> {
     kfdef: &'a KfDef,
     application: &'a str,
+    overrides: &'a Parameters,
     /// None is empty: an empty parameter does not clear a default.
     given: Parameters,
     /// What kfctl filled in unasked.
@@ -56,7 +57,7 @@ impl<'a> Filler<'a> {
         implied: Parameters,
     ) -> Self {
         given.retain(|_, value| !value.is_empty());
-        Self { kfdef, application: &application.name, given, implied, keys_seen: BTreeSet::new() }
+        Self { kfdef, application: &application.name, overrides: &application.overrides, given, implied, keys_seen: BTreeSet::new() }
     }
 
     /// The namespace of all the application's objects.
@@ -70,6 +71,13 @@ impl<'a> Filler<'a> {
             value: found.value.clone(),
             origin: origin(self.application, key, found.origin),
         })
+    }
+
+    /// What `--set` gives for the literal `key`.
+    pub fn override_of(&mut self, key: &str) -> Option<Located<String>> {
+        self.overrides.get(key).filter(|value| !value.is_empty())?;
+        self.keys_seen.insert(key.to_owned());
+        self.value_of(key)
     }
 
     /// The lines of `file`, unless none of them is filled.

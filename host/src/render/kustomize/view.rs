@@ -3,6 +3,7 @@
 //! A KfDef's application can be several folders laid over one another, with some env files
 //! rewritten. That tree exists only here: nothing is copied or written.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::Origin;
@@ -15,6 +16,7 @@ pub struct View {
     repos: Vec<PathBuf>,
     layers: Vec<PathBuf>,
     env_files: Vec<(PathBuf, Vec<(String, Origin)>)>,
+    literals: BTreeMap<String, (String, Origin)>,
 }
 
 impl View {
@@ -42,6 +44,16 @@ impl View {
         let lines = lines.into_iter().map(|line| (line.value, line.origin));
         self.env_files.push((real(path), lines.collect()));
         self
+    }
+
+    /// Reads `value` for every generator's literal that has this key.
+    pub fn with_literal(mut self, key: &str, value: Located<String>) -> Self {
+        self.literals.insert(key.to_owned(), (value.value, value.origin));
+        self
+    }
+
+    pub fn literal(&self, key: &str) -> Option<(&str, Origin)> {
+        self.literals.get(key).map(|(value, origin)| (value.as_str(), *origin))
     }
 
     /// What stands at `path` once the layers are laid, if anything does.

@@ -17,7 +17,7 @@ use crate::files;
 use crate::render::kfdef::package::Package;
 use crate::render::kfdef::repos::Repos;
 use crate::render::kfdef::tree;
-use crate::render::kustomize::{Dialect, Kustomization};
+use crate::render::kustomize::{Dialect, Kustomization, View};
 use crate::resource::yaml::{self, Rules};
 
 /// The folder that the copies go to.
@@ -38,7 +38,7 @@ impl Copier<'_> {
             kustomization
                 .configurations
                 .retain(|entry| !find(entry).is_some_and(|file| serves_only_vars(&file)));
-            modernise(&mut kustomization);
+            modernise(&mut kustomization, &package.view);
 
             let manifests =
                 kustomization.resources.iter().chain(&kustomization.patches_strategic_merge);
@@ -89,7 +89,7 @@ impl Copier<'_> {
     }
 }
 
-fn modernise(kustomization: &mut Kustomization) {
+fn modernise(kustomization: &mut Kustomization, view: &View) {
     kustomization.resources.extend(kustomization.bases.take().into_iter().flatten());
     kustomization.vars.clear();
     let generators =
@@ -97,6 +97,13 @@ fn modernise(kustomization: &mut Kustomization) {
     for generator in generators.map(|generator| &mut generator.value) {
         generator.envs.extend(generator.env.take());
         generator.options.disable_name_suffix_hash = true;
+        for literal in &mut generator.literals {
+            if let Some((key, _)) = literal.split_once('=')
+                && let Some((value, _)) = view.literal(key)
+            {
+                literal.value = format!("{key}={value}");
+            }
+        }
     }
 }
 

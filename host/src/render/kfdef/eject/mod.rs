@@ -25,7 +25,7 @@ use self::writer::{Writer, plain_name};
 use super::package::Package;
 use super::{Options, build, output, prepare};
 use crate::config::kfdef::KfDef;
-use crate::diagnostic::{Diagnostic, display_path};
+use crate::diagnostic::{Diagnostic, display_path, name_folder};
 use crate::render::kustomize::{self, Builder, View};
 use crate::resource::Object;
 use crate::source::Fetcher;
@@ -51,6 +51,7 @@ pub fn eject(
             .prefix(".kfx-")
             .permissions(Permissions::from_mode(0o777))
             .tempdir_in(parent)?;
+        name_folder(stage.path(), &display_path(&target));
         let root = Root { path: stage.path(), fetcher };
         let folders = root.lay_out(&packages, objects)?;
         root.fill(&folders, &Copier { repos: &repos, dialect: options.kustomize.dialect })?;

@@ -50,7 +50,8 @@ pub fn read(site: Site<'_>, generator: &Generator) -> Result<Data> {
     for literal in &generator.literals {
         let (key, value) =
             parse_literal(literal, site.dialect()).map_err(|fault| fault.at(literal.origin))?;
-        add(key, value.into(), literal.origin)?;
+        let (value, origin) = site.loader.view.literal(key).unwrap_or((value, literal.origin));
+        add(key, value.into(), origin)?;
     }
     for entry in &generator.files {
         let (key, path) = parse_file_entry(entry)?;
