@@ -177,7 +177,8 @@ fn a_stack_ignores_its_parameters_but_not_set() {
 fn set_beats_a_literal_that_hides_the_parameter() {
     let overlay = "bases: [../../base]
 configMapGenerator: [{name: web-config, behavior: merge, literals: [greeting=fixed]}]";
-    let stack = format!("  applications:\n{}", entry("kubeflow-apps", "public", "web/overlays/b", ""));
+    let stack =
+        format!("  applications:\n{}", entry("kubeflow-apps", "public", "web/overlays/b", ""));
     for (spec, key) in [(stack, "kubeflow-apps.greeting"), (web("overlays: [b]"), "web.greeting")] {
         let project = project(&spec).file("public/web/overlays/b/kustomization.yaml", overlay);
         assert_eq!(data(&build(&project, &["--set", &format!("{key}='yo'")]))["greeting"], "'yo'");

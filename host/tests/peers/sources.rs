@@ -142,6 +142,7 @@ fn a_private_ca_is_trusted_through_ssl_cert_file() {
         .unwrap();
     let chain = vec![CertificateDer::from_pem_file(project.path("ca.pem")).unwrap()];
     let key = PrivateKeyDer::from_pem_file(project.path("key.pem")).unwrap();
+    #[expect(deprecated, reason = "it picks ring, the only provider that is built")]
     let config = Arc::new(
         ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap(),
     );

@@ -57,7 +57,14 @@ impl<'a> Filler<'a> {
         implied: Parameters,
     ) -> Self {
         given.retain(|_, value| !value.is_empty());
-        Self { kfdef, application: &application.name, overrides: &application.overrides, given, implied, keys_seen: BTreeSet::new() }
+        Self {
+            kfdef,
+            application: &application.name,
+            overrides: &application.overrides,
+            given,
+            implied,
+            keys_seen: BTreeSet::new(),
+        }
     }
 
     /// The namespace of all the application's objects.
