@@ -126,3 +126,15 @@ fn the_frozen_lock_and_vendor_folder_still_build() {
     names.sort();
     assert_eq!(names, ["from-archive", "from-file", "from-git"]);
 }
+
+#[test]
+fn a_kustomizations_remote_file_is_pinned_too() {
+    let manifest = b"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
+    let server = Server::start(|_| response(200, &[], manifest));
+    let resources = format!("resources: ['{}']", server.url("/org/repo/main/map.yaml"));
+    let project = Project::new().with_own_cache().file("kustomization.yaml", resources);
+    let message = project.kfx(["build", ".", "--locked"]).failure();
+    assert!(message.contains("map.yaml is not pinned"), "{message}");
+    project.kfx(["vendor", "."]).success();
+    assert_eq!(project.build([".", "--locked", "--offline"]).len(), 1);
+}
