@@ -2,6 +2,7 @@
 
 use kfx_sdk::prelude::*;
 
+use crate::operators::Operator;
 use crate::rbac;
 use crate::teams::{Teams, own_name, placed};
 
@@ -59,6 +60,7 @@ pub fn of(workload: &Object, items: &Items) -> Vec<Object> {
     let own = beside.filter(|object| match object.kind() {
         "Service" => selects(object, "/spec/selector"),
         "PodDisruptionBudget" => selects(object, "/spec/selector/matchLabels"),
+        "NetworkPolicy" => selects(object, "/spec/podSelector/matchLabels"),
         "HorizontalPodAutoscaler" => {
             object.get_str("/spec/scaleTargetRef/name").as_deref() == Some(workload.name())
         }
@@ -72,24 +74,20 @@ pub fn of_others(workload: &Object, items: &Items) -> Vec<Object> {
     neighbours(workload, items).flat_map(|other| of(&other, items)).collect()
 }
 
-/// Makes the rest of the operator's application the teams' own, or two installations would both
-/// claim it. Secrets and bindings are not handed out: nothing says that a team should have them.
-pub fn claim_rest(operator: &Object, teams: &Teams, items: &Items) {
-    let rest = items.writable().filter(|object| object.application() == operator.application());
-    for object in rest {
+/// Makes the rest of the list the teams' own, or two installations would both claim it. Secrets and
+/// bindings are not handed out: nothing says that a team should have them.
+pub fn claim_rest(operators: &[Operator], teams: &Teams, items: &Items) {
+    for object in items.writable() {
         match object.kind() {
-            "ConfigMap" | "ServiceAccount" | "Application" | "NetworkPolicy"
-                if is_beside(&object, operator) && !rbac::is_bound(&object, items) =>
+            "ConfigMap" | "ServiceAccount" | "Application"
+                if operators.iter().any(|operator| is_beside(&object, &operator.deployment))
+                    && !rbac::is_bound(&object, items) =>
             {
                 teams.copy(&object);
                 teams.vacate(&object);
             }
             // Such a role takes effect through its labels, so its name is free.
-            "ClusterRole"
-                if rbac::is_aggregated(&object)
-                    && !rbac::is_bound(&object, items)
-                    && !is_claimed(&object, teams) =>
-            {
+            "ClusterRole" if rbac::is_aggregated(&object) && !rbac::is_bound(&object, items) => {
                 for namespace in teams.iter() {
                     items.put(placed(&object, None, &own_name(&object, namespace)), Some(&object));
                 }
@@ -98,8 +96,4 @@ pub fn claim_rest(operator: &Object, teams: &Teams, items: &Items) {
             _ => {}
         }
     }
-}
-
-fn is_claimed(role: &Object, teams: &Teams) -> bool {
-    teams.iter().any(|namespace| role.name().ends_with(&format!("-{namespace}")))
 }

@@ -49,10 +49,8 @@ fn run(settings: Settings, items: &Items) -> Result<()> {
         teams.ensure_namespaces(&operator.deployment);
         confine(operator, &teams, is_standalone, items)?;
     }
-    if is_standalone {
-        operators
-            .iter()
-            .for_each(|operator| belongings::claim_rest(&operator.deployment, &teams, items));
+    if is_standalone && !operators.is_empty() {
+        belongings::claim_rest(&operators, &teams, items);
     }
     Ok(())
 }

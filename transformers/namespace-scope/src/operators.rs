@@ -132,22 +132,30 @@ impl Operator {
     pub fn watch_only(&self, namespace: &str, copy: &Object, items: &Items) -> Result<()> {
         copy.set_annotation(CONFINED_TO, namespace);
         let mut draft = copy.edit();
-        let container = draft.pods().first_mut().and_then(|pod| {
-            let mut container = pod.containers().into_iter().nth(self.container)?;
-            if let Some(name) = &self.switches.env {
-                container.set_env(name, namespace);
+        let mut pods = draft.pods();
+        let container =
+            pods.first_mut().and_then(|pod| pod.containers().into_iter().nth(self.container));
+        let mut container = container.with_context(|| format!("{copy} has no container"))?;
+        if let Some(name) = &self.switches.env {
+            container.set_env(name, namespace);
+        }
+        match &self.switches.flag {
+            Some(_) if is_early_argo(&container) => configure_early_argo(namespace, copy, items)?,
+            Some(flag) if runs_a_script(&container) => {
+                let error =
+                    anyhow!("{} starts from a shell, which would swallow {flag}", self.deployment);
+                return Err(error.hint("patch its `command` to start the operator itself"));
             }
-            if let Some(flag) = self.switches.flag.as_ref().filter(|_| !is_early_argo(&container)) {
-                set_flag(&mut container, flag, namespace);
-            }
-            Some(container.clone())
-        });
-        let container = container.with_context(|| format!("{copy} has no container"))?;
-        if is_early_argo(&container) {
-            configure_early_argo(namespace, copy, items)?;
+            Some(flag) => set_flag(&mut container, flag, namespace),
+            None => {}
         }
         Ok(())
     }
+}
+
+fn runs_a_script(container: &Value) -> bool {
+    let program = container["command"][0].as_str().and_then(|path| path.rsplit('/').next());
+    matches!(program, Some("sh" | "ash" | "bash" | "dash"))
 }
 
 /// The flag goes where the others are, and takes the place of one of its name.

@@ -69,6 +69,12 @@ fn the_flag_goes_where_the_others_are_and_replaces_its_namesake() {
 }
 
 #[test]
+fn a_flag_that_a_shell_would_swallow_is_an_error() {
+    let script = with("tf_operator", "command: [/bin/sh, -c, exec /op]");
+    assert!(confining(&script, "a").error().contains("starts from a shell"));
+}
+
+#[test]
 fn an_argo_that_has_no_flag_is_told_in_its_config() {
     let outcome =
         confining(&with("workflow-controller:v2.3.0", "args: [--configmap, trainer]"), "a")
@@ -95,8 +101,15 @@ fn two_teams_own_installations_have_no_object_in_common() {
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: jobs-edit, labels: {aggregate-to-edit: 'true'}}}
 ";
     let manifests = OPERATOR.replace("[pods]", "[pods, nodes]");
-    let [a, b] = ["a", "b"]
-        .map(|team| names(&confining(&manifests, team).objects(rest).objects(WEBHOOK).run_twice()));
+    let [a, b] = ["a", "b"].map(|team| {
+        names(
+            &confining(&manifests, team)
+                .application("roles")
+                .objects(rest)
+                .objects(WEBHOOK)
+                .run_twice(),
+        )
+    });
     assert!(a.iter().all(|name| !b.contains(name)), "{a:?}");
     assert!(a.contains(&"ClusterRole/jobs-edit-a".into()));
 
