@@ -108,6 +108,7 @@ impl Settings {
         }
         if let Some(issuer) = self.issuer()? {
             let host = Name::parse(issuer.host).context("cannot read `issuer`")?;
+            // With no other name, the certificate is for Dex, whose names include this one.
             if !names.is_empty() {
                 names.insert(host);
             }
