@@ -2,6 +2,7 @@
 
 mod api_server;
 mod authoring;
+mod certificates;
 mod cluster_faults;
 mod function;
 mod rust_examples;

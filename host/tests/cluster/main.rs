@@ -3,6 +3,7 @@
 //! Every test is ignored by default. To run them: `cargo xtask tools`, then
 //! `cargo test --workspace --test cluster -- --ignored`.
 
+mod built_ins;
 mod kubeflow;
 mod engine;
 mod standin;
