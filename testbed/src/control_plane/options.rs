@@ -25,7 +25,6 @@ pub struct Options {
     pub(super) webhooks: Webhooks,
     pub(super) controllers: Vec<String>,
     pub(super) users: Vec<String>,
-    pub(super) flags: Vec<String>,
     pub(super) durable: bool,
     or_from_path: bool,
 }
@@ -37,7 +36,6 @@ impl Default for Options {
             webhooks: Webhooks::Off,
             controllers: Vec::new(),
             users: Vec::new(),
-            flags: Vec::new(),
             durable: false,
             or_from_path: false,
         }
@@ -62,12 +60,6 @@ impl Options {
     /// Adds a user who can sign in, and has no rights until a binding grants some.
     pub fn user(mut self, name: &str) -> Self {
         self.users.push(name.to_owned());
-        self
-    }
-
-    /// Passes one more flag to kube-apiserver.
-    pub fn flag(mut self, flag: &str) -> Self {
-        self.flags.push(flag.to_owned());
         self
     }
 
