@@ -6,6 +6,7 @@
 mod built_ins;
 mod kubeflow;
 mod engine;
+mod kubeflow;
 mod standin;
 #[path = "../support/mod.rs"]
 mod support;

@@ -162,6 +162,21 @@ fn what_kubectl_or_kfctl_installed_is_adopted() {
 
 #[test]
 #[ignore = "needs an API server"]
+fn a_deployment_can_leave_the_strategy_that_the_server_gave_it() {
+    let site = Site::new("strategy", &[DEPLOYMENT]);
+    site.run();
+    site.want(&[&DEPLOYMENT.replace("replicas: 2", "strategy: {type: Recreate}")]);
+    assert_says(&site.kfx("diff").stdout, &["type: Recreate"]);
+    assert_eq!(site.run(), "1 configured");
+    assert_eq!(
+        site.get("deployment/web")["spec"]["strategy"].to_string(),
+        r#"{"type":"Recreate"}"#
+    );
+    site.assert_settled();
+}
+
+#[test]
+#[ignore = "needs an API server"]
 fn an_immutable_field_is_explained_and_recreate_spares_data() {
     let site = Site::new("immutable", &[DEPLOYMENT, CLAIM]);
     site.run();
