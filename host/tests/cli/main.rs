@@ -21,4 +21,3 @@ mod output_folder;
 mod registry;
 mod sandbox;
 mod sources;
-#[path = "../support/mod.rs"]
