@@ -43,7 +43,6 @@ class Guest(exports.Guest):
         return json.dumps(DESCRIPTION)
 
     def transform(self, settings: str, items: Items) -> None:
-        with items:
-            for entry in json.loads(items.entries()):
-                if entry["writable"] and entry["kind"] in WORKLOADS:
-                    fill(items, entry["id"], json.loads(settings))
+        for entry in json.loads(items.entries()):
+            if entry["writable"] and entry["kind"] in WORKLOADS:
+                fill(items, entry["id"], json.loads(settings))

@@ -31,7 +31,6 @@ class Guest(exports.Guest):
 
     def transform(self, settings: str, items: Items) -> None:
         team = json.loads(settings).get("team", "platform")
-        with items:
-            for entry in json.loads(items.entries()):
-                if entry["writable"]:
-                    items.set(entry["id"], LABEL, json.dumps(team))
+        for entry in json.loads(items.entries()):
+            if entry["writable"]:
+                items.set(entry["id"], LABEL, json.dumps(team))
