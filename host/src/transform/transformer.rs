@@ -40,6 +40,11 @@ impl Transformer {
     pub fn run(&self, objects: Vec<Object>, lookup: &dyn Lookup) -> Result<Transformed> {
         let started = Instant::now();
         let cause = self.guest.cause();
+        if !self.select.is_empty() && !objects.iter().any(|object| self.selects(object)) {
+            Diagnostic::new(format!("the `select` of {} picks no object", cause.what))
+                .at(cause.origin)
+                .warn();
+        }
         let items = Items::new(objects, |object| self.selects(object), &self.grants, cause);
         let session = Session::new(items, self.grants.clone());
         let session = self.guest.transform(&self.settings, session, self.limits, lookup)?;

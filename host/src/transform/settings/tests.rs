@@ -101,5 +101,5 @@ fn keys_may_be_spread_over_several_schemas_and_an_empty_one_is_absent() {
 #[test]
 fn a_schema_that_never_ends_is_refused() {
     let fault = with_schema("{}", &json!({"anyOf": [{"$ref": "#"}, {"$ref": "#"}]})).unwrap_err();
-    assert_eq!(fault.to_string(), "with:1: the schema of its settings is too complex to check");
+    assert_eq!(fault.to_string(), "the schema of its settings is too complex to check");
 }

@@ -31,6 +31,12 @@ fn what_is_not_selected_cannot_be_touched() {
 }
 
 #[test]
+fn a_select_that_picks_nothing_is_a_warning() {
+    let log = answers(json!([]), json!({"select": {"kind": "Configmap"}}));
+    assert_eq!(log, ["warning: config.yaml:6: the `select` of puppet.wasm picks no object"]);
+}
+
+#[test]
 fn invalid_json_is_refused() {
     for call in [
         json!({"set": [A, "/data", "{"]}),
