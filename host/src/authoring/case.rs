@@ -13,7 +13,7 @@ use crate::config::{Module, Step};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
 use crate::resource::yaml::{self, Rules};
-use crate::resource::{Identity, Node, Object, Redactor};
+use crate::resource::{Identity, Object, Redactor};
 use crate::transform::{Guest, Live, Lookup, NoCluster, Transformers};
 
 const INPUT: &str = "input.yaml";
@@ -139,6 +139,6 @@ struct Cluster(Vec<Object>);
 impl Lookup for Cluster {
     fn get(&self, _: &str, identity: &Identity) -> Result<Live> {
         let found = self.0.iter().find(|object| object.identity() == *identity);
-        Ok(found.map(Object::body).map(Node::clone).map_or(Live::Absent, Live::Found))
+        Ok(found.map(Object::body).cloned().map_or(Live::Absent, Live::Found))
     }
 }
