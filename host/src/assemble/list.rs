@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Located, Object, Scopes};
+use crate::resource::{Identity, Located, Object, Scopes};
 
 /// Keeps the first of equal objects. Two different ones with one identity are an error.
 pub(super) fn distinct(objects: Vec<Object>) -> Result<Vec<Object>, Diagnostic> {
@@ -33,13 +33,13 @@ pub(super) fn distinct(objects: Vec<Object>) -> Result<Vec<Object>, Diagnostic> 
     Ok(kept)
 }
 
-/// Keeps the objects of the applications `wanted`, or all if none is.
+/// Keeps the objects of the applications `wanted`, or all if none is, and names the rest.
 pub(super) fn pick(
     objects: &mut Vec<Object>,
     wanted: &[Located<String>],
-) -> Result<(), Diagnostic> {
+) -> Result<Vec<Identity>, Diagnostic> {
     if wanted.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let mut seen = FxHashSet::default();
     let known: Vec<&str> = objects
@@ -51,6 +51,10 @@ pub(super) fn pick(
         let fault = Diagnostic::new(format!("there is no application `{name}`")).at(name.origin);
         return Err(fault.suggest(name, known));
     }
-    objects.retain(|object| wanted.iter().any(|name| object.application.as_deref() == Some(name)));
-    Ok(())
+    let is_wanted =
+        |object: &Object| wanted.iter().any(|name| object.application.as_deref() == Some(name));
+    Ok(objects
+        .extract_if(.., |object| !is_wanted(object))
+        .map(|object| object.identity())
+        .collect())
 }

@@ -49,7 +49,7 @@ impl<'a> Run<'a> {
                         Transformers::load(&steps, &self.loaded.fetcher)
                     })
                 },
-                || self.render(tree, set, applications),
+                || self.render(tree, set, &[]),
             );
             let (transformers, mut assembly) = (transformers?, rendered?);
             let objects = list::distinct(assembly.objects)?;
@@ -57,9 +57,9 @@ impl<'a> Run<'a> {
             assembly.steps.extend(transformed.steps);
             Assembly { objects: transformed.objects, ..assembly }
         };
-        // A KfDef has picked already, and an application of it may render nothing.
-        if !matches!(tree, Tree::KfDef { .. }) {
-            list::pick(&mut assembly.objects, applications)?;
+        // A KfDef that is only rendered has picked already, and spared the other applications.
+        if !(steps.is_empty() && matches!(tree, Tree::KfDef { .. })) {
+            assembly.left_out = list::pick(&mut assembly.objects, applications)?;
         }
         Ok(assembly)
     }

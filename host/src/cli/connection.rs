@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::assemble::Loaded;
+use crate::assemble::{Assembly, Loaded};
 use crate::cluster::{Cluster, Selection, Target, Wanted};
 use crate::resource::Scope;
 use crate::transform::Lookup;
@@ -49,6 +49,6 @@ impl Connection {
 }
 
 pub fn wanted(config: &Loaded, lookup: &dyn Lookup) -> Result<Wanted> {
-    let assembly = config.assemble(lookup)?;
-    Ok(Wanted { objects: assembly.objects, home_namespaces: assembly.home_namespaces })
+    let Assembly { objects, left_out, home_namespaces, .. } = config.assemble(lookup)?;
+    Ok(Wanted { objects, left_out, home_namespaces })
 }

@@ -23,11 +23,16 @@ const KEEP: &str = "kfx/keep";
 
 /// Whether deleting the object could destroy what its users made.
 pub fn holds_data(object: &Identity, live: Option<&ObjectMeta>) -> bool {
-    const CORE: [&str; 3] = ["Namespace", "PersistentVolume", "PersistentVolumeClaim"];
     let is_marked =
         live.and_then(|live| annotation(live, KEEP)).is_some_and(|value| value != "false");
-    is_marked
-        || is_definition(object)
-        || object.is("kubeflow.org", "Profile")
-        || CORE.iter().any(|kind| object.is("", kind))
+    is_marked || is_definition(object) || stands_for_namespace(object) || is_volume(object)
+}
+
+/// A Kubeflow Profile owns the Namespace of its name.
+pub fn stands_for_namespace(object: &Identity) -> bool {
+    is_namespace(object) || object.is("kubeflow.org", "Profile")
+}
+
+pub fn is_volume(object: &Identity) -> bool {
+    object.is("", "PersistentVolume") || object.is("", "PersistentVolumeClaim")
 }

@@ -147,6 +147,7 @@ async fn change(writer: Writer<'_>, item: &Item, step: Step) -> Result<Change, F
         Err(fault) if writer.recreates(item, &fault, &current.metadata) => {
             Ok(as_sent(Action::Recreated, Some(current.body)))
         }
+        Err(fault) if cannot_judge(&fault) => Ok(as_sent(Action::Configured, Some(current.body))),
         // A run would first take the leftovers, which a dry run cannot.
         Err(_)
             if transition::claim_leftovers(&body, &current.body, &current.metadata).is_some() =>

@@ -44,11 +44,14 @@ pub struct Desired {
     /// Those of KfDefs.
     pub home_namespaces: Vec<String>,
     index: FxHashMap<Identity, usize>,
+    left_out: FxHashSet<Identity>,
 }
 
 /// What a config amounts to.
 pub struct Wanted {
     pub objects: Vec<Object>,
+    /// The config's objects outside `--application`.
+    pub left_out: Vec<Identity>,
     pub home_namespaces: Vec<String>,
 }
 
@@ -71,6 +74,7 @@ impl Desired {
             items: Vec::new(),
             home_namespaces: wanted.home_namespaces,
             index: FxHashMap::default(),
+            left_out: wanted.left_out.into_iter().map(|object| kinds.place(object)).collect(),
         };
         for item in items {
             desired.add(item?)?;
@@ -82,6 +86,11 @@ impl Desired {
 
     pub fn position(&self, identity: &Identity) -> Option<usize> {
         self.index.get(identity).copied()
+    }
+
+    /// True as well of an object that has moved to an application that this run leaves out.
+    pub fn is_in_config(&self, identity: &Identity) -> bool {
+        self.index.contains_key(identity) || self.left_out.contains(identity)
     }
 
     pub fn redactor(&self) -> Redactor {

@@ -68,14 +68,14 @@ fn blockers(deletions: &[Deletion]) -> (Vec<Vec<usize>>, Vec<bool>) {
     }
     let awaits_operator = |place: &usize| {
         let Deletion { subject, live, .. } = &deletions[*place];
-        subject.identity.group.contains('.')
-            && live.finalizers.is_some()
-            && blockers[*place].is_empty()
+        subject.identity.group.contains('.') && live.finalizers.is_some()
     };
-    let first: Vec<usize> = (0..deletions.len()).filter(awaits_operator).collect();
-    for (deletion, blockers) in deletions.iter().zip(&mut blockers) {
+    let finalized: Vec<usize> = (0..deletions.len()).filter(awaits_operator).collect();
+    let leaves = Vec::from_iter(finalized.iter().copied().filter(|&p| blockers[p].is_empty()));
+    let goes_earlier = reachable(&finalized, &blockers);
+    for (place, deletion) in deletions.iter().enumerate() {
         if ["apps", RBAC].contains(&deletion.subject.identity.group.as_str()) {
-            blockers.extend(&first);
+            blockers[place].extend(if goes_earlier[place] { &leaves } else { &finalized });
         }
     }
     // Entries from different runs may disagree about the order.
@@ -85,6 +85,17 @@ fn blockers(deletions: &[Deletion]) -> (Vec<Vec<usize>>, Vec<bool>) {
         is_blocker[blocker] = true;
     }
     (blockers, is_blocker)
+}
+
+/// For each place, whether it is one of `starts` or must go before one of them.
+fn reachable(starts: &[usize], blockers: &[Vec<usize>]) -> Vec<bool> {
+    let (mut is_reached, mut pending) = (vec![false; blockers.len()], starts.to_vec());
+    while let Some(place) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[place], true) {
+            pending.extend(&blockers[place]);
+        }
+    }
+    is_reached
 }
 
 async fn delete(

@@ -13,7 +13,7 @@ use crate::cluster::live::seal::Seal;
 use crate::cluster::live::transition;
 use crate::cluster::plan::Step;
 use crate::cluster::report::{Action, Trouble};
-use crate::cluster::well_known::holds_data;
+use crate::cluster::well_known::{holds_data, is_volume};
 use crate::cluster::{Installation, Options};
 use crate::resource::Node;
 
@@ -117,9 +117,7 @@ impl Writer<'_> {
     }
 
     pub fn recreates(self, item: &Item, fault: &Fault, live: &ObjectMeta) -> bool {
-        fault.reason == Reason::Immutable
-            && self.options.recreate
-            && !holds_data(&item.identity, Some(live))
+        fault.reason == Reason::Immutable && self.options.recreate && !is_precious(item, Some(live))
     }
 
     async fn create(self, item: &Item, to: &Collection, action: Action) -> Result<Written, Fault> {
@@ -140,6 +138,10 @@ impl Writer<'_> {
     }
 
     async fn adopt(self, item: &Item, to: &Collection, live: &ObjectMeta) -> Result<bool, Fault> {
+        // A volume's binding would go with the other fields that the config lacks.
+        if is_volume(&item.identity) {
+            return Ok(false);
+        }
         let Some(entries) = ownership::adopted(live, self.installation.owns(live)) else {
             return Ok(false);
         };
@@ -159,10 +161,16 @@ impl Writer<'_> {
     }
 }
 
+/// The config may mark an object in the very run that would recreate it.
+fn is_precious(item: &Item, live: Option<&ObjectMeta>) -> bool {
+    let wanted = convert(item.body.get("metadata")).ok();
+    holds_data(&item.identity, live) || holds_data(&item.identity, wanted.as_ref())
+}
+
 /// Says what to do about `fault`, where there is something.
 pub fn explain(item: &Item, live: Option<&ObjectMeta>, fault: Fault) -> Trouble {
     match fault.reason {
-        Reason::Immutable if holds_data(&item.identity, live) => Trouble::from(fault)
+        Reason::Immutable if is_precious(item, live) => Trouble::from(fault)
             .hint("it holds data, so kfx never recreates it: restore the old value, or move the data and delete it"),
         Reason::Immutable => Trouble::from(fault).hint("pass --recreate to delete it and create it anew"),
         _ => fault.into(),

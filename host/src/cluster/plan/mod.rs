@@ -79,7 +79,7 @@ impl Plan {
         };
         let steps = desired.items.iter().map(step).collect();
         let mut unwanted = inventory.selected(selection);
-        unwanted.retain(|identity, _| options.prune && desired.position(identity).is_none());
+        unwanted.retain(|identity, _| options.prune && !desired.is_in_config(identity));
         let removals = Removals::new(
             unwanted,
             Some(&desired),
@@ -101,6 +101,14 @@ impl Plan {
 
     /// What the inventory must say before the first object is written.
     pub fn announce(&self, inventory: &mut Inventory, selection: &Selection) {
+        // What the other scope has taken over is no longer this one's to delete.
+        for item in self.desired.items.iter().filter(|item| !selection.has_share(item.share)) {
+            if let Some(scope) = selection.scope
+                && inventory.share(item.share).contains_key(&item.identity)
+            {
+                inventory.share_mut(scope).remove(&item.identity);
+            }
+        }
         for (_, item, step) in self.own() {
             // An object may have changed scopes, as when a binding begins to name an account.
             for other in SCOPES

@@ -12,9 +12,9 @@ use crate::cluster::inventory::{Entries, Inventory, SCOPES};
 use crate::cluster::live::survey::{Live, Survey};
 use crate::cluster::report::{Action, Outcome, Subject, Trouble};
 use crate::cluster::session::Snapshot;
-use crate::cluster::well_known::{holds_data, is_definition, is_namespace};
+use crate::cluster::well_known::{holds_data, is_definition, stands_for_namespace};
 use crate::cluster::{Installation, Selection};
-use crate::resource::Identity;
+use crate::resource::{Identity, Until};
 
 pub struct Deletion {
     pub subject: Subject,
@@ -57,12 +57,15 @@ impl Removals {
         installation: &Installation,
         delete_data: bool,
     ) -> Self {
-        let recorded = snapshot.store.inventory.entries().filter(|(.., entry)| !entry.is_kept);
+        let recorded = snapshot.store.inventory.entries();
         let staying = (recorded
             .map(|(_, object, _)| object)
             .filter(|object| !unwanted.contains_key(object)))
         .chain(desired.iter().flat_map(|desired| &desired.items).map(|item| &item.identity));
         let holders = Holders::of(staying, &snapshot.discovery, installation);
+        let needs = desired.iter().flat_map(|desired| &desired.items).flat_map(|item| &item.needs);
+        let needed: FxHashSet<_> =
+            needs.filter(|need| need.until == Until::Ready).map(|need| &need.on).collect();
 
         let mut removals = Self::default();
         for (object, entry) in unwanted {
@@ -94,6 +97,7 @@ impl Removals {
                         true if holders.contains(object) => {
                             "it holds objects that are still wanted"
                         }
+                        _ if needed.contains(object) => "an object of the config depends on it",
                         _ => {
                             removals.deletions.push(Deletion {
                                 subject,
@@ -195,7 +199,7 @@ impl Holders {
 
     fn contains(&self, object: &Identity) -> bool {
         let name = object.name.as_str();
-        is_namespace(object) && self.namespaces.contains(name)
+        stands_for_namespace(object) && self.namespaces.contains(name)
             || is_definition(object) && self.definitions.contains(name)
     }
 }

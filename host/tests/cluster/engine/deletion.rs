@@ -120,7 +120,12 @@ fn the_owner_of_a_kept_object_is_deleted_without_it() {
 fn an_operator_outlives_the_resources_that_it_must_finalize() {
     let site = Site::new(
         "finalizer",
-        &[CRD, &with_metadata(&widget("w"), "finalizers: [example.com/tidy]"), DEPLOYMENT],
+        &[
+            CRD,
+            &with_metadata(&widget("w"), "finalizers: [example.com/tidy]"),
+            DEPLOYMENT,
+            &after("$SITE.example.com/namespaces/$SITE/Widget/w", &config_map("user", "")),
+        ],
     );
     site.run();
     let outcome = site.kfx("delete --timeout 3s");
@@ -173,4 +178,72 @@ fn the_inventory_tells_nothing_about_a_secret() {
     assert!(!first.to_string().contains(uid.as_str().unwrap()));
     site.kubectl("delete secret/login");
     assert_ne!(stored()["seal"]["content"], first["seal"]["content"]);
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn an_object_that_moved_to_another_application_is_not_pruned_from_its_old_one() {
+    let [moved, other] = ["moved", "other"].map(|name| config_map(name, ""));
+    let site = Site::new("moved", &[ACCOUNT, &moved]);
+    site.configure("[{name: app, manifests: app}, {name: other, manifests: other}]");
+    site.write("other/objects.yaml", &[&other]);
+    site.run();
+    site.want(&[ACCOUNT]);
+    site.write("other/objects.yaml", &[&other, &moved]);
+    assert_eq!(summary(&site.kfx("run --application app").success()), "1 unchanged");
+    assert!(site.has("configmap/moved"));
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn a_namespace_stays_while_it_holds_another_applications_kept_claim() {
+    let site = Site::new("holder", &[NAMESPACE]);
+    site.configure("[{name: app, manifests: app}, {name: db, manifests: db}]");
+    site.write("db/objects.yaml", &[CLAIM]);
+    site.kfx("run --wait none").success();
+    site.kfx("delete --application db").success();
+    let outcome = site.kfx("delete --application app --delete-data --yes").success();
+    assert_eq!(summary(&outcome), "1 kept");
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn what_a_wanted_object_depends_on_is_pruned_only_after_it() {
+    let [needed, plain] = ["needed", "user"].map(|name| config_map(name, ""));
+    let user = after("/namespaces/$SITE/ConfigMap/needed", &plain);
+    let site = Site::new("needed", &[ACCOUNT, &needed, &user]);
+    site.run();
+    site.want(&[ACCOUNT, &user]);
+    site.run();
+    assert!(site.has("configmap/needed"));
+    site.want(&[ACCOUNT, &plain]);
+    site.run();
+    assert!(!site.has("configmap/needed"));
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn a_stateful_set_never_takes_its_claims_with_it() {
+    let set = DEPLOYMENT
+        .replace("Deployment", "StatefulSet")
+        .replace("replicas: 2", "persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}");
+    let site = Site::new("stateful", &[&set]);
+    site.kfx("run --wait none").success();
+    let uid = site.get("statefulset/web")["metadata"]["uid"].take();
+    let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web", "uid": uid});
+    site.kubectl_with("create", &[&with_metadata(CLAIM, &format!("ownerReferences: [{owner}]"))]);
+    site.kfx("delete").success();
+    let claim = &site.get("pvc/data")["metadata"];
+    assert!(claim["ownerReferences"].is_null() && claim["deletionTimestamp"].is_null(), "{claim}");
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn an_object_marked_to_keep_in_this_very_run_is_not_recreated() {
+    let frozen = |data| config_map("frozen", data).replace(", data: ", ", immutable: true, data: ");
+    let site = Site::new("precious", &[&frozen("a: b")]);
+    site.run();
+    site.want(&[&with_metadata(&frozen("a: c"), "annotations: {kfx/keep: 'true'}")]);
+    assert_says(&site.kfx("run --recreate").stderr, &["never recreates it"]);
+    assert_eq!(site.get("configmap/frozen")["data"]["a"], "b");
 }
