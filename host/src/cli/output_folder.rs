@@ -16,11 +16,11 @@ use sha2::{Digest, Sha256};
 
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
+use crate::render::manifests::OUTPUT_INDEX;
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{Identity, Object};
 use crate::transform::{Live, Lookup};
 
-const INDEX: &str = ".kfx-output";
 const INDEX_HEADER: &str = "# kfx wrote these files, and replaces or deletes no others.\n";
 /// Leaves room for a digest within the 255 bytes that file systems allow.
 const STEM_BYTES: usize = 200;
@@ -32,7 +32,7 @@ pub struct OutputFolder {
 
 impl OutputFolder {
     pub fn open(path: PathBuf) -> Result<Self> {
-        let index = path.join(INDEX);
+        let index = path.join(OUTPUT_INDEX);
         let listed =
             if index.exists() { files::read_text(&index, Origin::UNKNOWN)? } else { String::new() };
         let is_ours =
@@ -66,13 +66,13 @@ impl OutputFolder {
         fs::write(&last, index(current.iter()))?;
 
         // Until the end the index lists old and new alike, so the next run can finish this one.
-        fs::rename(both, self.path.join(INDEX))?;
+        fs::rename(both, self.path.join(OUTPUT_INDEX))?;
         current
             .iter()
             .try_for_each(|name| fs::rename(aside.path().join(name), self.path.join(name)))?;
         let stale = self.written.difference(&current).map(|name| self.path.join(name));
         stale.filter(|path| path.exists()).try_for_each(fs::remove_file)?;
-        fs::rename(last, self.path.join(INDEX))
+        fs::rename(last, self.path.join(OUTPUT_INDEX))
     }
 }
 

@@ -9,7 +9,7 @@ use super::Location;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
 use crate::resource::yaml::{self, Rules};
-use crate::resource::{Node, Scalar, Value};
+use crate::resource::{Node, Scalar, Text, Value};
 
 /// How a string is read once it has been filled.
 #[derive(Clone, Copy)]
@@ -65,13 +65,31 @@ fn fill_as(
         (Role::Patch, _) => {
             let mut documents = yaml::read(text, origin, Rules::CONFIG)?;
             documents.iter_mut().try_for_each(|document| visit(document, &["patch"], config))?;
-            Ok(yaml::write_stream(&documents))
+            Ok(documents
+                .iter()
+                .map(|document| format!("---\n{}\n", as_written(document)))
+                .collect())
         }
         (Role::Literal, Some((key, value))) => {
             let unquoted = ['"', '\''].iter().find_map(|&q| value.strip_prefix(q)?.strip_suffix(q));
             Ok(format!("{}=\"{}\"", fill(key)?, fill(unquoted.unwrap_or(value))?))
         }
         _ => fill(text),
+    }
+}
+
+/// One line of YAML in which numbers and booleans keep their spelling, for kustomize to type.
+fn as_written(node: &Node) -> String {
+    let entry = |(key, value): (&Text, &Node)| {
+        format!("{}: {}", Node::from(key.clone()).to_json(), as_written(value))
+    };
+    match &node.value {
+        Value::Map(map) => format!("{{{}}}", Vec::from_iter(map.iter().map(entry)).join(", ")),
+        Value::List(list) => {
+            format!("[{}]", Vec::from_iter(list.iter().map(as_written)).join(", "))
+        }
+        Value::Scalar(scalar) if scalar.is_string() || node.is_null() => node.to_json(),
+        Value::Scalar(scalar) => scalar.text.to_string(),
     }
 }
 
@@ -103,6 +121,10 @@ fn fill(
             Diagnostic::new("this `${` is not closed")
                 .hint("add `}`, or write `$${` to keep it as text")
         })?;
+        if argument.contains('{') {
+            return Err(Diagnostic::new("a `${…}` cannot hold another, or any `{`")
+                .hint("give a default with no braces"));
+        }
         filled.push_str(&read(source, argument)?);
         text = rest;
     }
@@ -158,5 +180,12 @@ mod tests {
     #[test]
     fn an_open_reference_is_refused() {
         assert_eq!(filled("${env:A").unwrap_err().to_string(), "this `${` is not closed");
+    }
+
+    #[test]
+    fn a_reference_inside_a_default_is_refused() {
+        assert!(
+            filled("${env:A:-${env:B}}").unwrap_err().to_string().contains("cannot hold another")
+        );
     }
 }

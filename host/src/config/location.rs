@@ -34,7 +34,7 @@ pub enum Location {
 
 impl Place {
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
-        let invalid = || Diagnostic::new(format!("`{text}` is not a valid URL"));
+        let invalid = || Diagnostic::new("this is not a valid URL");
         if text.starts_with("https://") || text.starts_with("http://") {
             Url::parse(text).map(Self::Url).map_err(|error| invalid().cause(error))
         } else if text.starts_with("file:/") {

@@ -183,6 +183,14 @@ fn source(Located { value: entry, origin }: Located<SourceEntry>) -> Result<Sour
             .at(set.origin)
             .hint("only a KfDef has them; use `patches` here"));
     }
+    if path.is_empty() {
+        let fault = Diagnostic::new("this path is empty").at(path.origin);
+        return Err(fault.hint("write `.` for the folder itself"));
+    }
+    if entry.applications.as_ref().is_some_and(Vec::is_empty) {
+        let fault = Diagnostic::new("`applications` is empty").at(origin);
+        return Err(fault.hint("add one, or remove the key to take all"));
+    }
     Ok(Source {
         kind,
         path,

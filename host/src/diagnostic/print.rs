@@ -20,7 +20,8 @@ pub fn print_error(error: &anyhow::Error) {
     let mut context: Vec<String> = context.iter().rev().map(ToString::to_string).collect();
     // "In the source at this line" says nothing if the fault is on this line.
     context.retain(|note| !note.ends_with(&format!(" at {}", diagnostic.origin)));
-    let line = source_line(diagnostic.origin);
+    let is_about_a_secret = context.iter().any(|note| note.contains("Secret/"));
+    let line = source_line(diagnostic.origin).filter(|_| !is_about_a_secret);
     terminal::note(render(Level::ERROR, &diagnostic, line.as_deref(), &context));
 }
 
@@ -74,11 +75,20 @@ fn source_line(origin: Origin) -> Option<String> {
     let text = files::read_text(&path, Origin::UNKNOWN).ok()?;
     let line = text.lines().nth(origin.line()? - 1)?.trim_end();
     let is_yaml = path.extension().is_none_or(|end| end == "yaml" || end == "yml" || end == "json");
-    (is_yaml && !line.is_empty() && !may_hold_secrets(&text)).then(|| without_passwords(line))
+    let is_safe = is_yaml && !may_hold_secrets(&text) && !may_hold_credentials(line);
+    (is_safe && !line.is_empty()).then(|| line.to_owned())
 }
 
 /// A broken file cannot be parsed to find its secrets, so any mention of one hides all its lines.
 fn may_hold_secrets(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
-    ["secret", "password", "token", "private key"].iter().any(|word| text.contains(word))
+    ["secret", "password", "token", "private key", "stringdata", "/data/"]
+        .iter()
+        .any(|word| text.contains(word))
+}
+
+/// Whether `line` has a URL with a user, or with any query but a git ref.
+fn may_hold_credentials(line: &str) -> bool {
+    line.split_once("://")
+        .is_some_and(|(_, url)| url.replace("?ref=", "").contains(['@', '?', '&']))
 }

@@ -12,6 +12,10 @@ use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
 use crate::resource::Object;
 use crate::resource::yaml::{self, Rules};
+use crate::source::VENDOR_FOLDER;
+
+/// Marks a folder that `build -o` wrote.
+pub const OUTPUT_INDEX: &str = ".kfx-output";
 
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 
@@ -20,6 +24,10 @@ const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 pub fn read(path: &Path, fence: Option<&Path>, named_at: Origin) -> Result<Vec<Object>> {
     let mut paths = Vec::new();
     list(path, fence, &mut HashSet::new(), &mut paths).map_err(|fault| fault.at(named_at))?;
+    if paths.is_empty() {
+        let message = format!("{} has no .yaml, .yml or .json file", display_path(path));
+        Diagnostic::new(message).at(named_at).warn();
+    }
     let read = |path: &PathBuf| parse(&files::read_text(path, named_at)?, Origin::file(path));
     let files: Vec<_> = paths.par_iter().map(read).collect();
     Ok(files.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
@@ -68,7 +76,8 @@ fn list(
                 .hint("list it under `kustomize`, not `manifests`"));
         }
         let is_manifest = [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end));
-        if !name.starts_with('.') && (is_manifest || child.is_dir()) {
+        let is_kfxs_own = name == VENDOR_FOLDER || child.join(OUTPUT_INDEX).exists();
+        if !name.starts_with('.') && !is_kfxs_own && (is_manifest || child.is_dir()) {
             list(&child, fence, seen, paths)?;
         }
     }

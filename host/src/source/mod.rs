@@ -28,6 +28,7 @@ use url::Url;
 
 pub use self::cache::cache_dir;
 pub use self::lock::{Change, Leftovers};
+pub use self::vendor::VENDOR_FOLDER;
 
 use self::address::{Address, public_name};
 use self::cache::{Answer, Cache};

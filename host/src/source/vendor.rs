@@ -15,7 +15,7 @@ use super::store::Store;
 use super::tree;
 use crate::diagnostic::{Diagnostic, display_path};
 
-const FOLDER: &str = "kfx-vendor";
+pub const VENDOR_FOLDER: &str = "kfx-vendor";
 const MARKER: &str = "format";
 const VERSION: u32 = 1;
 
@@ -28,7 +28,7 @@ struct Marker {}
 
 /// The vendor folder in `parent`, if there is one.
 pub fn open(parent: &Path) -> Result<Option<Store>, Diagnostic> {
-    let folder = parent.join(FOLDER);
+    let folder = parent.join(VENDOR_FOLDER);
     if !folder.join(MARKER).exists() {
         return Ok(None);
     }
@@ -40,7 +40,7 @@ pub fn open(parent: &Path) -> Result<Option<Store>, Diagnostic> {
 
 /// Adds `inputs`, and removes what `lock` no longer pins.
 pub fn write(parent: &Path, inputs: &[Fetched], lock: &Lock) -> Result<PathBuf> {
-    let folder = parent.join(FOLDER);
+    let folder = parent.join(VENDOR_FOLDER);
     let existing = open(parent)?;
     let fill = || {
         let store = existing.map_or_else(|| create(&folder), Ok)?;

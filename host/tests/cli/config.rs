@@ -221,3 +221,63 @@ fn the_frozen_pipeline_with_every_key_builds_as_it_did() {
         Project::new().env("TEAM", "ml").kfx([Path::new("build"), &frozen.join("config.yaml")]);
     assert_eq!(outcome.success().stdout, fs::read_to_string(frozen.join("expected.yaml")).unwrap());
 }
+
+#[test]
+fn filling_a_patch_leaves_its_other_values_as_they_were() {
+    let patch = "{apiVersion: v1, kind: ConfigMap, metadata: {name: one}, data: {c: NO, a: 1.10, v: '${env:V}'}}";
+    let project =
+        project(&format!("  sources: [{{manifests: one.yaml}}]\n  patches: [patch: {patch:?}]\n"))
+            .file("one.yaml", config_map("one").replace("a: b", "a: 'b'"))
+            .env("V", "x");
+    assert_eq!(
+        project.build(["config.yaml"])[0]["data"],
+        json!({"a": "1.10", "c": "NO", "v": "x"})
+    );
+}
+
+#[test]
+fn a_folder_of_manifests_leaves_out_what_kfx_wrote_there() {
+    let project =
+        project("  sources: [{manifests: .}]\n").file("kfx-vendor/a/b.yaml", config_map("copy"));
+    project.kfx(["build", "config.yaml", "-o", "out"]).success();
+    project.write("one.yaml", config_map("two"));
+    assert_eq!(names(&project.build(["config.yaml"])), ["two"]);
+}
+
+#[test]
+fn what_would_be_silently_misread_is_refused() {
+    for (source, message) in [
+        ("{manifests: ''}", "this path is empty"),
+        ("{manifests: one.yaml, applications: []}", "`applications` is empty"),
+        ("{manifests: one.yaml, name: !Important }", "is a YAML tag"),
+    ] {
+        assert!(
+            refusal(&project(&format!("  sources: [{source}]\n"))).contains(message),
+            "{source}"
+        );
+    }
+}
+
+#[test]
+fn an_empty_set_keeps_the_kfdefs_value() {
+    let objects = Project::new().with_examples().build([
+        "examples/dex/kfdef.yaml",
+        "--set",
+        "dex.log_level=",
+    ]);
+    assert_eq!(find(&objects, "ConfigMap", "dex-parameters")["data"]["log_level"], "debug");
+}
+
+#[test]
+fn an_error_shows_no_credential_of_a_url_and_no_value_of_a_patch_for_a_secret() {
+    let patches = "{resources: [s.yaml], patches: [{path: p.yaml, target: {name: s}}]}";
+    let project =
+        project("  sources: [{manifests: 'http://me:hun/ter2@127.0.0.1:1/?sig=hunter2'}]\n")
+            .file("k/kustomization.yaml", patches)
+            .file("k/s.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: s}}")
+            .file("k/p.yaml", "- {op: replace, path: /stringData/key, value: hunter2}");
+    for config in ["config.yaml", "k"] {
+        let stderr = project.kfx(["build", config]).failure();
+        assert!(!stderr.contains("ter2"), "{stderr}");
+    }
+}

@@ -164,3 +164,17 @@ fn the_graph_joins_applications() {
       a0 --> a1
     "#);
 }
+
+#[test]
+fn a_urls_password_is_hidden_in_any_object() {
+    let generator =
+        "configMapGenerator: [{name: proxy, literals: ['url=http://me:hunter2@proxy']}]";
+    let project = Project::new().file("kustomization.yaml", generator);
+    assert!(
+        project
+            .kfx(["explain", ".", "ConfigMap/proxy"])
+            .success()
+            .stdout
+            .contains("http://***@proxy")
+    );
+}

@@ -140,3 +140,17 @@ fn the_corporate_example_leaves_nothing_on_dexs_old_url() {
     assert!(dex["image"].as_str().unwrap().starts_with("registry.corp.example/kf/"));
     assert_eq!(variable(dex, "SSL_CERT_FILE")["value"], "/etc/kfx/trust-ca/cabundle.crt");
 }
+
+#[test]
+#[ignore = "needs the corpus"]
+fn explain_traces_dexs_image_from_upstreams_line_to_the_mirror() {
+    let config = repository().join("examples/corporate/config.yaml");
+    let repo = format!("--repo=manifests={}", corpus().unwrap().join("kubeflow-v1.10").display());
+    let (config, field) = (config.to_str().unwrap(), "spec.template.spec.containers[0].image");
+    let args = ["explain", config, "Deployment/dex", field, &repo, "--output=json"];
+    let history = Project::new().kfx(args).success().json()["history"].take();
+    let [upstream, mirror] = &history.as_array().unwrap()[..] else { panic!("{history}") };
+    assert!(upstream["at"].as_str().unwrap().ends_with("common/dex/base/deployment.yaml:19"));
+    assert_eq!(mirror["by"], "image-override");
+    assert_eq!(mirror["value"], "registry.corp.example/kf/ghcr.io/dexidp/dex:v2.41.1");
+}

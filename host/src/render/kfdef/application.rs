@@ -69,7 +69,9 @@ impl Applications {
                         .at(value.origin),
                 });
             };
-            application.overrides.insert(parameter.to_owned(), value.clone());
+            if !value.is_empty() {
+                application.overrides.insert(parameter.to_owned(), value.clone());
+            }
         }
         Ok(())
     }

@@ -239,6 +239,10 @@ impl<'a> Reader<'a> {
         let kind = match tag.map(Tag::core_suffix) {
             Some(Some("int" | "float" | "bool" | "null")) => Rules::KUBECTL.kind_of(text),
             Some(_) if tag.is_some_and(|tag| tag.suffix() == "binary") => return binary(text),
+            Some(None) if self.rules == Rules::CONFIG => {
+                return Err(Diagnostic::new("a value that starts with `!` is a YAML tag")
+                    .hint("put it in quotes"));
+            }
             Some(_) => ScalarKind::String,
             None if quoted => ScalarKind::String,
             None if is_not_finite(text) => {
