@@ -6,7 +6,6 @@
 mod built_ins;
 mod kubeflow;
 mod engine;
-mod kubeflow;
 mod standin;
 #[path = "../support/mod.rs"]
 mod support;
