@@ -31,6 +31,9 @@ pub const BUILD_BYTES: u64 = 512 * MIB;
 /// What the patches, replacements and vars of one build may copy into its objects.
 pub const COPIED_BYTES: u64 = 256 * MIB;
 
+/// The field specs of one list in force, such as `varReference`.
+pub const FIELD_SPECS: usize = 2_000;
+
 /// The fields of a file under a kustomization's `crds`, following every `$ref`.
 pub const CRD_FIELDS: usize = 100_000;
 

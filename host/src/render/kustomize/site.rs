@@ -1,12 +1,13 @@
 //! What the steps of one kustomization have to work with.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::Dialect;
 use super::load::{Content, Folder, Loader, Parsed};
-use super::model::{Budget, Resources};
+use super::model::{Budget, Resources, rewrite};
 use super::provenance::{Provenance, Trail};
 use super::schema::Api;
 use crate::diagnostic::{Diagnostic, Origin};
@@ -62,12 +63,12 @@ pub fn objects_in(parsed: &Parsed) -> Result<Vec<Object>, Diagnostic> {
         Some(map) => map.is_empty(),
         None => node.is_null(),
     };
-    let mut nodes: std::collections::VecDeque<&Node> = parsed.documents.iter().collect();
+    let mut nodes: VecDeque<&Node> = parsed.documents.iter().collect();
     let mut objects = Vec::with_capacity(nodes.len());
     while let Some(node) = nodes.pop_front() {
         match node.get("items").filter(|_| is_list(node)) {
             Some(items) if items.as_list().is_none() && !items.is_null() => {
-                return Err(super::model::rewrite::expected("a list of objects", items));
+                return Err(rewrite::expected("a list of objects", items));
             }
             Some(items) => nodes.extend(items.items()),
             None if is_empty(node) => {}

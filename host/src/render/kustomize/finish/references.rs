@@ -70,7 +70,7 @@ impl<'a> Referents<'a> {
                 .entry(&tracked.original_id().namespace)
                 .or_default()
                 .insert(namespace);
-            for name in tracked.earlier_ids().iter().map(|id| id.name.as_str()) {
+            for name in tracked.earlier_ids().map(|id| id.name.as_str()) {
                 let listed = referents.by_place.entry((name, namespace)).or_default();
                 if listed.last().is_none_or(|&(last, _)| last != position) {
                     listed.push((position, tracked));
@@ -184,8 +184,7 @@ impl<'a> Search<'a> {
         };
         let reach = self.reach();
         let mut candidates = self.referents.once_named(name, reach.as_deref());
-        candidates
-            .retain(|candidate| candidate.earlier_ids().iter().any(|id| self.to.selects(&id.of)));
+        candidates.retain(|candidate| candidate.earlier_ids().any(|id| self.to.selects(&id.of)));
         if let Some(namespace) = namespace {
             let now_in = self.referents.moved_to.get(namespace);
             let any_started_there = now_in.is_some_and(|now_in| {
@@ -220,8 +219,7 @@ impl<'a> Search<'a> {
         is_map: bool,
     ) -> Result<Option<&'a Tracked>, Diagnostic> {
         if let Some(role) = self.role_type() {
-            candidates
-                .retain(|candidate| candidate.earlier_ids().iter().any(|id| role.selects(&id.of)));
+            candidates.retain(|candidate| candidate.earlier_ids().any(|id| role.selects(&id.of)));
         }
         let own = self.referrer.id();
         candidates.retain(|candidate| {

@@ -151,6 +151,13 @@ impl Values<'_> {
         }
     }
 
+    /// A map or a list is never put in a var's place. Nor, in dialect 3, is a null.
+    fn scalar(&self, name: &str) -> Option<(&Known, &Scalar)> {
+        let known = self.known.get(name)?;
+        let is_usable = self.dialect == Dialect::V5 || !known.node.is_null();
+        Some((known, known.node.as_scalar().filter(|_| is_usable)?))
+    }
+
     fn string(&self, node: &Node, used: &mut Option<Origin>) -> Rewritten {
         let Some(text) = node
             .as_scalar()
@@ -170,26 +177,21 @@ impl Values<'_> {
                 continue;
             };
             rest = after;
-            let Some((known, value)) = self.known.get(name).and_then(|known| {
-                Some((known, known.node.as_scalar().filter(|_| !known.node.is_null())?))
-            }) else {
+            let Some((known, value)) = self.scalar(name) else {
                 expanded.extend(["$(", name, ")"]);
                 continue;
             };
             known.is_used.store(true, Ordering::Relaxed);
             used.get_or_insert(known.declared_at);
             origins.push(known.node.origin);
-            if text.len() == name.len() + "$()".len() && !value.is_string() {
+            let is_typed = matches!(value.kind, ScalarKind::Bool | ScalarKind::Number);
+            if text.len() == name.len() + "$()".len() && is_typed {
                 return Ok(Some(
                     Node::from(Scalar::plain(value.kind, value.canonical())).at(known.node.origin),
                 ));
             }
             self.budget.spend(value.text.len() as u64)?;
-            expanded.push_str(&if value.is_string() {
-                value.text.clone()
-            } else {
-                value.canonical()
-            });
+            expanded.push_str(&if is_typed { value.canonical() } else { value.text.clone() });
         }
         expanded.push_str(rest);
         let origin = history::joint_origin(&origins).or(node.origin);

@@ -15,7 +15,7 @@ pub fn add_suffixes(resources: &mut Resources, dialect: Dialect) -> Result<()> {
 fn add_suffix(tracked: &mut Tracked, dialect: Dialect) -> Result<()> {
     let cause = Cause::new("hash suffix", tracked.object().origin());
     let name = format!("{}-{}", tracked.id().name, suffix(tracked.object(), dialect));
-    tracked.remember_id(&cause)?;
+    tracked.remember_id();
     tracked.rewrite_metadata("name", &cause, |old| {
         Ok(Some(rewrite::string_over(Some(old), &name, old.origin)))
     })

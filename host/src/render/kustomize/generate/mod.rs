@@ -88,6 +88,9 @@ pub fn run(
             return resources.edit(position, |old| {
                 old.wants_hash &= new.wants_hash || site.dialect() == Dialect::V3;
                 old.bytes += new.bytes;
+                if behavior == "replace" {
+                    old.source.clone_from(&new.source);
+                }
                 old.rewrite(&cause, |old| {
                     Ok(Some(absorb(old, new.body(), behavior == "merge", site.dialect())))
                 })

@@ -45,21 +45,6 @@ impl Parsed {
         Ok(Self { documents: yaml::read(text, origin, rules)?, bytes: text.len() as u64 })
     }
 
-    /// YAML inside a string that starts at `origin`.
-    pub fn inline(
-        text: &str,
-        origin: Origin,
-        content: Content,
-        dialect: Dialect,
-    ) -> Result<Self, Diagnostic> {
-        // Text of several lines is nearly always a block, which starts on the next line.
-        let start = match origin.line() {
-            Some(line) if text.contains('\n') => origin.at_line(line + 1),
-            _ => origin,
-        };
-        Self::new(text, start, content, dialect)
-    }
-
     /// Null if the file is empty.
     pub fn first(&self) -> &Node {
         static NULL: Node = Node::NULL;

@@ -14,6 +14,7 @@ pub use folder::{Folder, Found, clean};
 pub use remote::Remote;
 use url::Url;
 
+use super::view::real;
 use super::{Kustomization, Options, View};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
@@ -99,8 +100,8 @@ impl Loader<'_> {
             remote.submodules,
             remote.timeout,
         )?;
-        let clone = super::view::real(&clone);
-        let path = super::view::real(&clean(&clone.join(&remote.folder)));
+        let clone = real(&clone);
+        let path = real(&clean(&clone.join(&remote.folder)));
         if !path.starts_with(&clone) || !path.is_dir() {
             return Err(Diagnostic::new(format!(
                 "the repository has no folder `{}`",

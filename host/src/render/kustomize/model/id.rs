@@ -1,6 +1,7 @@
 //! What names an object to kustomize, for which, unlike a cluster, the API version counts.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use crate::render::kustomize::schema::Api;
 use crate::resource::{Object, Text};
@@ -43,8 +44,7 @@ pub struct Id {
 
 impl Id {
     pub fn new(of: Type, namespace: &str, name: &str, api: &Api) -> Self {
-        static CLUSTER: std::sync::LazyLock<Text> =
-            std::sync::LazyLock::new(|| NO_NAMESPACE.into());
+        static CLUSTER: LazyLock<Text> = LazyLock::new(|| NO_NAMESPACE.into());
 
         let namespace = match namespace {
             _ if api.is_cluster_scoped(&of) => CLUSTER.clone(),

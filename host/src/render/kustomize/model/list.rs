@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Id, Tracked};
 use crate::diagnostic::{Diagnostic, Origin};
@@ -23,6 +23,8 @@ pub struct Resources {
     slots: Vec<Option<Tracked>>,
     bytes: u64,
     index: OnceLock<Index>,
+    /// The hashes of at least the current IDs, so that adding an object seldom needs the index.
+    taken: Option<FxHashSet<u64>>,
 }
 
 /// Positions by the hash of a name, and of a name and a namespace, whether current or earlier.
@@ -64,8 +66,10 @@ impl Resources {
     /// Adds an object that the line `named_at` brings in.
     pub fn push(&mut self, tracked: Tracked, named_at: Origin) -> Result<(), Diagnostic> {
         let id = tracked.id();
-        if let Some((_, first)) =
-            self.named_in(&id.name, &id.namespace).find(|(_, other)| other.id() == id)
+        let hashes = self.slots.iter().flatten().map(|other| FxBuildHasher.hash_one(other.id()));
+        if !self.taken.get_or_insert_with(|| hashes.collect()).insert(FxBuildHasher.hash_one(id))
+            && let Some((_, first)) =
+                self.named_in(&id.name, &id.namespace).find(|(_, other)| other.id() == id)
         {
             return Err(repeated(first, &tracked).at(named_at));
         }
@@ -110,6 +114,9 @@ impl Resources {
     ) -> Result<()> {
         if let Some(tracked) = &mut self.slots[position] {
             change(tracked)?;
+            if let Some(taken) = &mut self.taken {
+                taken.insert(FxBuildHasher.hash_one(tracked.id()));
+            }
             if let Some(index) = self.index.get_mut() {
                 index.add(position, tracked);
             }
@@ -119,13 +126,18 @@ impl Resources {
 
     /// Changes every object. Of several errors, the answer is the first in the list.
     pub fn edit_all(&mut self, change: impl Fn(&mut Tracked) -> Result<()> + Sync) -> Result<()> {
-        self.index.take();
+        self.forget_indexes();
         let edit = |slots: &mut [Option<Tracked>]| slots.iter_mut().flatten().try_for_each(&change);
         if self.slots.len() <= OBJECTS_PER_TASK {
             return edit(&mut self.slots);
         }
         let outcomes: Vec<_> = self.slots.par_chunks_mut(OBJECTS_PER_TASK).map(edit).collect();
         outcomes.into_iter().collect()
+    }
+
+    /// They are made again if they are needed.
+    pub fn forget_indexes(&mut self) {
+        (self.index, self.taken) = (OnceLock::new(), None);
     }
 
     fn listed(&self, key: impl Hash) -> impl Iterator<Item = (usize, &Tracked)> {

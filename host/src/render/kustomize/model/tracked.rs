@@ -23,7 +23,7 @@ pub struct Tracked {
     api: Api,
     id: Id,
     /// Oldest first. In dialect 3 this is always the one that the object was loaded with.
-    earlier_ids: EcoVec<Id>,
+    earlier_ids: EcoVec<Arc<Id>>,
     /// Innermost first.
     pub prefixes: EcoVec<Text>,
     pub suffixes: EcoVec<Text>,
@@ -42,7 +42,10 @@ impl Tracked {
     pub fn new(object: Object, bytes: u64, api: &Api) -> Self {
         let id = Id::of(&object, api);
         Self {
-            earlier_ids: (api.dialect == Dialect::V3).then(|| id.clone()).into_iter().collect(),
+            earlier_ids: (api.dialect == Dialect::V3)
+                .then(|| Arc::new(id.clone()))
+                .into_iter()
+                .collect(),
             id,
             object,
             api: api.clone(),
@@ -77,26 +80,23 @@ impl Tracked {
         &self.id
     }
 
-    pub fn earlier_ids(&self) -> &[Id] {
-        &self.earlier_ids
+    pub fn earlier_ids(&self) -> impl Iterator<Item = &Id> {
+        self.earlier_ids.iter().map(Arc::as_ref)
     }
 
     pub fn original_id(&self) -> &Id {
-        self.earlier_ids.first().unwrap_or(&self.id)
+        self.earlier_ids().next().unwrap_or(&self.id)
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &Id> {
-        self.earlier_ids.iter().chain([&self.id])
+        self.earlier_ids().chain([&self.id])
     }
 
     /// Call this before a change of name, namespace or kind that references are to follow.
-    pub fn remember_id(&mut self, cause: &Cause) -> Result<()> {
-        if self.api.dialect == Dialect::V3 {
-            return Ok(());
+    pub fn remember_id(&mut self) {
+        if self.api.dialect == Dialect::V5 {
+            self.earlier_ids.push(Arc::new(self.id.clone()));
         }
-        self.earlier_ids.push(self.id.clone());
-        // kustomize rewrites the annotations here, and later steps can tell.
-        self.stringify_annotations(cause)
     }
 
     pub fn stringify_annotations(&mut self, cause: &Cause) -> Result<()> {
@@ -144,7 +144,7 @@ impl Tracked {
         self.object.edit(cause, |old| old.value = body.value);
         let id = Id::of(&self.object, &self.api);
         if (&id.of.group, &id.of.version) != (&self.id.of.group, &self.id.of.version) {
-            for earlier in self.earlier_ids.make_mut() {
+            for earlier in self.earlier_ids.make_mut().iter_mut().map(Arc::make_mut) {
                 earlier.of.group = id.of.group.clone();
                 earlier.of.version = id.of.version.clone();
             }

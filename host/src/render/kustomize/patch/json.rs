@@ -70,12 +70,9 @@ impl Operations {
 
 impl Operation {
     fn apply(&self, root: &mut Node, origin: Origin, budget: &Budget) -> Result<(), Diagnostic> {
-        let path: Pointer = self.path.parse()?;
+        let path = pointer(&self.path, origin)?;
         let from = || {
-            self.from
-                .as_ref()
-                .ok_or_else(|| Diagnostic::new("`from` is missing"))?
-                .parse::<Pointer>()
+            pointer(self.from.as_ref().ok_or_else(|| Diagnostic::new("`from` is missing"))?, origin)
         };
         let value = match self.op {
             Verb::Remove => return remove(root, &path).map(drop),
@@ -107,6 +104,17 @@ impl Operation {
         }
         Ok(())
     }
+}
+
+fn pointer(text: &str, origin: Origin) -> Result<Pointer, Diagnostic> {
+    let (ignored, path) = text.split_at(text.find('/').unwrap_or(0));
+    if !ignored.is_empty() {
+        Diagnostic::new(format!("as in kustomize, `{text}` stands for `{path}`"))
+            .at(origin)
+            .hint("start the path with `/`")
+            .warn();
+    }
+    path.parse()
 }
 
 fn missing(steps: &[Text]) -> Diagnostic {

@@ -3,8 +3,7 @@
 //! It visits the whole object, and drops every key with an empty value on the way. kustomize also
 //! collapses list items that share a key; here, an item goes only if the patch deletes it.
 
-use rustc_hash::FxHashMap;
-
+use super::keys::{Keys, warn_ignored};
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::rewrite::{self, Rewritten, source_text};
 use crate::render::kustomize::schema::{Api, Shape};
@@ -41,6 +40,14 @@ impl Directive {
 
 /// `None` if the patch deletes the object.
 pub fn merge(object: &Node, patch: &Node, api: &Api) -> Result<Option<Node>, Diagnostic> {
+    if Directive::of(patch)? == Directive::Replace {
+        warn_ignored(
+            patch,
+            "`$patch: replace` on a whole object",
+            "put it in each field that is to be replaced",
+        );
+        return Ok(Some(object.clone()));
+    }
     Merger { api }.value(Some(object), patch, None)
 }
 
@@ -165,15 +172,19 @@ impl<'a> Merger<'a> {
         for item in items {
             kept.push(Some(self.tidy(item, shape)?.unwrap_or_else(|| item.clone())));
         }
-        let mut first = List::new();
+        let (mut first, mut is_patched) = (List::new(), vec![false; items.len()]);
         for patch in keys.distinct(&patches, old.is_none()) {
             let Some(matches) = keys.matches(patch) else {
+                if let Some(index) = keys.hidden_by(patch).filter(|&index| !is_patched[index]) {
+                    kept[index] = Some(items[index].clone());
+                }
                 continue;
             };
             if matches.is_empty() {
                 first.extend(self.value(None, patch, shape)?);
             }
             for index in matches {
+                is_patched[index] = true;
                 kept[index] = self.item(&items[index], patch, shape)?;
                 if !keys.has_second {
                     first.extend(kept[index].take());
@@ -191,10 +202,11 @@ impl<'a> Merger<'a> {
         shape: Option<Shape<'a>>,
     ) -> Result<Option<Node>, Diagnostic> {
         if Directive::of(patch)? == Directive::Replace {
-            Diagnostic::new("kustomize ignores `$patch: replace` on an item of a list")
-                .at(patch.origin)
-                .hint("replace the item with a JSON patch")
-                .warn();
+            warn_ignored(
+                patch,
+                "`$patch: replace` on an item of a list",
+                "replace the item with a JSON patch",
+            );
             return Ok(Some(old.clone()));
         }
         self.value(Some(old), patch, shape)
@@ -204,94 +216,4 @@ impl<'a> Merger<'a> {
 /// Written `key:`, as opposed to `key: null`.
 fn is_blank(node: &Node) -> bool {
     node.is_null() && source_text(node).is_empty()
-}
-
-/// The old items of a list, by their merge keys.
-struct Keys<'a> {
-    names: &'a [Node],
-    items: &'a [Node],
-    by_first: FxHashMap<&'a str, Vec<usize>>,
-    /// Some item on either side has a second key, such as a port's `protocol`.
-    has_second: bool,
-}
-
-impl<'a> Keys<'a> {
-    fn new(names: &'a [Node], items: &'a [Node], patches: &[&'a Node]) -> Self {
-        let mut keys = Self { names, items, by_first: FxHashMap::default(), has_second: false };
-        keys.has_second = items
-            .iter()
-            .chain(patches.iter().copied())
-            .any(|item| keys.of(item).iter().skip(1).any(Option::is_some));
-        for (index, item) in items.iter().enumerate() {
-            if let Some(first) = keys.first_of(item) {
-                keys.by_first.entry(first).or_default().push(index);
-            }
-        }
-        keys
-    }
-
-    fn of(&self, item: &'a Node) -> Vec<Option<&'a str>> {
-        match self.names {
-            [] => vec![item.text()],
-            names => names.iter().map(|name| item.get(source_text(name))?.text()).collect(),
-        }
-    }
-
-    fn first_of(&self, item: &'a Node) -> Option<&'a str> {
-        self.names.first().map_or(Some(item), |name| item.get(source_text(name)))?.text()
-    }
-
-    /// Of items with one key and one name, kustomize reads the first, or in a new list the last.
-    fn distinct(&self, patches: &[&'a Node], is_new_list: bool) -> Vec<&'a Node> {
-        let (mut distinct, mut places) = (Vec::new(), FxHashMap::default());
-        for &patch in patches {
-            let identity = (self.of(patch), patch.get("name").and_then(Node::text));
-            let place = *places.entry(identity).or_insert(distinct.len());
-            if place == distinct.len() || self.first_of(patch).is_none() {
-                distinct.push(patch);
-            } else if is_new_list {
-                distinct[place] = patch;
-            }
-        }
-        distinct
-    }
-
-    /// The old items that `patch` is for. `None` if it is to be ignored.
-    fn matches(&self, patch: &'a Node) -> Option<Vec<usize>> {
-        if let (None, Some(key)) = (self.first_of(patch), self.names.first()) {
-            let key = source_text(key);
-            Diagnostic::new(format!(
-                "this item has no `{key}`, so it matches none of the object's"
-            ))
-            .at(patch.origin)
-            .hint(format!("add a `{key}`: without one, kustomize empties the list"))
-            .warn();
-        }
-        let alike = self
-            .first_of(patch)
-            .and_then(|first| self.by_first.get(first))
-            .map_or(&[][..], Vec::as_slice);
-        let wanted = self.of(patch);
-        let mut equal: Vec<usize> =
-            alike.iter().copied().filter(|&index| self.of(&self.items[index]) == wanted).collect();
-        let differs_in_form = |&index: &usize| {
-            self.of(&self.items[index]).iter().zip(&wanted).any(|(a, b)| a.is_some() != b.is_some())
-        };
-        if equal.is_empty() && alike.iter().any(differs_in_form) {
-            let second = self.names.last().map_or("", source_text);
-            Diagnostic::new(format!(
-                "kustomize ignores this item: only one of it and the object's has a `{second}`"
-            ))
-            .at(patch.origin)
-            .hint(format!("write `{second}` as the object does"))
-            .warn();
-            return None;
-        }
-        // Where the key is not unique, as with two ports of one number, a name tells which is meant.
-        let has_its_name = |index: &usize| self.items[*index].get("name") == patch.get("name");
-        if equal.iter().any(has_its_name) {
-            equal.retain(has_its_name);
-        }
-        Some(equal)
-    }
 }

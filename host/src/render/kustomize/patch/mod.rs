@@ -2,8 +2,10 @@
 
 mod conflict;
 mod json;
+mod keys;
 mod kubernetes;
 mod merge;
+mod object;
 mod target;
 
 use std::sync::Arc;
@@ -13,10 +15,11 @@ use anyhow::Result;
 use super::Dialect;
 use super::kustomization::{Entry, Patch, PatchOptions, is_inline};
 use super::load::{Content, Parsed};
-use super::model::{Budget, Id, Resources, Tracked, rewrite};
+use super::model::{Id, Resources, rewrite};
 use super::site::{Site, objects_in};
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::resource::{Cause, Located, Map, Node, Object, ScalarKind};
+use crate::resource::{Cause, Located, Node, Object};
+use object::{Merge, with_string_metadata};
 pub use target::{select, warn_unmatched};
 
 /// The field that lists a patch.
@@ -47,7 +50,7 @@ pub fn apply_strategic_merges(
     let mut patches = Vec::new();
     for entry in entries {
         let parsed = if is_inline(entry) {
-            Arc::new(Parsed::inline(entry, entry.origin, Content::Patch, site.dialect())?)
+            Arc::new(Parsed::new(entry, entry.origin, Content::Patch, site.dialect())?)
         } else {
             site.documents(entry, entry.origin, Content::Patch)?
         };
@@ -125,17 +128,17 @@ fn read(site: Site<'_>, entry: &Located<Patch>) -> Result<Arc<Parsed>> {
             .at(entry.origin)
             .into()),
         (path, "") => site.documents(path, entry.origin, Content::Patch),
-        ("", text) => {
-            let (text, origin) = (
-                if site.dialect() == Dialect::V5 { text } else { &entry.patch },
-                entry.patch.origin,
-            );
-            Ok(Arc::new(Parsed::inline(
-                text,
-                origin.or(entry.origin),
-                Content::Patch,
-                site.dialect(),
-            )?))
+        ("", _) => {
+            // Text with a line break is nearly always a block, which starts below its key.
+            let key = entry.patch.origin.or(entry.origin);
+            let start = key
+                .line()
+                .filter(|_| entry.patch.contains('\n'))
+                .map_or(key, |line| key.at_line(line + 1));
+            // A block scalar at the very end loses its line break by this.
+            let text =
+                if site.dialect() == Dialect::V5 { entry.patch.trim_end() } else { &entry.patch };
+            Ok(Arc::new(Parsed::new(text, start, Content::Patch, site.dialect())?))
         }
         _ => Err(Diagnostic::new("a patch takes a `path` or a `patch`, not both")
             .at(entry.origin)
@@ -164,7 +167,7 @@ fn apply_operations(
     for position in positions {
         resources.edit(position, |tracked| {
             if field == Field::Patches {
-                tracked.remember_id(&cause)?;
+                tracked.remember_id();
             }
             tracked.rewrite(&cause, |body| {
                 operations.apply(body, site.dialect(), site.budget).map(Some)
@@ -191,98 +194,4 @@ fn merge_into_namesake(
         _ => patch.body(),
     };
     Merge { site, patch, cause: &cause, options, has_target: false }.apply(position, resources)
-}
-
-/// kustomize 5 makes strings of a patch's labels and annotations. It does so to a null too, and
-/// sets `"null"`; here a null deletes.
-fn with_string_metadata(patch: &Object, dialect: Dialect) -> Result<Node, Diagnostic> {
-    let mut body = patch.body().clone();
-    let metadata = body.get_mut("metadata").and_then(Node::as_map_mut);
-    let Some(metadata) = metadata.filter(|_| dialect == Dialect::V5) else {
-        return Ok(body);
-    };
-    for key in ["labels", "annotations"] {
-        if let Some(pairs) =
-            metadata.remove(key).filter(|pairs| pairs.as_map().is_some_and(|map| !map.is_empty()))
-        {
-            let strings = rewrite::values(&pairs, |_, value| {
-                let stays = value.as_scalar().is_some_and(|scalar| {
-                    scalar.kind == ScalarKind::String
-                        || (value.is_null() && !scalar.text.is_empty())
-                });
-                Ok((!stays)
-                    .then(|| rewrite::string_over(None, rewrite::source_text(value), value.origin)))
-            })?;
-            metadata.insert(key, strings.unwrap_or(pairs));
-        }
-    }
-    Ok(body)
-}
-
-struct Merge<'a> {
-    site: Site<'a>,
-    patch: &'a Node,
-    cause: &'a Cause,
-    options: PatchOptions,
-    has_target: bool,
-}
-
-impl Merge<'_> {
-    fn apply(&self, position: usize, resources: &mut Resources) -> Result<()> {
-        let mut is_deleted = false;
-        resources.edit(position, |tracked| {
-            if self.options.allow_name_change || self.options.allow_kind_change {
-                tracked.remember_id(self.cause)?;
-            }
-            is_deleted = !self.apply_to(tracked)?;
-            Ok(())
-        })?;
-        if is_deleted {
-            resources.remove(position);
-        }
-        Ok(())
-    }
-
-    /// Answers whether the object remains.
-    fn apply_to(&self, tracked: &mut Tracked) -> Result<bool> {
-        let mut remains = false;
-        tracked.rewrite(self.cause, |old| {
-            self.site.budget.spend(Budget::size_of(self.patch))?;
-            let merged = match self.site.dialect() {
-                Dialect::V3 => kubernetes::merge(old, self.patch, self.site.api)?,
-                Dialect::V5 => merge::merge(old, self.patch, self.site.api)?,
-            };
-            remains = merged.is_some();
-            Ok(merged.map(|merged| self.restore_identity(old, merged)))
-        })?;
-        Ok(remains)
-    }
-
-    /// A patch names its target as it once was, or not at all, so those fields are not its to set.
-    fn restore_identity(&self, old: &Node, mut merged: Node) -> Node {
-        let restore = |into: &mut Map, key, old: Option<&Node>| match old {
-            Some(old) => into.insert(key, old.clone()),
-            None => drop(into.remove(key)),
-        };
-        let Some(body) = merged.as_map_mut() else {
-            return merged;
-        };
-        restore(body, "apiVersion", old.get("apiVersion"));
-        if !self.options.allow_kind_change {
-            restore(body, "kind", old.get("kind"));
-        }
-        let merged_metadata = body.entry("metadata");
-        let mut metadata = merged_metadata.as_map().cloned().unwrap_or_default();
-        if !self.options.allow_name_change {
-            restore(&mut metadata, "name", old.find(&["metadata", "name"]));
-        }
-        if self.has_target || self.site.dialect() == Dialect::V5 {
-            let namespace = old
-                .find(&["metadata", "namespace"])
-                .filter(|name| name.text().is_some_and(|text| !text.is_empty()));
-            restore(&mut metadata, "namespace", namespace);
-        }
-        *merged_metadata = Node::from(metadata).at(merged_metadata.origin);
-        merged
-    }
 }

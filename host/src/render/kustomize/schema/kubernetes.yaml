@@ -15,7 +15,7 @@ MergedByIp: &by-ip
 
 Object:
   properties: &object
-    metadata:
+    metadata: &metadata
       properties:
         finalizers: *by-value
         ownerReferences: {<<: *by-value, x-kubernetes-patch-merge-key: uid}
@@ -38,7 +38,7 @@ EphemeralContainer: &ephemeral-container
 
 Containers: &containers
   <<: *by-name
-  items:
+  items: &full-container
     properties:
       <<: *container
       ports: {<<: *by-value, x-kubernetes-list-map-keys: [containerPort, protocol]}
@@ -46,7 +46,7 @@ Containers: &containers
 Pod: &pod
   properties:
     <<: *object
-    spec:
+    spec: &pod-spec
       properties:
         containers: *containers
         ephemeralContainers: {<<: *by-name, items: *ephemeral-container}
@@ -61,6 +61,12 @@ Pod: &pod
       properties:
         conditions: *by-type
         podIPs: *by-ip
+
+# A user's schema may refer to these.
+Container: *full-container
+ObjectMeta: *metadata
+PodSpec: *pod-spec
+PodTemplateSpec: *pod
 
 PodTemplate:
   properties:

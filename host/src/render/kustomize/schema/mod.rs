@@ -36,6 +36,7 @@ struct Custom {
     definitions: Node,
     names: FxHashMap<Type, Text>,
     cluster_scoped: FxHashSet<Type>,
+    extends_built_in: bool,
 }
 
 impl Api {
@@ -43,8 +44,9 @@ impl Api {
         Self { dialect, custom: None }
     }
 
-    /// With the merge keys of an OpenAPI v2 `document` in place of the built-in ones.
-    pub fn with_schema(&self, document: &Node) -> Result<Self, Diagnostic> {
+    /// With the merge keys of an OpenAPI v2 `document` in place of the built-in ones, or
+    /// beside them.
+    pub fn with_schema(&self, document: &Node, extends_built_in: bool) -> Result<Self, Diagnostic> {
         if document.as_map().is_none() {
             return Err(Diagnostic::new("this is not an OpenAPI document").at(document.origin));
         }
@@ -65,6 +67,7 @@ impl Api {
             names: names.collect(),
             cluster_scoped: is_namespaced.into_keys().collect(),
             definitions,
+            extends_built_in,
         };
         Ok(Self { dialect: self.dialect, custom: Some(Arc::new(custom)) })
     }
@@ -81,15 +84,25 @@ impl Api {
     /// The shape of `object`, by its own `apiVersion` and `kind`.
     pub fn shape_of(&self, object: &Node) -> Option<Shape<'_>> {
         let (kind, api_version) = (object.get("kind")?.text()?, object.get("apiVersion")?.text()?);
-        let (definitions, name) = match &self.custom {
-            Some(custom) => {
-                let (group, version) = split_api_version(api_version);
-                (&custom.definitions, custom.names.get(&Type::new(group, version, kind))?.as_str())
-            }
-            None if !kinds::is_known(api_version, kind, self.dialect) => return None,
-            None => (&*BUILT_IN, if BUILT_IN.get(kind).is_some() { kind } else { "Object" }),
+        let custom = self.custom.as_deref();
+        let schema = if custom.is_none_or(|custom| custom.extends_built_in)
+            && kinds::is_known(api_version, kind, self.dialect)
+        {
+            BUILT_IN.get(kind).or_else(|| BUILT_IN.get("Object"))?
+        } else {
+            let (group, version) = split_api_version(api_version);
+            custom?.definitions.get(custom?.names.get(&Type::new(group, version, kind))?)?
         };
-        Some(Shape { definitions, schema: definitions.get(name)? })
+        Some(Shape { custom, schema })
+    }
+}
+
+impl Custom {
+    fn definition(&self, name: &str) -> Option<&Node> {
+        let built_in = name.strip_prefix("io.k8s.").filter(|_| self.extends_built_in);
+        built_in
+            .and_then(|name| BUILT_IN.get(name.rsplit('.').next()?))
+            .or_else(|| self.definitions.get(name))
     }
 }
 
@@ -105,7 +118,7 @@ fn type_of(node: &Node) -> Type {
 /// The schema of one value.
 #[derive(Clone, Copy)]
 pub struct Shape<'a> {
-    definitions: &'a Node,
+    custom: Option<&'a Custom>,
     schema: &'a Node,
 }
 
@@ -124,7 +137,9 @@ impl<'a> Shape<'a> {
 
     fn follow(self, schema: &'a Node) -> Option<Self> {
         let schema = match schema.get("$ref").and_then(Node::text) {
-            Some(reference) => self.definitions.get(reference.strip_prefix("#/definitions/")?)?,
+            Some(reference) => {
+                self.custom?.definition(reference.strip_prefix("#/definitions/")?)?
+            }
             None => schema,
         };
         Some(Self { schema, ..self })

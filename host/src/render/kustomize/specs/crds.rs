@@ -2,7 +2,7 @@
 
 use super::{Configuration, References, Spec, Specs};
 use crate::diagnostic::Diagnostic;
-use crate::limits::CRD_FIELDS;
+use crate::limits::{CRD_FIELDS, NESTING};
 use crate::render::kustomize::model::Type;
 use crate::resource::{Map, Node};
 
@@ -44,7 +44,7 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn visit(&mut self, of: &Type, name: &'a str, parent: &str) -> Result<(), Diagnostic> {
-        if self.inside.contains(&name) || self.inside.len() > crate::limits::NESTING {
+        if self.inside.contains(&name) || self.inside.len() > NESTING {
             return Ok(());
         }
         self.inside.push(name);

@@ -19,6 +19,7 @@ use super::finish::order;
 use super::kustomization::{AS_GO, AS_GO_LENIENT, FieldSpec};
 use super::model::Type;
 use crate::diagnostic::Diagnostic;
+use crate::limits::FIELD_SPECS;
 use crate::resource::{Node, decode};
 
 /// Shared, so that merging a list with itself costs nothing. Nearly every merge is one.
@@ -43,6 +44,7 @@ impl Specs {
         if incoming.0.is_empty() || Arc::ptr_eq(&self.0, &incoming.0) {
             return Ok(self.clone());
         }
+        check_length(self.0.len().max(incoming.0.len()))?;
         let mut added: Vec<&Spec> = Vec::new();
         for spec in incoming.iter() {
             let is_same = |known: &&Spec| known.path == spec.path && spec.of.selects(&known.of);
@@ -178,10 +180,19 @@ impl Configuration {
     }
 }
 
+/// A merge compares each spec with every other.
+fn check_length(length: usize) -> Result<(), Diagnostic> {
+    if length > FIELD_SPECS {
+        return Err(Diagnostic::new(format!("a list has more than {FIELD_SPECS} field specs")));
+    }
+    Ok(())
+}
+
 fn merge_references(
     known: &[References],
     incoming: &[References],
 ) -> Result<Vec<References>, Diagnostic> {
+    check_length(known.len().max(incoming.len()))?;
     let mut merged = known.to_vec();
     for references in incoming {
         match merged.iter_mut().find(|known| known.to == references.to) {

@@ -5,6 +5,7 @@ use crate::diagnostic::Diagnostic;
 use crate::limits::NESTING;
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
 use crate::render::kustomize::specs::split;
+use crate::resource::yaml::Rules;
 use crate::resource::{List, Map, Node, Scalar, ScalarKind, Value, compile_regex};
 
 const DEFAULT: &str = "metadata.name";
@@ -27,14 +28,8 @@ enum Step {
     Every,
 }
 
-/// A field that is to be written.
-#[derive(Clone, Copy)]
-pub enum Field<'a> {
-    Old(&'a Node),
-    New,
-    /// Inside a string that holds JSON or YAML.
-    Embedded,
-}
+/// Gives a field its new value. A field that is being created has no old one.
+type Write<'a> = &'a dyn Fn(Option<&Node>) -> Result<Node, Diagnostic>;
 
 impl FieldPath {
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
@@ -94,12 +89,7 @@ impl FieldPath {
     }
 
     /// Rewrites each field at the path. It is an error if there is none and `create` is off.
-    pub fn set(
-        &self,
-        root: &Node,
-        create: bool,
-        write: &dyn Fn(Field<'_>) -> Result<Node, Diagnostic>,
-    ) -> Result<Node, Diagnostic> {
+    pub fn set(&self, root: &Node, create: bool, write: Write<'_>) -> Result<Node, Diagnostic> {
         let changed = Setter { create, write }.node(Some(root), &self.steps)?;
         changed.ok_or_else(|| {
             let fault = Diagnostic::new(format!("the object has no `{}`", self.text));
@@ -131,13 +121,13 @@ fn field_of<'a>(item: &'a Node, key: &str) -> Option<&'a str> {
 
 struct Setter<'a> {
     create: bool,
-    write: &'a dyn Fn(Field<'_>) -> Result<Node, Diagnostic>,
+    write: Write<'a>,
 }
 
 impl Setter<'_> {
     fn node(&self, node: Option<&Node>, steps: &[Step]) -> Rewritten {
         let [step, rest @ ..] = steps else {
-            return (self.write)(node.map_or(Field::New, Field::Old)).map(Some);
+            return (self.write)(node).map(Some);
         };
         let Some(node) = node.filter(|node| !node.is_null()) else {
             let empty = if matches!(step, Step::Key(_)) {
@@ -149,9 +139,7 @@ impl Setter<'_> {
         };
         match (&node.value, step) {
             (Value::Scalar(scalar), _) if scalar.kind == ScalarKind::String => {
-                let inner =
-                    Setter { create: self.create, write: &|_| (self.write)(Field::Embedded) };
-                embedded::edit(node, |document| inner.node(Some(document), steps))
+                embedded::edit(node, |document| self.node(Some(document), steps))
             }
             (Value::Map(map), Step::Key(key)) => match map.get(key) {
                 None if !self.create => Ok(None),
@@ -188,10 +176,7 @@ impl Setter<'_> {
         if !self.create || list.items().iter().any(is_alike) {
             return self.items(list, rest, |_, item| is_alike(item));
         }
-        let value = Node::from(Scalar::plain(
-            crate::resource::yaml::Rules::KUSTOMIZE_5.kind_of(value),
-            value,
-        ));
+        let value = Node::from(Scalar::plain(Rules::KUSTOMIZE_5.kind_of(value), value));
         let item = (!key.is_empty()).then(|| Map::from_iter([(key, value)]).into());
         self.append(list, item.as_ref(), rest)
     }

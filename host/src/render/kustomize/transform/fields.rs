@@ -61,7 +61,7 @@ pub fn add_affix(
         let of = tracked.original_id().of.clone();
         for spec in specs.selecting(&of).filter(|_| !keeps_its_name(&of, dialect)) {
             if spec.path == "metadata/name" {
-                tracked.remember_id(&cause)?;
+                tracked.remember_id();
                 match affix {
                     Affix::Prefix => tracked.prefixes.push(shared.clone()),
                     Affix::Suffix => tracked.suffixes.push(shared.clone()),

@@ -5,6 +5,7 @@ mod field_path;
 pub mod fields;
 pub mod images;
 pub mod namespace;
+mod picker;
 pub mod replacements;
 
 use anyhow::Result;

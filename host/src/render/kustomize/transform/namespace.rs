@@ -42,7 +42,7 @@ pub fn set(
         if tracked.is_from_helm {
             return Ok(());
         }
-        tracked.remember_id(&change.cause)?;
+        tracked.remember_id();
         change.apply(tracked)
     })?;
     Ok(resources.check_unique(namespace.origin)?)

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::field_path::{Field, FieldPath};
+use super::field_path::FieldPath;
+use super::picker::Picker;
 use crate::diagnostic::Diagnostic;
 use crate::limits::NESTING;
 use crate::render::kustomize::kustomization::{
@@ -10,13 +11,11 @@ use crate::render::kustomize::kustomization::{
 };
 use crate::render::kustomize::load::Content;
 use crate::render::kustomize::model::rewrite::{self, source_text};
-use crate::render::kustomize::model::{Budget, Id, Resources, Tracked, Type};
+use crate::render::kustomize::model::{Budget, Id, Resources, Type};
 use crate::render::kustomize::patch::warn_unmatched;
 use crate::render::kustomize::site::Site;
 use crate::resource::yaml::Rules;
-use crate::resource::{
-    Cause, Located, Node, Pattern, Scalar, ScalarKind, Selector, Target, Value, decode,
-};
+use crate::resource::{Cause, Located, Node, Scalar, ScalarKind, Value, decode};
 
 pub fn apply(
     site: Site<'_>,
@@ -62,7 +61,10 @@ fn source_value(replacement: &Replacement, resources: &Resources) -> Result<Node
         (Some(source), None) => {
             read_source(source, resources).map_err(|fault| fault.at(source.origin))
         }
-        (None, Some(text)) => Ok(Node::from(text.as_str()).at(text.origin)),
+        (None, Some(text)) => {
+            Ok(Node::from(Scalar::plain(Rules::KUSTOMIZE_5.kind_of(text), text.as_str()))
+                .at(text.origin))
+        }
         _ => Err(Diagnostic::new("a replacement takes either a `source` or a `sourceValue`")),
     }
 }
@@ -150,8 +152,8 @@ fn write_target(
         if path.length() + value.depth() > NESTING {
             return Err(Node::too_deep().at(cause.origin).into());
         }
-        let write = |field: Field<'_>| {
-            let written = written(value, field, &target.options)?;
+        let write = |old: Option<&Node>| {
+            let written = written(value, old, &target.options)?;
             budget.spend_on(&written).map(|()| written)
         };
         for &position in &positions {
@@ -166,32 +168,24 @@ fn write_target(
 }
 
 /// A scalar keeps its type and takes the value's text. A new one is typed by that text.
-fn written(value: &Node, field: Field<'_>, options: &FieldOptions) -> Result<Node, Diagnostic> {
-    let old = match field {
-        Field::Old(old) if old.as_scalar().is_none() && !options.delimiter.is_empty() => {
-            return Err(rewrite::expected("a string to split", old));
-        }
-        Field::Old(old) => old.as_scalar(),
-        Field::Embedded | Field::New => None,
-    };
-    match field {
-        Field::Old(_) if old.is_none() => return Ok(value.clone()),
-        Field::Embedded => return Ok(value.clone()),
-        Field::New if value.as_scalar().is_none() => return Ok(value.clone()),
-        _ => {}
+fn written(value: &Node, old: Option<&Node>, options: &FieldOptions) -> Result<Node, Diagnostic> {
+    let shape = old.unwrap_or(value);
+    if shape.as_scalar().is_none() {
+        return match options.delimiter.as_str() {
+            "" => Ok(value.clone()),
+            _ => Err(rewrite::expected("a string to split", shape)),
+        };
     }
-    let text = splice(old.map_or("", |old| &old.text), source_text(value), options);
+    let text = splice(old.map_or("", source_text), source_text(value), options);
     let kind = Rules::KUSTOMIZE_5.kind_of(&text);
-    let scalar = match (old, field) {
-        (Some(old), _) if old.kind == ScalarKind::String => {
-            Scalar { text: text.into(), ..old.clone() }
-        }
-        (Some(old), Field::Old(node)) if old.kind != kind => {
+    let scalar = match old.and_then(Node::as_scalar) {
+        Some(old) if old.kind == ScalarKind::String => Scalar { text: text.into(), ..old.clone() },
+        Some(old) if old.kind != kind => {
             return Err(Diagnostic::new(format!(
-                "the field holds {}, and the value is not one",
-                node.describe()
+                "the field holds {}, and the value does not",
+                shape.describe()
             ))
-            .cause(format!("the field is at {}", node.origin))
+            .cause(format!("the field is at {}", shape.origin))
             .hint(
                 "a field keeps its type: write it as a string, or leave it out and set `create`",
             ));
@@ -212,53 +206,4 @@ fn splice(old: &str, new: &str, options: &FieldOptions) -> String {
         Ok(index) => parts[index] = new,
     }
     parts.join(&options.delimiter)
-}
-
-/// A `select` or a `reject`. kustomize 5.7 compares its fields as text and 5.8 as regular
-/// expressions. Here either will do, so a name like `$(team)` matches itself.
-struct Picker<'a> {
-    /// Group, version, kind, name and namespace.
-    fields: [(&'a str, Option<Pattern>); 5],
-    labels: Selector,
-    annotations: Selector,
-}
-
-impl<'a> Picker<'a> {
-    fn new(target: &'a Target) -> Result<Self, Diagnostic> {
-        let fields =
-            [&target.group, &target.version, &target.kind, &target.name, &target.namespace];
-        Ok(Self {
-            fields: fields.map(|text| (text.as_str(), Pattern::new(text).ok())),
-            labels: target.label_selector.parse()?,
-            annotations: target.annotation_selector.parse()?,
-        })
-    }
-
-    fn exact_name(&self) -> Option<&str> {
-        let [.., (name, pattern), _] = &self.fields;
-        matches!(pattern, None | Some(Pattern::Exact(_))).then_some(name)
-    }
-
-    fn has_id(&self, tracked: &Tracked) -> bool {
-        tracked.ids().any(|id| {
-            let values = [&id.of.group, &id.of.version, &id.of.kind, &id.name, &id.namespace];
-            let agrees =
-                |((text, pattern), value): (&(&str, Option<Pattern>), &crate::resource::Text)| {
-                    value == text || pattern.as_ref().is_some_and(|pattern| pattern.matches(value))
-                };
-            self.fields.iter().zip(values).all(agrees)
-        })
-    }
-
-    fn has_labels(&self, tracked: &Tracked) -> bool {
-        self.labels.matches(tracked.object().labels())
-            && self.annotations.matches(tracked.object().annotations())
-    }
-
-    /// The ID and the selectors each reject on their own.
-    fn rejects(&self, tracked: &Tracked) -> bool {
-        let names_id = self.fields.iter().any(|(text, _)| !text.is_empty());
-        let names_labels = !self.labels.is_empty() || !self.annotations.is_empty();
-        (names_id && self.has_id(tracked)) || (names_labels && self.has_labels(tracked))
-    }
 }

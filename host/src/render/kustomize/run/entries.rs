@@ -1,22 +1,23 @@
-//! Goes down a tree of kustomizations, and runs each one's steps in kustomize's order.
+//! Follows a kustomization's entries to files, bases and components.
+//!
+//! A base is built once. A component is run each time, since it works on its parent's objects.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::accumulator::Accumulator;
-use super::kustomization::{Entry, Role, is_inline};
-use super::load::{Content, Folder, Loader, Parsed, Resource};
-use super::model::{Budget, Tracked};
-use super::provenance::{Provenance, Trail};
-use super::schema::{Api, KUBERNETES_VERSION};
-use super::site::{Site, objects_in};
-use super::specs::Configuration;
-use super::{Kustomization, View, finish, generate, plugins, transform};
+use super::{Level, Run};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::limits::{KUSTOMIZATION_DEPTH, KUSTOMIZATION_REPEATS};
+use crate::render::kustomize::View;
+use crate::render::kustomize::accumulator::Accumulator;
+use crate::render::kustomize::kustomization::{Entry, Role, is_inline};
+use crate::render::kustomize::load::{Content, Parsed, Resource};
+use crate::render::kustomize::model::Tracked;
+use crate::render::kustomize::provenance::{Provenance, Trail};
+use crate::render::kustomize::site::objects_in;
 use crate::resource::Text;
 
 /// The bases that are built already, by all that can change what one gives: the view, the folder,
@@ -29,32 +30,6 @@ type BaseKey = (View, PathBuf, bool, String);
 impl Bases {
     fn lock(&self) -> MutexGuard<'_, FxHashMap<BaseKey, Arc<Accumulator>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// One kustomization, in its place in the tree.
-pub struct Level<'a> {
-    pub kustomization: &'a Kustomization,
-    pub folder: &'a Folder,
-    /// The way to the folder, if `buildMetadata` asks where things came from.
-    pub trail: Option<Trail>,
-    pub parent: Option<&'a Level<'a>>,
-}
-
-impl Level<'_> {
-    fn chain(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |level| level.parent)
-    }
-
-    fn namespace(&self) -> &str {
-        let mut namespaces = self.chain().map(|level| level.kustomization.namespace.as_str());
-        namespaces.find(|namespace| !namespace.is_empty()).unwrap_or_default()
-    }
-
-    fn file_trail(&self) -> Option<Trail> {
-        let trail = self.trail.as_ref()?;
-        let file = self.kustomization.origin.path().unwrap_or_default();
-        Some(trail.join(&file.file_name().unwrap_or_default().to_string_lossy()))
     }
 }
 
@@ -71,125 +46,7 @@ enum Named {
     Folder(Child),
 }
 
-/// One build.
-pub struct Run<'a> {
-    loader: Loader<'a>,
-    bases: &'a Bases,
-    /// The first `openapi` that the build meets holds for the rest of it.
-    pub api: Api,
-    has_openapi: bool,
-    pub budget: Budget,
-    entered: FxHashSet<PathBuf>,
-    repeats: usize,
-}
-
-impl<'a> Run<'a> {
-    pub fn new(loader: Loader<'a>, bases: &'a Bases) -> Self {
-        Self {
-            loader,
-            bases,
-            api: Api::new(loader.options.dialect),
-            has_openapi: false,
-            budget: Budget::default(),
-            entered: FxHashSet::default(),
-            repeats: 0,
-        }
-    }
-
-    /// Runs all of a kustomization's steps but those that only the top one has.
-    pub fn accumulate(&mut self, level: &Level<'_>, into: &mut Accumulator) -> Result<()> {
-        let kustomization = level.kustomization;
-        let trail = level.file_trail();
-        self.choose_schema(level)?;
-        for entry in kustomization.all_resources() {
-            let application = level.parent.is_none().then(|| Text::from(entry.as_str()));
-            self.add_resource(level, entry, application.as_ref(), into)?;
-        }
-        self.configure(level, into)?;
-
-        generate::run_fields(self.site(level, &trail), kustomization, &mut into.resources)?;
-        for config in self.plugin_configs(level, &kustomization.generators)? {
-            plugins::generate(self.site(level, &trail), &config, &mut into.resources)?;
-        }
-        for entry in &kustomization.components {
-            self.apply_component(level, entry, into)?;
-        }
-        transform::run_fields(
-            self.site(level, &trail),
-            kustomization,
-            &into.configuration(),
-            &mut into.resources,
-        )?;
-        for config in self.plugin_configs(level, &kustomization.transformers)? {
-            plugins::transform(self.site(level, &trail), &config, &mut into.resources)?;
-        }
-        for config in self.plugin_configs(level, &kustomization.validators)? {
-            plugins::validate(self.site(level, &trail), &config, &into.resources)?;
-        }
-        for var in &kustomization.vars {
-            finish::vars::bind(var, &mut into.resources, &self.api)?;
-            into.declare(var)?;
-        }
-        Ok(())
-    }
-
-    fn site<'s>(&'s self, level: &'s Level<'s>, trail: &'s Option<Trail>) -> Site<'s> {
-        Site {
-            loader: self.loader,
-            folder: level.folder,
-            api: &self.api,
-            budget: &self.budget,
-            trail: trail.as_ref(),
-            namespace: level.namespace(),
-        }
-    }
-
-    fn defaults(&self) -> &'static Arc<Configuration> {
-        Configuration::defaults(self.api.dialect)
-    }
-
-    fn choose_schema(&mut self, level: &Level<'_>) -> Result<()> {
-        let Some(openapi) = level.kustomization.openapi.as_ref().filter(|_| !self.has_openapi)
-        else {
-            return Ok(());
-        };
-        let fault = |message: &str| Err(Diagnostic::new(message).at(openapi.origin).into());
-        match (openapi.path.as_str(), openapi.version.as_str()) {
-            ("", "") => return Ok(()),
-            ("", KUBERNETES_VERSION) => {}
-            ("", _) => return fault(&format!("the only built-in schema is {KUBERNETES_VERSION}")),
-            (path, "") => {
-                let file =
-                    self.loader.documents(level.folder, path, openapi.origin, Content::Settings)?;
-                self.api =
-                    self.api.with_schema(file.first()).map_err(|fault| fault.at(openapi.origin))?;
-            }
-            _ => return fault("`openapi` takes a `path` or a `version`, not both"),
-        }
-        self.has_openapi = true;
-        Ok(())
-    }
-
-    fn configure(&self, level: &Level<'_>, into: &mut Accumulator) -> Result<()> {
-        let read = |entry: &Entry| {
-            self.loader.documents(level.folder, entry, entry.origin, Content::Settings)
-        };
-        let mut own = Arc::clone(self.defaults());
-        let mut origin = level.kustomization.origin;
-        for entry in &level.kustomization.configurations {
-            origin = entry.origin;
-            let file = Configuration::read(read(entry)?.first(), self.api.dialect)?;
-            own = own.merge(&file).map_err(|fault| fault.at(origin))?.into();
-        }
-        into.configure(&own, self.defaults()).map_err(|fault| fault.at(origin))?;
-        for entry in &level.kustomization.crds {
-            let file = Configuration::from_crds(read(entry)?.first());
-            let merged = file.and_then(|file| into.configure(&file.into(), self.defaults()));
-            merged.map_err(|fault| fault.at(entry.origin))?;
-        }
-        Ok(())
-    }
-
+impl Run<'_> {
     fn resolve(&self, level: &Level<'_>, entry: &Entry) -> Result<Named> {
         Ok(match self.loader.resource(level.folder, entry, entry.origin)? {
             Resource::File(parsed) => Named::File(parsed),
@@ -207,7 +64,7 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn add_resource(
+    pub(super) fn add_resource(
         &mut self,
         level: &Level<'_>,
         entry: &Entry,
@@ -259,6 +116,7 @@ impl<'a> Run<'a> {
         }
         let mut base = Accumulator::default();
         self.enter(level, child, entry, Role::Base, &mut base)?;
+        base.resources.forget_indexes();
         let base = Arc::new(base);
         if level.trail.is_none() && !self.api.is_custom() {
             self.bases.lock().insert(key, Arc::clone(&base));
@@ -266,7 +124,7 @@ impl<'a> Run<'a> {
         Ok(base)
     }
 
-    fn apply_component(
+    pub(super) fn apply_component(
         &mut self,
         level: &Level<'_>,
         entry: &Entry,
@@ -331,11 +189,15 @@ impl<'a> Run<'a> {
     }
 
     /// The objects that `generators`, `transformers` or `validators` lists, inline ones first.
-    fn plugin_configs(&mut self, level: &Level<'_>, entries: &[Entry]) -> Result<Vec<Tracked>> {
+    pub(super) fn plugin_configs(
+        &mut self,
+        level: &Level<'_>,
+        entries: &[Entry],
+    ) -> Result<Vec<Tracked>> {
         let mut configs = Accumulator::default();
         let (inline, named): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| is_inline(entry));
         for entry in inline {
-            let parsed = Parsed::inline(entry, entry.origin, Content::Objects, self.api.dialect)?;
+            let parsed = Parsed::new(entry, entry.origin, Content::Objects, self.api.dialect)?;
             for config in self.track(&parsed, level.file_trail().map(Provenance::file))? {
                 configs.resources.push(config, entry.origin)?;
             }

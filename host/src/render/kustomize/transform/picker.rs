@@ -1,0 +1,53 @@
+//! A replacement's `select` or `reject`.
+//!
+//! kustomize 5.7 compares its fields as text and 5.8 as regular expressions. Here either will do,
+//! so a name like `$(team)` matches itself.
+
+use crate::diagnostic::Diagnostic;
+use crate::render::kustomize::model::Tracked;
+use crate::resource::{Pattern, Selector, Target};
+
+pub struct Picker<'a> {
+    /// Group, version, kind, name and namespace.
+    fields: [(&'a str, Option<Pattern>); 5],
+    labels: Selector,
+    annotations: Selector,
+}
+
+impl<'a> Picker<'a> {
+    pub fn new(target: &'a Target) -> Result<Self, Diagnostic> {
+        let fields =
+            [&target.group, &target.version, &target.kind, &target.name, &target.namespace];
+        Ok(Self {
+            fields: fields.map(|text| (text.as_str(), Pattern::new(text).ok())),
+            labels: target.label_selector.parse()?,
+            annotations: target.annotation_selector.parse()?,
+        })
+    }
+
+    pub fn exact_name(&self) -> Option<&str> {
+        let [.., (name, pattern), _] = &self.fields;
+        matches!(pattern, None | Some(Pattern::Exact(_))).then_some(name)
+    }
+
+    pub fn has_id(&self, tracked: &Tracked) -> bool {
+        tracked.ids().any(|id| {
+            let values = [&id.of.group, &id.of.version, &id.of.kind, &id.name, &id.namespace];
+            self.fields.iter().zip(values).all(|((text, pattern), value)| {
+                value == text || pattern.as_ref().is_some_and(|pattern| pattern.matches(value))
+            })
+        })
+    }
+
+    pub fn has_labels(&self, tracked: &Tracked) -> bool {
+        self.labels.matches(tracked.object().labels())
+            && self.annotations.matches(tracked.object().annotations())
+    }
+
+    /// The ID and the selectors each reject on their own.
+    pub fn rejects(&self, tracked: &Tracked) -> bool {
+        let names_id = self.fields.iter().any(|(text, _)| !text.is_empty());
+        let names_labels = !self.labels.is_empty() || !self.annotations.is_empty();
+        (names_id && self.has_id(tracked)) || (names_labels && self.has_labels(tracked))
+    }
+}
