@@ -1,5 +1,6 @@
 //! Development chores, run as `cargo xtask CHORE`. Each has a module with its `Args` and its `run`.
 
+mod bench;
 mod demo;
 mod guests;
 mod kfx;
@@ -12,6 +13,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
+    Bench(bench::Args),
     Demo(demo::Args),
     Guests(guests::Args),
     Kills(kills::Args),
@@ -20,6 +22,7 @@ enum Chore {
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
+        Chore::Bench(args) => bench::run(&args),
         Chore::Demo(args) => demo::run(&args),
         Chore::Guests(args) => guests::run(&args),
         Chore::Kills(args) => kills::run(&args),

@@ -1,0 +1,56 @@
+//! Runs commands in turns, so that a slow moment of the machine falls on all of them alike.
+
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use wait4::Wait4;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    pub peak_mib: f64,
+}
+
+/// Prints a table with a row for each command, and answers with the median cost of each.
+///
+/// A first run is not counted. It fills the page cache, and kfx's cache of compiled guests.
+pub fn table<const N: usize>(
+    title: &str,
+    runs: usize,
+    mut rows: [(&str, Command); N],
+) -> Result<[Cost; N]> {
+    for (_, command) in &mut rows {
+        once(command)?;
+    }
+    let mut samples = [const { Vec::new() }; N];
+    for _ in 0..runs {
+        for ((_, command), samples) in rows.iter_mut().zip(&mut samples) {
+            samples.push(once(command)?);
+        }
+    }
+    let costs = samples.map(|samples| Cost {
+        seconds: median(samples.iter().map(|cost| cost.seconds)),
+        peak_mib: median(samples.iter().map(|cost| cost.peak_mib)),
+    });
+    println!("\n| {title} | wall time | peak memory |\n| --- | ---: | ---: |");
+    for ((name, _), cost) in rows.iter().zip(costs) {
+        println!("| {name} | {:.3} s | {:.0} MiB |", cost.seconds, cost.peak_mib);
+    }
+    println!();
+    Ok(costs)
+}
+
+fn once(command: &mut Command) -> Result<Cost> {
+    let start = Instant::now();
+    let usage = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
+    let seconds = start.elapsed().as_secs_f64();
+    ensure!(usage.status.success(), "{command:?} ended with {}: run it to see why", usage.status);
+    Ok(Cost { seconds, peak_mib: usage.rusage.maxrss as f64 / f64::from(1 << 20) })
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

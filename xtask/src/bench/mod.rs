@@ -1,0 +1,78 @@
+//! Measures kfx beside its peers, and prints the figures as Markdown.
+
+mod measure;
+mod render;
+mod transformers;
+mod trees;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+/// Time kfx beside the programs that it stands in for
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to measure [default: all]
+    suites: Vec<Suite>,
+    /// Measure this binary, and do not build one
+    #[arg(long, value_name = "PATH")]
+    kfx: Option<PathBuf>,
+    /// How often to run each command
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    /// Kubeflow's `example`, beside kustomize
+    Kubeflow,
+    /// Ten times the objects, and ten times the bytes
+    Scale,
+    /// What transformers add, and a whole stock KfDef
+    Transformers,
+}
+
+/// What every suite works with.
+struct Bench {
+    kfx: PathBuf,
+    corpus: PathBuf,
+    /// For inputs, and for kfx's cache.
+    scratch: PathBuf,
+    runs: usize,
+}
+
+impl Bench {
+    fn kfx(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(&self.kfx);
+        command.arg(subcommand).env("XDG_CACHE_HOME", self.scratch.join("cache"));
+        command
+    }
+
+    fn kubeflow(&self) -> PathBuf {
+        self.corpus.join("kubeflow-v1.10/example")
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let bench = Bench {
+        kfx: match &args.kfx {
+            Some(path) => std::path::absolute(path)?,
+            None => crate::kfx::build("release")?,
+        },
+        corpus: testbed::corpus()?,
+        scratch: scratch.path().to_owned(),
+        runs: args.runs.into(),
+    };
+    println!("Medians of {} runs, on {} cores.", bench.runs, std::thread::available_parallelism()?);
+    for suite in if args.suites.is_empty() { Suite::value_variants() } else { &args.suites } {
+        match suite {
+            Suite::Kubeflow => render::kubeflow(&bench)?,
+            Suite::Scale => render::scale(&bench)?,
+            Suite::Transformers => transformers::run(&bench)?,
+        }
+    }
+    Ok(())
+}
