@@ -5,6 +5,11 @@ mod authoring;
 mod certificates;
 mod cluster_faults;
 mod function;
+mod kfdef;
+mod kustomize;
+mod kustomize_faults;
+mod lock;
+mod registry;
 mod rust_examples;
 mod stored_inventory;
 #[path = "../support/mod.rs"]

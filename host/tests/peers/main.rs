@@ -7,6 +7,7 @@ mod built_ins;
 mod function;
 mod images;
 mod kfdef;
+mod kustomize;
 mod shell;
 mod sources;
 #[path = "../support/mod.rs"]

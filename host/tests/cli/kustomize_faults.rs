@@ -1,0 +1,212 @@
+//! What kfx says of a kustomization that is wrong, or that asks for too much.
+
+use insta::assert_snapshot;
+
+use crate::support::Project;
+
+const SETTINGS: &str =
+    "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata: {a: b}\n";
+
+fn with_settings(fields: &str) -> Project {
+    Project::new()
+        .file("in.yaml", SETTINGS)
+        .file("kustomization.yaml", format!("resources: [in.yaml]\n{fields}"))
+}
+
+#[track_caller]
+fn assert_refused(project: &Project, folder: &str, words: &str) {
+    let message = project.kfx(["build", folder]).failure();
+    assert!(message.contains(words), "{message}");
+}
+
+#[test]
+fn an_error_names_the_line_the_object_and_the_chain_of_kustomizations() {
+    let project = with_settings(
+        "patches:\n- target: {kind: ConfigMap}\n  patch: |\n    - {op: remove, path: /data/x}\n",
+    )
+    .file("envs/dev/kustomization.yaml", "namespace: dev\nresources:\n- ../shared\n")
+    .file("envs/shared/kustomization.yaml", "resources:\n- ../../base\n");
+    for name in ["in.yaml", "kustomization.yaml"] {
+        project.write(&format!("base/{name}"), project.read(name));
+    }
+    assert_snapshot!(project.kfx(["build", "envs/dev"]), @r"
+    exit: 1
+    stderr:
+    error: base/kustomization.yaml:5: the object has no /data/x
+      |
+    5 |     - {op: remove, path: /data/x}
+      |     ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      |
+      = note: while applying `patches` (base/kustomization.yaml:5) to ConfigMap/settings (base/in.yaml:1)
+      = note: included from envs/shared/kustomization.yaml:2
+      = note: included from envs/dev/kustomization.yaml:3
+    ");
+}
+
+#[test]
+fn each_mistake_is_named_at_its_line() {
+    for (fields, words) in [
+        ("namePrefx: a", "kustomization.yaml:2: unknown key `namePrefx`"),
+        (
+            "images: [{name: a, newTag: 1.2}]",
+            "kustomization.yaml:2: `newTag` takes a string, not a number",
+        ),
+        ("bases: [gone]", "kustomization.yaml:2: gone does not exist"),
+        ("bases: [./in.yaml]", "kustomization.yaml:2: ConfigMap/settings is in the build twice"),
+        ("bases: [.]", "that is a cycle"),
+        (
+            "components: [in.yaml]",
+            "kustomization.yaml:2: `in.yaml` is a file, but a component is a folder",
+        ),
+        (
+            "configMapGenerator: [{name: settings}]",
+            "kustomization.yaml:2: ConfigMap/default/settings exists already",
+        ),
+        ("configMapGenerator: [{name: setings, behavior: merge}]", "did you mean `settings`?"),
+        (
+            "patches: [{patch: '{apiVersion: v2, kind: ConfigMap, metadata: {name: settings}}'}]",
+            "has the apiVersion `v1`",
+        ),
+        (
+            "patches: [{patch: '{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: []}'}]",
+            "in.yaml:5",
+        ),
+        (
+            "replicas: [{name: web, count: 1}]",
+            "kustomization.yaml:2: nothing named `web` has replicas",
+        ),
+        (
+            "replacements: [{sourceValue: a, targets: [{select: {}, fieldPaths: [data.x]}]}]",
+            "has no `data.x`",
+        ),
+        (
+            "vars: [{name: A, objref: {kind: Service, name: web}}]",
+            "names Service/web, which is not in the build",
+        ),
+        ("helmCharts: [{name: web}]", "pass `--enable-helm`"),
+        (
+            "transformers: ['{apiVersion: example.com/v1, kind: Sed, metadata: {name: s}}']",
+            "kfx transformer",
+        ),
+    ] {
+        assert_refused(&with_settings(fields), ".", words);
+    }
+}
+
+#[test]
+fn a_broken_secret_generator_does_not_show_its_value() {
+    for generator in [
+        "literals: [hunter2]",
+        "literals: [k=hunter2, k=hunter2]",
+        "literals: [k=a], envs: [s.env]",
+    ] {
+        let project = with_settings(&format!("secretGenerator: [{{name: s, {generator}}}]"))
+            .file("s.env", "k=hunter2");
+        let message = project.kfx(["build", "."]).failure();
+        assert!(
+            message.contains("kustomization.yaml:2") && !message.contains("hunter2"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_file_outside_the_folder_needs_the_restriction_lifted() {
+    let project = with_settings("").file("app/kustomization.yaml", "resources: [../in.yaml]");
+    assert_refused(&project, "app", "in.yaml is not in or below app");
+    assert_eq!(project.build(["app", "--load-restrictor=LoadRestrictionsNone"]).len(), 1);
+    assert_eq!(project.build(["app", "--kustomize-version=3"]).len(), 1);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_may_lead_anywhere_inside_the_folder_and_nowhere_else() {
+    let project = with_settings("")
+        .file("app/kustomization.yaml", "resources: [link/in.yaml]")
+        .file("app/real/in.yaml", SETTINGS);
+    let link = project.path("app/link");
+    std::os::unix::fs::symlink("real", &link).unwrap();
+    assert_eq!(project.build(["app"]).len(), 1);
+    std::fs::remove_file(&link).unwrap();
+    std::os::unix::fs::symlink("..", &link).unwrap();
+    assert_refused(&project, "app", "is not in or below app");
+}
+
+#[test]
+fn dialect_3_refuses_newer_fields_and_patches_that_disagree() {
+    let refusal = |project: Project| project.kfx(["build", ".", "--kustomize-version=3"]).failure();
+    assert!(
+        refusal(with_settings("replacements: []")).contains("kustomize 3 has no `replacements`")
+    );
+    let project = with_settings("patchesStrategicMerge: [in.yaml, other.yaml]")
+        .file("other.yaml", SETTINGS.replace("a: b", "a: c"));
+    assert!(
+        refusal(project).contains("other.yaml:5: two patches of ConfigMap/settings set this field")
+    );
+}
+
+/// Folders `0` to `depth`. Each but the first has the fields that `level` gives for the one below.
+fn tower(depth: usize, level: impl Fn(usize) -> String) -> Project {
+    let project = Project::new()
+        .file("0/in.yaml", SETTINGS)
+        .file("0/kustomization.yaml", "resources: [in.yaml]");
+    (0..depth).fold(project, |project, below| {
+        project.file(&format!("{}/kustomization.yaml", below + 1), level(below))
+    })
+}
+
+#[test]
+fn kustomizations_nest_up_to_the_limit() {
+    let project = tower(100, |below| format!("resources: [../{below}]"));
+    assert_eq!(project.build(["99"]).len(), 1);
+    assert_refused(&project, "100", "nested more than 100 deep");
+}
+
+#[test]
+fn a_diamond_that_doubles_at_each_level_is_refused() {
+    let project = tower(40, |below| format!("resources: [../a{below}, ../b{below}]"));
+    project.write("0/in.yaml", SETTINGS.replace("a: b", &format!("a: {}", "b".repeat(1 << 20))));
+    for (side, below) in (0..40).flat_map(|below| [("a", below), ("b", below)]) {
+        project.write(
+            &format!("{side}{below}/kustomization.yaml"),
+            format!("resources: [../{below}]\nnamePrefix: {side}"),
+        );
+    }
+    assert_refused(&project, "40", "more than 100000 objects or 512 MiB");
+}
+
+#[test]
+fn components_that_double_at_each_level_are_refused() {
+    let project =
+        tower(40, |below| format!("kind: Component\ncomponents: [../{below}, ../{below}]"));
+    project.write("0/kustomization.yaml", "kind: Component\nnamespace: a");
+    assert_refused(&project, "40", "repeats kustomizations more than 20000 times");
+}
+
+#[test]
+fn a_value_copied_into_itself_is_refused() {
+    let copies: String =
+        (0..60).map(|n| format!("    - {{op: copy, from: /data, path: /data/{n}}}\n")).collect();
+    let project = with_settings(&format!("patches:\n- target: {{}}\n  patch: |\n{copies}"));
+    project.write("in.yaml", SETTINGS.replace("a: b", &format!("a: {}", "b".repeat(1 << 12))));
+    assert_refused(&project, ".", "copy more than 256 MiB");
+}
+
+#[test]
+fn field_specs_are_taken_up_to_the_limit() {
+    let with_specs = |count| {
+        let specs: String = (0..count).map(|n| format!("- path: p{n}\n")).collect();
+        with_settings("configurations: [c.yaml]").file("c.yaml", format!("labels:\n{specs}"))
+    };
+    assert_eq!(with_specs(2000).build(["."]).len(), 1);
+    assert_refused(&with_specs(2001), ".", "more than 2000 field specs");
+}
+
+#[test]
+fn a_fault_in_an_inline_patch_is_at_its_own_line() {
+    let patch = SETTINGS.replace("{a: b}", "[]").replace('\n', "\n    ");
+    for start in ["patchesStrategicMerge:\n- |", "patches:\n- patch: |"] {
+        let project = with_settings(&format!("{start}\n    {patch}"));
+        assert_refused(&project, ".", "kustomization.yaml:8: the patch has a list");
+    }
+}
