@@ -165,8 +165,3 @@ fn resolve_links(path: &Path, known: &Path) -> PathBuf {
     let mut unknown = path.ancestors().take_while(|ancestor| !known.starts_with(ancestor));
     if unknown.any(Path::is_symlink) { real(path) } else { path.to_owned() }
 }
-
-/// Trying such a URL as a repository would only hide why the file was refused.
-fn names_manifest(url: &url::Url) -> bool {
-    [".yaml", ".yml", ".json"].iter().any(|end| url.path().ends_with(end))
-}
