@@ -1,5 +1,6 @@
 //! Measures kfx beside its peers, and prints the figures as Markdown.
 
+mod apply;
 mod measure;
 mod render;
 mod transformers;
@@ -32,6 +33,8 @@ enum Suite {
     Scale,
     /// What transformers add, and a whole stock KfDef
     Transformers,
+    /// Installing Kubeflow and applying it again, beside kubectl
+    Apply,
 }
 
 /// What every suite works with.
@@ -72,6 +75,7 @@ pub fn run(args: &Args) -> Result<()> {
             Suite::Kubeflow => render::kubeflow(&bench)?,
             Suite::Scale => render::scale(&bench)?,
             Suite::Transformers => transformers::run(&bench)?,
+            Suite::Apply => apply::run(&bench)?,
         }
     }
     Ok(())
