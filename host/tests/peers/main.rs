@@ -8,6 +8,7 @@ mod function;
 mod images;
 mod kfdef;
 mod kustomize;
+mod registry;
 mod shell;
 mod sources;
 #[path = "../support/mod.rs"]
