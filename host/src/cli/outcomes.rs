@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Format;
 use crate::cluster::{Action, Outcome, Report};
 use crate::diagnostic::{Diagnostic, print_error};
-use crate::terminal::{self, BOLD, printable, styled};
+use crate::terminal::{self, BOLD, counted, printable, styled};
 
 /// Each failure goes to stderr as an error, and the rest to stdout.
 pub fn print(report: &Report, format: Format) -> Result<ExitCode> {
@@ -31,11 +31,33 @@ pub fn print_failures(report: &Report) {
         skipped.retain(|outcome| reasons.insert(outcome.trouble.as_ref().map(|t| &t.message)));
         causes = skipped;
     }
+    let mut unready = Vec::new();
     for outcome in causes {
         let Some(trouble) = &outcome.trouble else { continue };
-        let error = Diagnostic::new(format!("{}: {}", outcome.subject.identity, trouble.message));
-        let error = trouble.hint.iter().fold(error.at(outcome.origin), Diagnostic::hint);
-        print_error(&error.into());
+        let line = format!("{}: {}", outcome.subject.identity, trouble.message);
+        match outcome.action.is_applied() {
+            true => unready.push((line, &trouble.hint)),
+            false => print_error(
+                &trouble
+                    .hint
+                    .iter()
+                    .fold(Diagnostic::new(line).at(outcome.origin), Diagnostic::hint)
+                    .into(),
+            ),
+        }
+    }
+    if !unready.is_empty() {
+        let lines = Vec::from_iter(unready.iter().map(|(line, _)| line.as_str()));
+        let error =
+            Diagnostic::new(format!("{} did not become ready", counted(lines.len(), "object")))
+                .cause(lines.join("\n"));
+        print_error(
+            &unready
+                .iter()
+                .filter_map(|(_, hint)| hint.as_ref())
+                .fold(error, Diagnostic::hint)
+                .into(),
+        );
     }
 }
 
