@@ -1,5 +1,6 @@
 //! Kills kfx in the middle of installing, upgrading and deleting Kubeflow.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -7,7 +8,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::kills::{Drill, Moments};
-use testbed::{ControlPlane, corpus, without_proxy};
+use testbed::{ControlPlane, corpus, stdout_of, without_proxy};
 
 /// Kill kfx at seeded moments of Kubeflow's install, upgrade and delete, and check the next run
 #[derive(clap::Args)]
@@ -27,7 +28,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let (undisturbed, kinds) = {
         let plane = ControlPlane::start()?;
-        let kinds = served_kinds(&plane, &kfx, folder.path())?;
+        let kinds = installed_kinds(&plane, &kfx, folder.path())?;
         (drill(&plane, &kfx, folder.path(), &kinds, |drill| drill.undisturbed())?, kinds)
     };
     for seed in 0..args.seeds {
@@ -61,15 +62,15 @@ fn write_configs(folder: &Path) -> Result<()> {
 }
 
 /// The kinds of the install's objects, and those that kfx keeps its records in.
-fn served_kinds(plane: &ControlPlane, kfx: &Path, folder: &Path) -> Result<String> {
+fn installed_kinds(plane: &ControlPlane, kfx: &Path, folder: &Path) -> Result<String> {
     let mut preview =
         command(plane, kfx, folder, "run install.yaml --dry-run=server --output json");
-    let report: Value = testbed::stdout_of(&mut preview)?.parse()?;
+    let report: Value = stdout_of(&mut preview)?.parse()?;
     let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
     let objects = report["objects"].as_array().into_iter().flatten();
     let kinds =
         objects.map(|object| format!("{}.{}", text(&object["kind"]), text(&object["group"])));
-    let kinds = std::collections::BTreeSet::from_iter(kinds.chain(["leases".to_owned()]));
+    let kinds = BTreeSet::from_iter(kinds.chain(["leases".to_owned()]));
     Ok(Vec::from_iter(kinds.iter().map(|kind| kind.trim_end_matches('.'))).join(","))
 }
 

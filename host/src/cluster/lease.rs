@@ -4,6 +4,7 @@
 //! So a run that is refused has written nothing, and a plan that is carried out is not stale.
 
 use std::fs::File;
+use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -44,7 +45,7 @@ impl Vacancy {
             let Some((held, holder)) = lease.as_ref().and_then(|l| Some((l, holder(l)?))) else {
                 return Ok(Self(lease));
             };
-            if has_died(holder) {
+            if abandoned_file(holder).is_some() {
                 return Ok(Self(lease));
             }
             let waiting = format!("another run of {installation} is under way: {holder}");
@@ -78,7 +79,7 @@ impl Vacancy {
         api: &'a Api,
         installation: &'a Installation,
     ) -> Result<Option<Held<'a>>> {
-        let (holder, token) = new_holder();
+        let (name, token) = new_holder();
         let mut lease = self.0.clone().unwrap_or_default();
         lease.metadata.name = Some(installation.slug());
         let labels = lease.metadata.labels.get_or_insert_default();
@@ -91,12 +92,17 @@ impl Vacancy {
             ..LeaseSpec::default()
         });
         let mut held =
-            Held { api, installation, lease, holder, renewed: Instant::now(), _token: token };
+            Held { api, installation, lease, holder: name, renewed: Instant::now(), _token: token };
         match held.write(true).await {
             Err(fault) if fault.reason == Reason::Stale => Ok(None),
             Err(fault) if fault.reason == Reason::NotFound && self.exists() => Ok(None),
             Err(fault) => Err(fault.during("take the installation's Lease").into()),
-            Ok(()) => Ok(Some(held)),
+            Ok(()) => {
+                if let Some(file) = self.0.as_ref().and_then(holder).and_then(abandoned_file) {
+                    let _ = std::fs::remove_file(file);
+                }
+                Ok(Some(held))
+            }
         }
     }
 }
@@ -197,11 +203,11 @@ fn new_holder() -> (String, Option<NamedTempFile>) {
     (holder, file.filter(|file| file.as_file().try_lock().is_ok()))
 }
 
-/// Whether the holder ran on this machine and was killed: its file is here, and not locked.
-fn has_died(holder: &str) -> bool {
-    let token = holder.rsplit_once(TOKEN_PREFIX).map(|(_, token)| token);
-    token.filter(|token| token.chars().all(|c| c.is_ascii_alphanumeric())).is_some_and(|token| {
-        let file = File::open(std::env::temp_dir().join(format!("{TOKEN_PREFIX}{token}")));
-        file.is_ok_and(|file| file.try_lock().is_ok())
-    })
+/// The file of a holder that ran on this machine and was killed: it is here, and not locked.
+fn abandoned_file(holder: &str) -> Option<PathBuf> {
+    let (_, token) = holder.rsplit_once(TOKEN_PREFIX)?;
+    token.chars().all(|c| c.is_ascii_alphanumeric()).then_some(())?;
+    let path = std::env::temp_dir().join(format!("{TOKEN_PREFIX}{token}"));
+    File::open(&path).ok()?.try_lock().ok()?;
+    Some(path)
 }

@@ -2,6 +2,7 @@
 //!
 //! The look is taken on other threads while the caller assembles the list, which needs only CPU.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -170,10 +171,10 @@ impl Look {
             discovery = api.discover_when_ready().await.map_err(undiscovered)?;
         }
 
-        let mut visible = Vec::new();
+        let mut visible = BTreeSet::new();
         for (share, object, _) in store.inventory.entries() {
             if self.scope != Some(Scope::Namespaced) || share == Scope::Namespaced {
-                visible.push(object);
+                visible.insert(object);
             }
         }
         let mut survey = Survey::default();

@@ -81,7 +81,10 @@ impl Cluster {
         self.api.conceal(desired.redactor());
         let mut homes = Homes::new(self, &desired);
         let own = desired.items.iter().filter(|item| self.selection.has_share(item.share));
-        let objects = own.map(|item| &item.identity).chain(homes.identities()).collect();
+        let needed = own.clone().flat_map(|item| &item.needs).map(|need| &need.on);
+        let needed = needed.filter(|object| desired.position(object).is_some());
+        let objects =
+            own.map(|item| &item.identity).chain(needed).chain(homes.identities()).collect();
         let mut survey = snapshot.survey.clone();
         survey.extend(&self.api, &snapshot.discovery, objects).await;
         homes.subtract(&survey);

@@ -9,10 +9,12 @@ use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, Object, Scope, Scopes, Text};
 use crate::terminal::counted;
 
+/// What the list's CRDs define, by group and kind.
+pub type Defined = FxHashMap<(Text, Text), Vec<Resource>>;
+
 pub struct Kinds<'a> {
     discovery: &'a Discovery,
-    /// What the list's CRDs define, by group and kind.
-    defined: FxHashMap<(Text, Text), Vec<Resource>>,
+    pub defined: Defined,
     /// The groups of the list's APIServices.
     aggregated: FxHashSet<&'a str>,
     scopes: Scopes,

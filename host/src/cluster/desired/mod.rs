@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
 
-use self::kinds::Kinds;
+use self::kinds::{Defined, Kinds};
 use super::Installation;
 use super::api::{Discovery, Resource};
 use crate::cluster::well_known::{RBAC, namespace};
@@ -45,6 +45,7 @@ pub struct Desired {
     pub home_namespaces: Vec<String>,
     index: FxHashMap<Identity, usize>,
     left_out: FxHashSet<Identity>,
+    defined: Defined,
 }
 
 /// What a config amounts to.
@@ -75,6 +76,7 @@ impl Desired {
             home_namespaces: wanted.home_namespaces,
             index: FxHashMap::default(),
             left_out: wanted.left_out.into_iter().map(|object| kinds.place(object)).collect(),
+            defined: kinds.defined,
         };
         for item in items {
             desired.add(item?)?;
@@ -91,6 +93,15 @@ impl Desired {
     /// True as well of an object that has moved to an application that this run leaves out.
     pub fn is_in_config(&self, identity: &Identity) -> bool {
         self.index.contains_key(identity) || self.left_out.contains(identity)
+    }
+
+    /// Where `object` is once the list is applied, which may retire the version that is `served`.
+    pub fn serving<'a>(&'a self, object: &Identity, served: &'a Resource) -> &'a Resource {
+        let defined = self.defined.get(&(object.group.clone(), object.kind.clone()));
+        defined
+            .filter(|versions| !versions.contains(served))
+            .and_then(|versions| versions.first())
+            .unwrap_or(served)
     }
 
     pub fn redactor(&self) -> Redactor {

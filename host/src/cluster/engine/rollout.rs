@@ -18,6 +18,7 @@ use crate::cluster::Wait;
 use crate::cluster::api::{Backoff, Discovery, Fault, Reason};
 use crate::cluster::desired::Item;
 use crate::cluster::live::readiness::{State, is_inert};
+use crate::cluster::live::survey::Live;
 use crate::cluster::plan::{Plan, Step};
 use crate::cluster::report::{Action, Outcome, Trouble};
 use crate::cluster::well_known::{is_definition, is_namespace};
@@ -90,8 +91,13 @@ impl Rollout<'_> {
         step: Step,
     ) -> (Action, Option<Trouble>, Option<Written>) {
         let announce = |applied| drop(self.applied[place].set(applied));
-        let needs = item.needs.iter().map(|need| self.satisfy(item, step, need));
-        if let Err(Halt(action, reason)) = try_join_all(needs).await {
+        let needs = async {
+            if step.may_write() {
+                self.find_other_scopes_part(item)?;
+            }
+            try_join_all(item.needs.iter().map(|need| self.satisfy(item, step, need))).await
+        };
+        if let Err(Halt(action, reason)) = needs.await {
             announce(Err(Halt(action, reason.clone())));
             return (action, Some(Trouble::new(reason)), None);
         }
@@ -128,7 +134,6 @@ impl Rollout<'_> {
         };
         let (target, target_step) = (&self.plan.desired.items[place], self.plan.steps[place]);
         match target_step {
-            Step::Elsewhere if step.may_write() => Box::pin(self.find_elsewhere(target)).await?,
             Step::Elsewhere => {}
             _ => self.applied[place].wait().await.clone()?,
         }
@@ -156,13 +161,18 @@ impl Rollout<'_> {
         halt_unless_ready(&need, state)
     }
 
-    async fn find_elsewhere(&self, target: &Item) -> Result<(), Halt> {
-        match &target.resource {
-            Some(resource) if self.waiter.exists(&target.identity, resource).await => Ok(()),
-            _ => Err(Halt(
-                Action::Waiting,
-                format!("{} is for --scope {} to apply", target.identity, target.share),
-            )),
+    /// Checked before any wait, which might be for something that only the other scope brings about.
+    fn find_other_scopes_part(&self, item: &Item) -> Result<(), Halt> {
+        let Plan { desired, steps, survey, .. } = self.plan;
+        let places = item.needs.iter().filter_map(|need| desired.position(&need.on));
+        let mut others = places
+            .filter(|&place| steps[place] == Step::Elsewhere)
+            .map(|place| &desired.items[place]);
+        match others.find(|other| matches!(survey.live(&other.identity), Live::Absent)) {
+            Some(Item { identity, share, .. }) => {
+                Err(Halt(Action::Waiting, format!("{identity} is for --scope {share} to apply")))
+            }
+            None => Ok(()),
         }
     }
 
@@ -247,11 +257,8 @@ impl Rollout<'_> {
         match self.waiter.wait(&item.subject(), &need, item.resource.as_ref(), self.deadline).await
         {
             State::Ready => Ok(()),
-            State::Pending(why) => {
-                Err(Trouble::new(format!("timed out waiting for it to be ready: {why}"))
-                    .hint(MORE_TIME))
-            }
-            State::Failed(why) => Err(Trouble::new(format!("it will not become ready: {why}"))),
+            State::Pending(why) => Err(Trouble::new(format!("timed out: {why}")).hint(MORE_TIME)),
+            State::Failed(why) => Err(Trouble::new(why)),
         }
     }
 

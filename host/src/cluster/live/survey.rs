@@ -1,6 +1,6 @@
 //! Reads the metadata of many live objects, with one list for each kind and namespace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -22,7 +22,7 @@ pub struct Survey(FxHashMap<Identity, Live>);
 
 impl Survey {
     /// Looks at those of `objects` that it has not seen yet.
-    pub async fn extend(&mut self, api: &Api, discovery: &Discovery, objects: Vec<&Identity>) {
+    pub async fn extend(&mut self, api: &Api, discovery: &Discovery, objects: BTreeSet<&Identity>) {
         let mut collections: BTreeMap<Collection, Vec<&Identity>> = BTreeMap::new();
         for object in objects {
             match discovery.preferred(object) {

@@ -102,7 +102,9 @@ impl Removals {
                             removals.deletions.push(Deletion {
                                 subject,
                                 needs: entry.needs.clone(),
-                                from: resource.holding(object),
+                                from: desired
+                                    .map_or(resource, |d| d.serving(object, resource))
+                                    .holding(object),
                                 live: ObjectMeta::clone(live),
                                 propagation: Propagation::Background,
                             });

@@ -247,3 +247,18 @@ fn an_object_marked_to_keep_in_this_very_run_is_not_recreated() {
     assert_says(&site.kfx("run --recreate").stderr, &["never recreates it"]);
     assert_eq!(site.get("configmap/frozen")["data"]["a"], "b");
 }
+
+#[test]
+#[ignore = "needs an API server"]
+fn prune_finds_an_object_whose_version_the_same_run_retires() {
+    let site = Site::new("retired", &[CRD, ACCOUNT, &widget("old")]);
+    site.run();
+    let retired =
+        "- {name: v1, served: false, storage: false, schema: {openAPIV3Schema: {type: object}}}";
+    site.want(&[&CRD.replace("- name: v1", &format!("{retired}\n    - name: v2")), ACCOUNT]);
+    site.kfx("run").success();
+    assert_eq!(
+        site.kubectl("get --raw=/apis/$SITE.example.com/v2/widgets").matches("old").count(),
+        0
+    );
+}

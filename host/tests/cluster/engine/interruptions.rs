@@ -38,15 +38,13 @@ fn fixture(release: usize) -> String {
 fn killed_at_any_moment_the_next_run_ends_as_an_undisturbed_one() {
     let plane = ControlPlane::start().unwrap();
     let site = Site::on(&plane, "default", &[]);
-    let drill = Drill {
-        plane: &plane,
-        kinds: KINDS,
-        phases: &[
-            &|| (site.want(&[&fixture(0)]), site.command("run --wait none")).1,
-            &|| (site.want(&[&fixture(1)]), site.command("run --wait none")).1,
-            &|| site.command("delete --delete-data --yes"),
-        ],
+    let install = |release| {
+        site.want(&[&fixture(release)]);
+        site.command("run --wait none")
     };
+    let delete = || site.command("delete --delete-data --yes");
+    let drill =
+        Drill { plane: &plane, kinds: KINDS, phases: &[&|| install(0), &|| install(1), &delete] };
     let undisturbed = drill.undisturbed().unwrap();
     let mut kills = 0;
     for seed in 0..20 {

@@ -1,7 +1,11 @@
 //! An administrator and a user with no other rights share one installation.
 
+use serde_json::json;
+use testbed::{ControlPlane, Webhooks, corpus};
+
 use super::manifests::*;
 use super::site::{Site, USERS, assert_says, summary};
+use crate::standin::StandIn;
 
 const GRANTS: &str = "
 apiVersion: rbac.authorization.k8s.io/v1
@@ -26,7 +30,8 @@ fn as_user(site: &Site, user: &str, line: &str) -> String {
 }
 
 fn grant(site: &Site, user: &str) {
-    site.kubectl_with("apply", &[&site.kfx(&format!("rbac --user {user}")).success().stdout]);
+    let roles = site.kfx(&format!("rbac --user {user}")).success().stdout;
+    site.plane.kubectl_with_input(["apply", "--filename=-"], &roles).unwrap();
 }
 
 #[test]
@@ -76,4 +81,21 @@ fn a_user_is_told_every_permission_that_they_lack() {
     let refusal = site.refusal(&run);
     assert_says(&refusal, &["deployments.apps", "escalate Role/denied/killer"]);
     assert!(!refusal.contains("configmaps"), "{refusal}");
+}
+
+#[test]
+#[ignore = "needs an API server and the corpus"]
+fn three_runs_finish_kubeflow() {
+    let plane = ControlPlane::options().webhooks(Webhooks::On).user(USERS[0]).start().unwrap();
+    let _controllers = StandIn::start(&plane);
+    let site = Site::on(&plane, "kubeflow", &[]);
+    let example = corpus().unwrap().join("kubeflow-v1.10/example");
+    site.configure(&json!([{"kustomize": example}]).to_string());
+
+    let run = |line: &str| summary(&site.kfx(line).success());
+    assert_eq!(run("run --scope cluster"), "294 created, 12 waiting");
+    grant(&site, USERS[0]);
+    assert_eq!(run(&as_user(&site, USERS[0], "run")), "305 created");
+    assert_eq!(run("run --scope cluster"), "12 created, 294 unchanged");
+    assert_eq!(run("run"), "611 unchanged");
 }
