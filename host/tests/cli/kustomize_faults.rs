@@ -22,7 +22,7 @@ fn assert_refused(project: &Project, folder: &str, words: &str) {
 #[test]
 fn an_error_names_the_line_the_object_and_the_chain_of_kustomizations() {
     let project = with_settings(
-        "patches:\n- target: {kind: ConfigMap}\n  patch: |\n    - {op: remove, path: /data/x}\n",
+        "patches:\n- target: {kind: ConfigMap}\n  patch: |\n    - {op: remove, path: /colour}\n",
     )
     .file("envs/dev/kustomization.yaml", "namespace: dev\nresources:\n- ../shared\n")
     .file("envs/shared/kustomization.yaml", "resources:\n- ../../base\n");
@@ -32,9 +32,9 @@ fn an_error_names_the_line_the_object_and_the_chain_of_kustomizations() {
     assert_snapshot!(project.kfx(["build", "envs/dev"]), @r"
     exit: 1
     stderr:
-    error: base/kustomization.yaml:5: the object has no /data/x
+    error: base/kustomization.yaml:5: the object has no /colour
       |
-    5 |     - {op: remove, path: /data/x}
+    5 |     - {op: remove, path: /colour}
       |     ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
       |
       = note: while applying `patches` (base/kustomization.yaml:5) to ConfigMap/settings (base/in.yaml:1)
