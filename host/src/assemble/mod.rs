@@ -103,7 +103,7 @@ impl Loaded {
         let configured = match &self.root {
             Root::Pipeline(pipeline) => pipeline.name.as_deref(),
             Root::KfDef(kfdef) => Some(kfdef.name.as_str())
-                .filter(|_| kfdef.is_named || self.location.path().is_some()),
+                .filter(|_| kfdef.is_named || self.location != Location::Stdin),
             Root::Kustomization => None,
         };
         self.request.name.as_deref().or(configured).filter(|name| !name.is_empty()).ok_or_else(|| {

@@ -78,6 +78,12 @@ impl Project {
     }
 
     fn clear_bindings(&self) -> Result<PathBuf> {
+        // Any Python or JavaScript project may have a folder of that name.
+        if !self.root.join(WIT).is_dir() {
+            return Err(Diagnostic::new(format!("{} has no {WIT}", self.name))
+                .hint("if it is a transformer's project, run `kfx transformer update`")
+                .into());
+        }
         let folder = self.root.join(BINDINGS);
         if folder.exists() {
             fs::remove_dir_all(&folder).context("cannot replace the bindings")?;

@@ -21,9 +21,9 @@ mod rbac;
 mod run;
 mod schema;
 mod status;
-mod transformer;
 #[cfg(test)]
 mod tests;
+mod transformer;
 mod vendor;
 mod watch;
 

@@ -4,8 +4,8 @@
 //! `cargo test --workspace --test cluster -- --ignored`.
 
 mod built_ins;
-mod kubeflow;
 mod engine;
+mod kubeflow;
 mod standin;
 #[path = "../support/mod.rs"]
 mod support;

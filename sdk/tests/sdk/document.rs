@@ -134,6 +134,7 @@ fn any_run_of_edits_succeeds_and_reads_back() {
 #[test]
 fn lines_that_end_in_a_bare_carriage_return_are_edited_or_refused() {
     let mut document = Document::parse("a: 1\rb: 2\r").unwrap();
-    let expected = if document.unset("/b").is_ok() { json!({"a": 1}) } else { json!({"a": 1, "b": 2}) };
+    let expected =
+        if document.unset("/b").is_ok() { json!({"a": 1}) } else { json!({"a": 1, "b": 2}) };
     assert_eq!(yaml(document.as_str()), expected);
 }

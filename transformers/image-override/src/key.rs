@@ -11,7 +11,7 @@ const CONTAINER_KEYS: [&str; 5] =
 /// Keys that say nothing of their own, as in `image: {value: …, options: […]}`.
 const NEUTRAL_KEYS: [&str; 4] = ["default", "options", "value", "values"];
 /// Words that may follow "image" in a key that still holds one.
-const NAME_WORDS: [&str; 7] = ["name", "ref", "reference", "repo", "repository", "uri", "url"];
+const NAME_WORDS: [&str; 5] = ["name", "ref", "reference", "repo", "repository"];
 const PICTURE_SUFFIXES: [&str; 7] = [".gif", ".ico", ".jpeg", ".jpg", ".png", ".svg", ".webp"];
 const SWITCHES: [&str; 4] = ["default", "false", "none", "true"];
 
@@ -40,7 +40,7 @@ impl Evidence {
         if key == "image" && CONTAINER_KEYS.contains(&parent) {
             return Self::Container;
         }
-        if NEUTRAL_KEYS.contains(&key) || key == "repository" {
+        if NEUTRAL_KEYS.contains(&key) || matches!(key, "reference" | "repository") {
             return Self::of_words(parent);
         }
         Self::of_words(key)
@@ -74,7 +74,7 @@ impl Evidence {
                 Verdict::Other
             }
             _ if is_unmistakable => Verdict::Image(image),
-            Self::NamesImage if image.has_version() || image.host().is_some() || slashes == 1 => {
+            Self::NamesImage if image.has_version() || image.host().is_some() => {
                 Verdict::Image(image)
             }
             Self::NamesImage => Verdict::Suspect("it has no registry or tag"),

@@ -21,7 +21,8 @@ impl Scan<'_> {
         let mut done = BTreeSet::new();
         for name in 0..fields.len() {
             let key = &fields[name].0;
-            let evidence = Evidence::of(if key == "name" { "repository" } else { key }, parent);
+            let is_name = key == "name" && !fields.iter().any(|(other, _)| other == "repository");
+            let evidence = Evidence::of(if is_name { "repository" } else { key }, parent);
             let Some(written) =
                 fields[name].1.as_str().filter(|_| evidence == Evidence::NamesImage)
             else {
@@ -30,7 +31,8 @@ impl Scan<'_> {
             let is_set = |&i: &usize| scalar(fields[i].1).is_some();
             let set = || (0..fields.len()).filter(is_set);
             let tags = Vec::from_iter(set().filter(|&i| is_tag_of(&fields[i].0, key)));
-            let registry = set().find(|&i| fields[i].0 == "registry" && key == "repository");
+            let takes_registry = matches!(key.as_str(), "repository" | "name" | "image");
+            let registry = set().find(|&i| fields[i].0 == "registry" && takes_registry);
             let prefix = registry.and_then(|i| scalar(fields[i].1)).map(|host| host + "/");
             let image = Image::parse(&(prefix.unwrap_or_default() + written));
             let under_hub = self.has_hub && !written.contains('/');

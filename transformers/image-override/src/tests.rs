@@ -317,3 +317,29 @@ fn on_any_text_twice_is_once_and_every_result_is_a_reference() {
         }
     }
 }
+
+#[test]
+fn a_registry_in_its_own_field_is_rewritten_whatever_the_name_is_called() {
+    for key in ["image", "name", "repository"] {
+        let text = |registry, name| format!("image:\n  registry: {registry}\n  {key}: {name}\n  tag: v1\n");
+        let outcome = config(MIRROR, "v.yaml", &text("quay.io", "a/b")).run_twice();
+        assert_eq!(outcome.objects[0]["data"]["v.yaml"], text("m.io", "kf/quay.io/a/b"));
+    }
+}
+
+#[test]
+fn an_image_volume_is_an_image() {
+    assert_adds("v.yaml", "image: {reference: <m.io/kf/docker.io/>team/model:v1}");
+}
+
+#[test]
+fn media_types_folders_and_servers_of_pictures_are_not_rewritten() {
+    for (key, text) in [
+        ("ACCEPT_IMAGE", "image/png"),
+        ("UPLOAD_IMAGES", "media/uploads"),
+        ("IMAGE_URL", "minio:9000"),
+        ("IMAGES_URL", "cdn.example.com/img"),
+    ] {
+        assert_eq!(config(MIRROR, key, text).run().objects[0]["data"][key], text);
+    }
+}

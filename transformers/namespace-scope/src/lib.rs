@@ -45,9 +45,10 @@ fn run(settings: Settings, items: &Items) -> Result<()> {
     let is_operator = |workload: Object| operators.iter().any(|found| found.deployment == workload);
     let is_standalone = belongings::workloads(items).all(is_operator);
 
+    let given = Vec::from_iter(items.iter());
     for operator in &operators {
         teams.ensure_namespaces(&operator.deployment);
-        confine(operator, &teams, is_standalone, items)?;
+        confine(operator, &given, &teams, is_standalone, items)?;
     }
     if is_standalone && !operators.is_empty() {
         belongings::claim_rest(&operators, &teams, items);
@@ -55,12 +56,20 @@ fn run(settings: Settings, items: &Items) -> Result<()> {
     Ok(())
 }
 
-fn confine(operator: &Operator, teams: &Teams, is_standalone: bool, items: &Items) -> Result<()> {
+fn confine(
+    operator: &Operator,
+    given: &[Object],
+    teams: &Teams,
+    is_standalone: bool,
+    items: &Items,
+) -> Result<()> {
     let deployment = &operator.deployment;
     let own = belongings::of(deployment, items);
     let shared = belongings::of_others(deployment, items);
     let account = belongings::account(deployment);
-    let bindings = rbac::bindings_of(&account, items);
+    // An account that names no namespace also matches the copies made for an earlier operator.
+    let mut bindings = rbac::bindings_of(&account, items);
+    bindings.retain(|binding| given.contains(binding));
 
     bindings.iter().for_each(|binding| rbac::confine(binding, &account, deployment, teams, items));
     webhooks::confine(operator, &own, teams, is_standalone, items);

@@ -80,6 +80,12 @@ fn put_secrets(secret: &Value, users: &[Object], settings: &Settings, items: &It
             if let Some(namespace) = user.namespace() {
                 secret["metadata"]["namespace"] = namespace.into();
             }
+            if let Some(other) = items.find(&Ref::of(&secret))
+                && other.get("/data").as_ref() != Some(&secret["data"])
+            {
+                other.error("already holds another proxy\nhint: use one step for each namespace");
+                continue;
+            }
             items.roll(&items.put(secret, Some(user)));
         }
     }

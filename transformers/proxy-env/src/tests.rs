@@ -156,3 +156,11 @@ fn a_missing_or_broken_url_is_refused_without_quoting_it() {
     let error = test("httpProxy: http://me:hunter 2@proxy", "{name: web}").error();
     assert_eq!(error, "`httpProxy` is not a URL\nhint: write it as http://HOST:PORT");
 }
+
+#[test]
+fn a_second_step_cannot_replace_the_first_ones_password() {
+    let first = test(WITH_PASSWORD, "{name: web}").run();
+    let secrets = first.objects.into_iter().filter(|object| object["kind"] == "Secret");
+    let second = test(&WITH_PASSWORD.replace("hunter2", "other"), "{name: web}").values(secrets);
+    assert!(second.error().contains("another proxy"));
+}

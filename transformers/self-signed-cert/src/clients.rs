@@ -33,7 +33,23 @@ pub fn wire(items: &Items, dex: &Dex, tls: &Tls) -> Result<()> {
         configs.extend(oauth2_proxy::verify(items, &client, &configs, dex.is_public())?);
         configs.iter().for_each(|config| items.roll(config));
     }
+    warn_of_the_rest(items, dex);
     Ok(())
+}
+
+/// An init container or a CronJob may be any program, so there is no telling how it takes a CA.
+fn warn_of_the_rest(items: &Items, dex: &Dex) {
+    let cron_jobs = items.writable().filter(|found| found.is("batch", "CronJob"));
+    let others =
+        workload::all(items).filter(|found| found != dex.workload() && found.is_writable());
+    for object in others.chain(cron_jobs) {
+        let is_stale = |text: &str| relocated(text, &object, dex).is_some_and(|new| new != text);
+        for container in object.edit().containers() {
+            if pointer::scalars(&container).iter().any(|(_, v)| v.as_str().is_some_and(is_stale)) {
+                object.warn(format!("{} still has Dex's old URL; patch it", container.name()));
+            }
+        }
+    }
 }
 
 /// Makes a Go program trust the CA.

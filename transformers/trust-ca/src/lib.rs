@@ -56,6 +56,13 @@ fn run(settings: Settings, items: &Items) -> Result<()> {
         if let Some(namespace) = namespace {
             config["metadata"]["namespace"] = namespace.into();
         }
+        if let Some(other) = items.find(&Ref::of(&config))
+            && other.data(PRIVATE)?.as_ref() != Some(&private)
+        {
+            other
+                .error("already holds another bundle\nhint: give all the certificates to one step");
+            continue;
+        }
         items.roll(&items.put(config, Some(user)));
     }
     if settings.profiles {

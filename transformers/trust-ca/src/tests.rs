@@ -140,3 +140,9 @@ fn settings_that_match_nothing_get_a_warning() {
         ["`profiles` is set, but there is no Profile"]
     );
 }
+
+#[test]
+fn a_second_step_cannot_replace_the_first_ones_bundle() {
+    let first = trusting().objects(WEB).run();
+    assert!(with(&certificate(8), false).values(first.objects).error().contains("another bundle"));
+}

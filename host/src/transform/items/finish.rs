@@ -82,8 +82,16 @@ impl Items {
         for (id, slot) in self.present() {
             let now = scopes.identity(&slot.draft);
             let before = self.given.get(id as usize).map(|given| scopes.identity(given));
-            // Renaming a Secret and giving its name to another would overwrite it.
-            if sealed.contains(&now) && before.as_ref() != Some(&now) {
+            // Renaming a Secret and giving its name to another would overwrite it. An object
+            // that names no namespace may land in any.
+            let is_taken = |secret: &Identity| {
+                let namespaces = secret.namespace.as_ref().zip(now.namespace.as_ref());
+                secret.name == now.name
+                    && namespaces.is_none_or(|(a, b)| a == b)
+                    && before.as_ref() != Some(secret)
+            };
+            let is_new_secret = now.is("", "Secret") && before.as_ref() != Some(&now);
+            if is_new_secret && sealed.iter().any(is_taken) {
                 return Err(self.grants.refusal(Capability::Secrets, &format!("replace {now}")));
             }
             let other = came_as.insert(now.clone(), before.clone());

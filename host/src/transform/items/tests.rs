@@ -91,3 +91,13 @@ fn a_value_may_nest_up_to_the_limit() {
     assert!(items.set(0, "/deep", &nested(NESTING)).is_err());
     assert!(items.set(0, "/deep", &nested(100_000)).is_err());
 }
+
+#[test]
+fn a_secrets_name_cannot_be_taken_by_one_that_names_no_namespace() {
+    let mut items = items("{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: web}}");
+    items.set(0, "/metadata/name", r#""old""#).unwrap();
+    items.add(&pod("db").replace("Pod", "Secret"), None).unwrap();
+    assert!(
+        items.finish(Vec::new()).is_err_and(|fault| format!("{fault:#}").contains("Secret/db"))
+    );
+}

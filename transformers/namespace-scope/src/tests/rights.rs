@@ -112,3 +112,30 @@ fn rights_in_a_third_namespace_are_kept_and_reported() {
     assert!(outcome.find("Role", "kube-system/lock").is_some());
     assert!(outcome.warnings()[0].contains("RoleBinding/kube-system/trainer"));
 }
+
+#[test]
+fn operators_that_share_an_account_gain_no_rights_in_each_others_namespaces() {
+    let operator = |name: &str| {
+        format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}}},
+              spec: {{template: {{spec: {{serviceAccountName: op, containers: [{{name: op}}]}}}}}}}}"
+        )
+    };
+    let rights = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: op}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: op},
+ rules: [{apiGroups: [''], resources: [secrets], verbs: [get]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: op},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: op},
+ subjects: [{kind: ServiceAccount, name: op, namespace: default}]}";
+    let outcome = Test::new(TRANSFORMER)
+        .objects(&[operator("one"), operator("two"), rights.to_owned()].join("\n---\n"))
+        .settings("{operators: [one, two], namespaces: [ta, tb], env: WATCH}")
+        .run();
+    let bindings = Vec::from_iter(outcome.objects.iter().filter(|o| o["kind"] == "RoleBinding"));
+    assert_eq!(bindings.len(), 2);
+    for binding in bindings {
+        assert_eq!(binding["subjects"][0]["namespace"], binding["metadata"]["namespace"]);
+    }
+}

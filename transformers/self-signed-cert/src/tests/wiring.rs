@@ -205,3 +205,12 @@ fn two_installations_of_dex_need_a_choice() {
     assert!(both.error().starts_with("both Deployment/auth/dex and Deployment/other/dex run Dex"));
     assert!(both.settings("namespace: other").run().find("Secret", "other/dex-tls").is_some());
 }
+
+#[test]
+fn an_init_container_that_keeps_the_old_url_is_warned_of() {
+    let waiter = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: app, namespace: auth},
+      spec: {template: {spec: {containers: [{name: app}],
+        initContainers: [{name: wait, args: ['http://dex.auth:5556/dex/healthz']}]}}}}";
+    let warnings = dex().objects(waiter).run().warnings();
+    assert!(warnings.iter().any(|w| w.contains("wait still has Dex's old URL")), "{warnings:?}");
+}
