@@ -321,7 +321,9 @@ fn on_any_text_twice_is_once_and_every_result_is_a_reference() {
 #[test]
 fn a_registry_in_its_own_field_is_rewritten_whatever_the_name_is_called() {
     for key in ["image", "name", "repository"] {
-        let text = |registry, name| format!("image:\n  registry: {registry}\n  {key}: {name}\n  tag: v1\n");
+        let text = |registry, name| {
+            format!("image:\n  registry: {registry}\n  {key}: {name}\n  tag: v1\n")
+        };
         let outcome = config(MIRROR, "v.yaml", &text("quay.io", "a/b")).run_twice();
         assert_eq!(outcome.objects[0]["data"]["v.yaml"], text("m.io", "kf/quay.io/a/b"));
     }
