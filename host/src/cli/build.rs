@@ -51,5 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Format::Text => terminal::print_data(&yaml::write_stream(items))?,
         Format::Json => terminal::print_json(&List { api_version: "v1", kind: "List", items })?,
     }
+    // The process is about to end, and freeing each node first would only delay that.
+    std::mem::forget(objects);
     Ok(ExitCode::SUCCESS)
 }

@@ -39,14 +39,20 @@ pub fn wire(items: &Items, dex: &Dex, tls: &Tls) -> Result<()> {
 
 /// An init container or a CronJob may be any program, so there is no telling how it takes a CA.
 fn warn_of_the_rest(items: &Items, dex: &Dex) {
-    let cron_jobs = items.writable().filter(|found| found.is("batch", "CronJob"));
-    let others =
-        workload::all(items).filter(|found| found != dex.workload() && found.is_writable());
-    for object in others.chain(cron_jobs) {
+    const OF_WORKLOAD: &[&str] = &["/spec/template/spec/initContainers"];
+    const OF_CRON_JOB: &[&str] = &[
+        "/spec/jobTemplate/spec/template/spec/containers",
+        "/spec/jobTemplate/spec/template/spec/initContainers",
+    ];
+
+    let workloads = workload::all(items).map(|found| (found, OF_WORKLOAD));
+    let cron_jobs = items.of_kind("batch", "CronJob").map(|found| (found, OF_CRON_JOB));
+    for (object, lists) in workloads.chain(cron_jobs).filter(|(found, _)| found.is_writable()) {
         let is_stale = |text: &str| relocated(text, &object, dex).is_some_and(|new| new != text);
-        for container in object.edit().containers() {
+        for container in lists.iter().flat_map(|list| workload::list(object.get(list))) {
             if pointer::scalars(&container).iter().any(|(_, v)| v.as_str().is_some_and(is_stale)) {
-                object.warn(format!("{} still has Dex's old URL; patch it", container.name()));
+                let name = container["name"].as_str().unwrap_or_default();
+                object.warn(format!("{name} still has Dex's old URL; patch it"));
             }
         }
     }

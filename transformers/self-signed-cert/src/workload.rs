@@ -38,6 +38,14 @@ pub fn configs(items: &Items, workload: &Object) -> Vec<Object> {
 
 /// The entries of a ConfigMap or a Secret that are text.
 pub fn texts(config: &Object) -> Vec<(String, String)> {
+    // Every ConfigMap is read, so each crosses into the guest just once.
+    if config.is("", "ConfigMap") {
+        let Some(Value::Object(data)) = config.get("/data") else { return Vec::new() };
+        return data
+            .into_iter()
+            .filter_map(|(key, v)| Some((key, String::deserialize(v).ok()?)))
+            .collect();
+    }
     let keys = config.data_keys().into_iter();
     keys.filter_map(|key| config.data(&key).ok()?.map(|text| (key, text))).collect()
 }

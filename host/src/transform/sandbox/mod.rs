@@ -84,7 +84,8 @@ impl Component {
 }
 
 fn linker() -> wasmtime::Result<Linker<State>> {
-    let engine = Engine::new(Config::new().epoch_interruption(true))?;
+    // Only native debuggers read unwind tables, and registering them slows each load and drop.
+    let engine = Engine::new(Config::new().epoch_interruption(true).native_unwind_info(false))?;
     let mut linker = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     Transformer::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
