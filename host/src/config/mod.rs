@@ -31,6 +31,9 @@ impl Config {
             Some(kind @ ("Kustomization" | "Component")) => {
                 Diagnostic::new(format!("this is a {kind}")).hint("name its folder, not the file")
             }
+            Some(kind) if KINDS.iter().any(|known| known.eq_ignore_ascii_case(kind)) => {
+                Diagnostic::new(format!("`{kind}` is not a kind of config")).suggest(kind, KINDS)
+            }
             Some(kind) => Diagnostic::new(format!(
                 "a config is a Pipeline or a KfDef, not a {kind}"
             ))
@@ -44,6 +47,7 @@ impl Config {
     }
 }
 
+const KINDS: [&str; 2] = ["Pipeline", "KfDef"];
 const START: &str = "a Pipeline starts with `apiVersion: kfx/v1` and `kind: Pipeline`; \
                      for a kustomization, name its folder";
 

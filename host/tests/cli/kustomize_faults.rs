@@ -210,3 +210,18 @@ fn a_fault_in_an_inline_patch_is_at_its_own_line() {
         assert_refused(&project, ".", "kustomization.yaml:8: the patch has a list");
     }
 }
+
+#[test]
+fn types_under_crds_give_field_specs_up_to_the_limit() {
+    let with_types = |levels: usize| {
+        let next = |n: usize| format!("{{$ref: t{}}}", n + 1);
+        let inner = (0..levels)
+            .map(|n| format!("t{n}: {{Schema: {{properties: {{a: {0}, b: {0}}}}}}}\n", next(n)));
+        let root = "v1.ConfigMap: {Schema: {properties: {apiVersion: {}, kind: {}, metadata: {},
+          data: {x-kubernetes-annotation: ''}, spec: {$ref: t0}}}}\n";
+        with_settings("crds: [types.yaml]\ncommonAnnotations: {team: ml}")
+            .file("types.yaml", root.to_owned() + &inner.collect::<String>())
+    };
+    assert_eq!(with_types(3).build(["."])[0]["data"]["team"], "ml");
+    assert_refused(&with_types(30), ".", "more than 100000 fields");
+}

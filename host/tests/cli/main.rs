@@ -14,6 +14,7 @@ mod kustomize;
 mod kustomize_faults;
 mod lock;
 mod manual;
+mod ordinary_files;
 mod output_folder;
 mod registry;
 mod rust_examples;

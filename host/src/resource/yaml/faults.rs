@@ -15,6 +15,8 @@ pub(super) fn refuse_impostor(text: &str, file: Origin) -> Result<(), Diagnostic
         )
     } else if start.starts_with("version https://git-lfs") {
         ("a Git LFS pointer", "run `git lfs pull` to fetch the file itself")
+    } else if start.starts_with("```") {
+        ("Markdown", "remove the lines of backticks around the YAML")
     } else {
         return Ok(());
     };
@@ -37,6 +39,10 @@ pub(super) fn syntax(
     );
     let fault = if is_tab {
         Diagnostic::new("a tab is used as indentation").hint("indent with spaces")
+    } else if let Some(line) = text.lines().take(number + 1).position(has_no_break_space) {
+        Diagnostic::new("a no-break space stands where a space belongs")
+            .at(origin_of(line + 1))
+            .hint("retype it; text that was copied from a web page often has them")
     } else if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         Node::too_deep()
     } else if let Some(marker) =
@@ -55,6 +61,10 @@ pub(super) fn syntax(
             .hint("check the indentation and the quotes on this line and the one before")
     };
     fault.at(origin_of(number))
+}
+
+fn has_no_break_space(line: &str) -> bool {
+    line.contains(":\u{a0}") || line.trim_start_matches([' ', '-']).starts_with('\u{a0}')
 }
 
 /// `{{ .Values.name }}` is valid YAML: a map whose key is a map.

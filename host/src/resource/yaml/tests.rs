@@ -57,6 +57,8 @@ fn faults_name_their_cause_and_line() {
         ),
         ("a: 1\n<<<<<<< HEAD\nb: 1\n=======\n", "in.yaml:2: this is a merge conflict"),
         ("a: &a [*a]\n", "in.yaml:1: this alias is inside its own anchor"),
+        ("```yaml\na: 1\n```\n", "in.yaml:1: this is Markdown, not YAML"),
+        ("a: 1\nb:\u{a0}2\nc: 3\n", "in.yaml:2: a no-break space stands where a space belongs"),
         ("a: .inf\n", "in.yaml:1: `.inf` has no JSON form"),
     ] {
         assert_eq!(refusal(text), message);
