@@ -48,6 +48,7 @@ pub const PIPELINES: usize = 64;
 
 /// The size of one scope's inventory, once it is decompressed.
 pub const INVENTORY_BYTES: u64 = 256 * MIB;
+
 /// A transformer's memory, unless its step sets `limits.memory`.
 pub const GUEST_MEMORY_BYTES: u64 = 512 * MIB;
 
@@ -71,3 +72,7 @@ pub const ARCHIVE_BYTES: u64 = 512 * MIB;
 
 /// The files, folders and links of a repo's archive.
 pub const ARCHIVE_ENTRIES: usize = 100_000;
+
+/// A settings schema is a guest's text: it may refer to itself, or multiply its alternatives.
+pub const SCHEMA_DEPTH: usize = 32;
+pub const SCHEMA_STEPS: usize = 2_000_000;

@@ -36,6 +36,10 @@ impl Root {
             Config::KfDef(kfdef) => Self::KfDef(KfDef {
                 name: request.name.clone().unwrap_or(kfdef.name),
                 namespace: request.namespace.clone().unwrap_or(kfdef.namespace),
+                namespace_origin: match request.namespace {
+                    Some(_) => Origin::named("--namespace"),
+                    None => kfdef.namespace_origin,
+                },
                 ..kfdef
             }),
         })

@@ -1,4 +1,4 @@
-//! The command line: a file for each command, and the one place that picks the exit code.
+//! The command line: a file for each command, and the one place that prints an error.
 
 mod build;
 mod completion;

@@ -10,7 +10,7 @@ use crate::terminal::{self, counted};
 ///
 /// This does what `kfx lock` does, and then fills the folder kfx-vendor.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  kfx vendor config.yaml\n  kfx run config.yaml --offline")]
+#[command(after_help = "Examples:\n  kfx vendor config.yaml\n  kfx run config.yaml --offline")]
 pub struct Args {
     #[command(flatten)]
     locking: Locking,

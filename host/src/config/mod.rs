@@ -23,7 +23,14 @@ pub enum Config {
 
 impl Config {
     pub fn parse(text: &str, location: &Location) -> Result<Self, Diagnostic> {
-        let document = yaml::read_one(text, location.origin(), Rules::CONFIG)?;
+        let document = yaml::read_one(text, location.origin(), Rules::CONFIG).or_else(|fault| {
+            // Of several manifests, the first one's kind says more than that there is a second.
+            let all = yaml::read(text, location.origin(), Rules::CONFIG).unwrap_or_default();
+            let is_manifest = |first: &Node| {
+                first.get("kind").and_then(Node::text).is_some_and(|kind| !KINDS.contains(&kind))
+            };
+            all.into_iter().next().filter(is_manifest).ok_or(fault)
+        })?;
         let kind = document.get("kind");
         let fault = match kind.and_then(Node::text) {
             Some("Pipeline") => return Pipeline::decode(document, location).map(Self::Pipeline),

@@ -69,9 +69,11 @@ fn broken_yaml_in_a_source_names_its_file_and_line() {
 #[test]
 fn what_is_no_config_says_what_a_config_is() {
     let project = project("").file("empty.yaml", "# nothing\n").file("utf16.yaml", b"\xff\xfea\0");
+    project.write("two.yaml", [config_map("a"), config_map("b")].join("---\n"));
     for (config, message) in [
         ("gone.yaml", "gone.yaml does not exist"),
         ("one.yaml", "one.yaml:2: a config is a Pipeline or a KfDef, not a ConfigMap"),
+        ("two.yaml", "two.yaml:2: a config is a Pipeline or a KfDef, not a ConfigMap"),
         ("empty.yaml", "empty.yaml: the config is empty"),
         ("utf16.yaml", "utf16.yaml:1: this is not UTF-8 text"),
         ("/dev/zero", "/dev/zero is larger than 64 MiB"),

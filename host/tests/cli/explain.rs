@@ -112,6 +112,7 @@ fn a_field_set_by_a_parameter_names_it() {
         project.kfx(["explain", "examples/dex/kfdef.yaml", object, field]).success().stdout
     };
     assert!(explain("ConfigMap/dex-parameters", "data.issuer").contains("parameter dex.issuer"));
+    assert!(explain("ConfigMap/dex", "metadata.namespace").contains("kfdef.yaml:4"));
     let config = explain("ConfigMap/dex", "data[config.yaml]");
     assert!(
         config.contains("parameter dex.issuer") && config.contains("parameter dex.log_level"),

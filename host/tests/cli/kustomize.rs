@@ -371,3 +371,14 @@ fn what_kustomize_ignores_in_a_patch_draws_a_warning() {
         );
     }
 }
+
+#[test]
+fn a_value_added_to_a_path_leaves_the_path_clean() {
+    let plugin = "{apiVersion: builtin, kind: ValueAddTransformer, metadata: {name: add}, value: v,
+      targets: [{selector: {kind: X}, fieldPath: p, filePathPosition: 1}]}";
+    let project = Project::new()
+        .file("kustomization.yaml", "{resources: [x.yaml], transformers: [add.yaml]}")
+        .file("x.yaml", "{apiVersion: v1, kind: X, metadata: {name: x}, p: ./apps/base}")
+        .file("add.yaml", plugin);
+    assert_eq!(project.build(["."])[0]["p"], "v/apps/base");
+}

@@ -32,8 +32,8 @@ fn transcripts_on_the_examples_are_what_kfx_prints() {
     let project = Project::new().with_examples();
     let mut count = 0;
     for (page, block) in blocks("console") {
-        for session in format!("\n{block}").split("\n$ ").skip(1) {
-            let (line, expected) = session.split_once('\n').unwrap_or((session, ""));
+        for command in format!("\n{block}").split("\n$ ").skip(1) {
+            let (line, expected) = command.split_once('\n').unwrap_or((command, ""));
             let Some(args) = line.strip_prefix("kfx ").filter(|args| args.contains(" examples/"))
             else {
                 continue;

@@ -6,7 +6,7 @@ use crate::authoring::{Language, Project};
 use crate::diagnostic::display_path;
 use crate::terminal;
 
-/// Start a project for a transformer, which adds a label
+/// Start a transformer's project, from a sample that adds a label
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx transformer new cost-centre\n  kfx transformer new cost-centre --lang python"

@@ -1,4 +1,4 @@
-//! Finds the cycles in a graph, which is given as each node's list of the nodes that it needs.
+//! Breaks the cycles in a graph, which is given as each node's list of the nodes that it needs.
 
 /// Removes edges until no cycle is left, and returns the first cycle that it found.
 pub fn break_cycles(edges: &mut [Vec<usize>]) -> Option<Vec<usize>> {

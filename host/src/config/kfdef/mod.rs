@@ -46,6 +46,7 @@ pub struct KfDef {
     /// The document has a `metadata.name`.
     pub is_named: bool,
     pub namespace: String,
+    pub namespace_origin: Origin,
     /// Where relative paths start: the file's folder, or else the current one. Absolute.
     pub folder: PathBuf,
     pub origin: Origin,
@@ -139,6 +140,7 @@ impl KfDef {
             is_named: !name.is_empty(),
             name: or_default(name, &folder_name),
             namespace: or_default(namespace, DEFAULT_NAMESPACE),
+            namespace_origin: metadata.get("namespace").unwrap_or(document).origin,
             origin: document.origin,
             repos: spec.repos,
             entries: spec.applications,

@@ -132,8 +132,10 @@ impl Site<'_> {
         self.repos.confine(file, file, application.name.origin)?;
         let mut top = Kustomization::read(file, self.dialect)?;
         if top.namespace.is_empty() {
-            top.namespace =
-                Located { value: self.kfdef.namespace.clone(), origin: self.kfdef.origin };
+            top.namespace = Located {
+                value: self.kfdef.namespace.clone(),
+                origin: self.kfdef.namespace_origin,
+            };
         }
         self.with_overrides(application, Package { top, ..package })
     }

@@ -37,7 +37,10 @@ impl<'a> Filler<'a> {
             _ => None,
         });
         let implied = Parameters::from([
-            (NAMESPACE.to_owned(), from_kfdef(&kfdef.namespace)),
+            (
+                NAMESPACE.to_owned(),
+                Located { origin: kfdef.namespace_origin, ..from_kfdef(&kfdef.namespace) },
+            ),
             ("appName".to_owned(), from_kfdef(&kfdef.name)),
             ("project".to_owned(), project.unwrap_or_else(|| from_kfdef(""))),
         ]);

@@ -3,6 +3,7 @@
 //! Only kustomize's built-in plugins run, since any other is a program. They use their own
 //! `fieldSpecs` and never the defaults.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -14,6 +15,7 @@ use super::kustomization::{
     AS_GO_LENIENT, Entry, FieldSpec, Generator, GeneratorOptions, Image, Pairs, Patch, Replacement,
     Replicas,
 };
+use super::load::clean;
 use super::model::{Resources, Tracked, Type, rewrite};
 use super::patch;
 use super::provenance::Provenance;
@@ -253,7 +255,7 @@ fn add_value(
                         parts.len().min(position - usize::from(!path.starts_with('/'))),
                         &value,
                     );
-                    parts.join("/")
+                    clean(Path::new(&parts.join("/"))).display().to_string()
                 }
             };
             Ok(Some(rewrite::string_over(Some(old), &text, cause.origin)))

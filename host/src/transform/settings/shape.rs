@@ -4,11 +4,8 @@ use serde_json::Value as Json;
 
 use super::Result;
 use crate::diagnostic::Diagnostic;
+use crate::limits::{SCHEMA_DEPTH, SCHEMA_STEPS};
 use crate::resource::{Map, Node};
-
-/// A schema is the guest's text: it may refer to itself, or multiply its alternatives.
-const MOST_STEPS: usize = 2_000_000;
-const MOST_DEPTH: usize = 32;
 
 /// One alternative: schemas that must all hold, apart from their composing keywords.
 #[derive(Clone, Default)]
@@ -40,7 +37,7 @@ impl<'a> Expander<'a> {
         depth: usize,
     ) -> Result<Vec<Shape<'a>>> {
         self.steps += 1 + shapes.iter().map(|shape| shape.0.len()).sum::<usize>();
-        if self.steps > MOST_STEPS || depth > MOST_DEPTH {
+        if self.steps > SCHEMA_STEPS || depth > SCHEMA_DEPTH {
             return Err(Diagnostic::new("the schema of its settings is too complex to check"));
         }
         if schema == false {

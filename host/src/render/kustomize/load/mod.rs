@@ -50,7 +50,7 @@ impl Loader<'_> {
                 Ok((folder, self.cache.kustomization(file, self.options.dialect)?))
             }
             [] => Err(Diagnostic::new(format!("{} has no kustomization.yaml", name()))
-                .hint("add one, or list the folder's files one by one")),
+                .hint("add one, or name a file in it: a Pipeline or KfDef as the config, a manifest under `resources`")),
             _ => Err(Diagnostic::new(format!("{} has more than one kustomization file", name()))
                 .hint("keep one of kustomization.yaml, kustomization.yml and Kustomization")),
         }
