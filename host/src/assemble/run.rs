@@ -1,5 +1,7 @@
 //! Renders each source of a [`Tree`], and runs each Pipeline's transformers on what they yield.
 
+use std::panic::resume_unwind;
+use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -43,14 +45,13 @@ impl<'a> Run<'a> {
         let mut assembly = if steps.is_empty() {
             self.render(tree, set, applications)?
         } else {
-            let (transformers, rendered) = rayon::join(
-                || {
-                    timed("loading transformers", || {
-                        Transformers::load(&steps, &self.loaded.fetcher)
-                    })
-                },
-                || self.render(tree, set, &[]),
-            );
+            let load = || Transformers::load(&steps, &self.loaded.fetcher);
+            // Not `rayon::join`: a build inside the pool would take a thread from its own parsing.
+            let (transformers, rendered) = thread::scope(|scope| {
+                let loading = scope.spawn(|| timed("loading transformers", load));
+                let rendered = self.render(tree, set, &[]);
+                (loading.join().unwrap_or_else(|panic| resume_unwind(panic)), rendered)
+            });
             let (transformers, mut assembly) = (transformers?, rendered?);
             let objects = list::distinct(assembly.objects)?;
             let transformed = timed("transforming", || transformers.run(objects, self.lookup))?;
