@@ -1,5 +1,6 @@
 //! The resource model that every stage shares, and its YAML and JSON forms.
 
+mod cycles;
 mod decode;
 mod dependency;
 pub mod history;
@@ -17,6 +18,7 @@ mod selector;
 mod target;
 pub mod yaml;
 
+pub use cycles::break_cycles;
 pub use decode::{Decoding, UnknownKeys, decode};
 pub use dependency::{Dependency, Until};
 pub use history::Cause;

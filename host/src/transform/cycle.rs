@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Transformed;
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Identity, Scopes};
+use crate::resource::{Identity, Scopes, break_cycles};
 
 pub fn refuse(list: &Transformed) -> Result<(), Diagnostic> {
     if list.objects.iter().all(|object| object.needs.is_empty()) {
@@ -13,38 +13,14 @@ pub fn refuse(list: &Transformed) -> Result<(), Diagnostic> {
     let scopes = Scopes::of(&list.objects);
     let identities: Vec<Identity> = list.objects.iter().map(|o| scopes.identity(o)).collect();
     let index: FxHashMap<&Identity, usize> = identities.iter().zip(0..).collect();
-    let edges: Vec<Vec<usize>> = (list.objects.iter())
+    let mut edges: Vec<Vec<usize>> = (list.objects.iter())
         .map(|object| object.needs.iter().filter_map(|need| index.get(&need.on).copied()).collect())
         .collect();
-    let Some(cycle) = find(&edges) else {
+    let Some(cycle) = break_cycles(&mut edges) else {
         return Ok(());
     };
     let chain: Vec<&Identity> = cycle.into_iter().map(|object| &identities[object]).collect();
     Err(explain(&chain, list))
-}
-
-/// The nodes of one cycle, with the first again at the end. Chains can be too long to recurse on.
-fn find(edges: &[Vec<usize>]) -> Option<Vec<usize>> {
-    let mut unexplored: Vec<_> = edges.iter().map(|targets| targets.iter()).collect();
-    let mut on_path = vec![false; edges.len()];
-    for start in 0..edges.len() {
-        let mut path = vec![start];
-        while let Some(&node) = path.last() {
-            on_path[node] = true;
-            match unexplored[node].next() {
-                Some(&next) if on_path[next] => {
-                    let cycle = path.into_iter().skip_while(|&node| node != next);
-                    return Some(cycle.chain([next]).collect());
-                }
-                Some(&next) => path.push(next),
-                None => {
-                    on_path[node] = false;
-                    path.pop();
-                }
-            }
-        }
-    }
-    None
 }
 
 fn explain(chain: &[&Identity], list: &Transformed) -> Diagnostic {
@@ -65,26 +41,4 @@ fn explain(chain: &[&Identity], list: &Transformed) -> Diagnostic {
         None => Diagnostic::new("the objects' dependencies form a cycle"),
     };
     fault.cause(lines.join("\n")).hint("one of these dependencies has to go")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_diamond_is_no_cycle() {
-        assert_eq!(find(&[vec![1, 2], vec![3], vec![3], vec![]]), None);
-    }
-
-    #[test]
-    fn the_way_into_a_cycle_is_not_part_of_it() {
-        assert_eq!(find(&[vec![1], vec![2], vec![1]]), Some(vec![1, 2, 1]));
-        assert_eq!(find(&[vec![], vec![1]]), Some(vec![1, 1]));
-    }
-
-    #[test]
-    fn a_long_chain_needs_no_stack() {
-        let ring: Vec<Vec<usize>> = (1..=100_000).map(|next| vec![next % 100_000]).collect();
-        assert_eq!(find(&ring).unwrap().len(), 100_001);
-    }
 }

@@ -13,10 +13,10 @@ use tokio::time::Instant;
 use super::progress::Progress;
 use crate::cluster::Wait;
 use crate::cluster::api::{Api, Backoff};
-use crate::cluster::plan::graph;
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::report::{Action, Outcome, Trouble};
 use crate::cluster::well_known::RBAC;
+use crate::resource::break_cycles;
 
 pub async fn tear_down(
     api: &Api,
@@ -79,7 +79,7 @@ fn blockers(deletions: &[Deletion]) -> (Vec<Vec<usize>>, Vec<bool>) {
         }
     }
     // Entries from different runs may disagree about the order.
-    graph::break_cycles(&mut blockers);
+    break_cycles(&mut blockers);
     let mut is_blocker = vec![false; deletions.len()];
     for &blocker in blockers.iter().flatten() {
         is_blocker[blocker] = true;

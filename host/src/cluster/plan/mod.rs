@@ -1,6 +1,5 @@
 //! Decides what to do with each object, from the list, the inventory and the live metadata.
 
-pub mod graph;
 pub mod namespaces;
 pub mod permissions;
 pub mod removal;
@@ -17,7 +16,7 @@ use super::report::Subject;
 use super::session::Snapshot;
 use super::{Cluster, Installation, Options, Selection};
 use crate::diagnostic::Diagnostic;
-use crate::resource::Identity;
+use crate::resource::{Identity, break_cycles};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -64,7 +63,7 @@ impl Plan {
                 .hint("check its sources; to remove an installation, use `kfx delete`")
                 .into());
         }
-        if let Some(cycle) = graph::break_cycles(&mut desired.edges()) {
+        if let Some(cycle) = break_cycles(&mut desired.edges()) {
             let chain: Vec<_> =
                 cycle.iter().map(|&place| desired.items[place].identity.to_string()).collect();
             let fault =

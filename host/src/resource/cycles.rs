@@ -1,6 +1,7 @@
 //! Breaks the cycles in a graph, which is given as each node's list of the nodes that it needs.
 
-/// Removes edges until no cycle is left, and returns the first cycle that it found.
+/// Removes edges until no cycle is left. Returns the first cycle that it found, with its first node
+/// again at the end. Chains can be too long to recurse on.
 pub fn break_cycles(edges: &mut [Vec<usize>]) -> Option<Vec<usize>> {
     #[derive(Clone, Copy, PartialEq)]
     enum Mark {
@@ -43,5 +44,17 @@ mod tests {
         assert_eq!(break_cycles(&mut edges), Some(vec![1, 2, 1]));
         assert_eq!(edges, [vec![1, 3], vec![2], vec![3], vec![]]);
         assert_eq!(break_cycles(&mut edges), None);
+    }
+
+    #[test]
+    fn a_diamond_is_no_cycle_and_a_loop_is_one() {
+        assert_eq!(break_cycles(&mut [vec![1, 2], vec![3], vec![3], vec![]]), None);
+        assert_eq!(break_cycles(&mut [vec![], vec![1]]), Some(vec![1, 1]));
+    }
+
+    #[test]
+    fn a_long_chain_needs_no_stack() {
+        let mut ring = Vec::from_iter((1..=100_000).map(|next| vec![next % 100_000]));
+        assert_eq!(break_cycles(&mut ring).unwrap().len(), 100_001);
     }
 }
