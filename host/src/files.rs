@@ -57,6 +57,15 @@ pub fn into_text(bytes: Vec<u8>, file: Origin) -> Result<String, Diagnostic> {
     Ok(text)
 }
 
+/// A clone without Git LFS has a few lines of text in the place of each large file.
+pub fn refuse_lfs_pointer(content: &[u8]) -> Result<(), Diagnostic> {
+    if content.starts_with(b"version https://git-lfs") {
+        return Err(Diagnostic::new("it is a Git LFS pointer")
+            .hint("run `git lfs pull` to fetch the file itself"));
+    }
+    Ok(())
+}
+
 fn read_limited(
     reader: impl Read,
     expected: u64,

@@ -17,8 +17,6 @@ use crate::source::VENDOR_FOLDER;
 /// Marks a folder that `build -o` wrote.
 pub const OUTPUT_INDEX: &str = ".kfx-output";
 
-const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
-
 /// A file, or the YAML and JSON files in and below a folder, in the order of their names.
 /// With a `fence`, no link may lead out of that folder.
 pub fn read(path: &Path, fence: Option<&Path>, named_at: Origin) -> Result<Vec<Object>> {
@@ -38,7 +36,7 @@ pub fn parse(text: &str, file: Origin) -> Result<Vec<Object>, Diagnostic> {
     // A Pipeline often lies in the folder that it lists.
     documents.retain(|document| !config::is_pipeline(document));
     let mut objects = Object::from_documents(documents)?;
-    objects.retain(|object| object.annotation(LOCAL_CONFIG).is_none_or(|value| value == "false"));
+    objects.retain(|object| !object.is_local_config());
     match objects.iter().find(|object| object.api_version().is_empty()) {
         Some(object) => Err(Diagnostic::new(format!("{object} has no `apiVersion`"))
             .at(object.origin())

@@ -107,6 +107,11 @@ impl Node {
         self.as_list().map_or(&[], |list| list)
     }
 
+    /// The keys and values of a map. Anything else has none.
+    pub fn entries(&self) -> impl Iterator<Item = (&Text, &Self)> {
+        self.as_map().into_iter().flat_map(Map::iter)
+    }
+
     /// The items of a Kubernetes `List`, of any kind. None for anything else.
     pub fn list_items(&self) -> Option<&[Self]> {
         self.get("kind")?.text()?.ends_with("List").then_some(self.get("items")?.items())

@@ -133,8 +133,10 @@ impl Object {
         self.body.find(&["metadata", "annotations"])?.as_map()
     }
 
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.annotations()?.get(key)?.text()
+    /// Whether it is marked to stay off the cluster. As in kustomize, any value but `false` marks it.
+    pub fn is_local_config(&self) -> bool {
+        let mark = self.annotations().and_then(|all| all.get("config.kubernetes.io/local-config"));
+        mark.is_some_and(|mark| mark.text() != Some("false"))
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {

@@ -26,11 +26,12 @@ use std::time::Duration;
 use anyhow::Result;
 use url::Url;
 
+pub use self::address::public_name;
 pub use self::cache::cache_dir;
 pub use self::lock::{Change, Leftovers};
 pub use self::vendor::VENDOR_FOLDER;
 
-use self::address::{Address, public_name};
+use self::address::Address;
 use self::cache::{Answer, Cache};
 use self::digest::Digest;
 use self::git::Checkout;

@@ -19,8 +19,6 @@ use crate::cluster::well_known::{RBAC, namespace};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Dependency, Identity, Node, Object, Redactor, Scope, Text};
 
-const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
-
 pub struct Item {
     pub identity: Identity,
     pub application: Option<Text>,
@@ -64,8 +62,7 @@ impl Desired {
         discovery: &Discovery,
     ) -> Result<Self> {
         let mut objects = wanted.objects;
-        objects
-            .retain(|object| object.annotation(LOCAL_CONFIG).is_none_or(|value| value == "false"));
+        objects.retain(|object| !object.is_local_config());
         let kinds = Kinds::new(discovery, &objects, default_namespace);
         kinds.check(&objects)?;
 

@@ -3,18 +3,18 @@
 use granit_parser::{ErrorKind, ScanError};
 
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::files;
 use crate::resource::Node;
 
 /// Refuses files that would otherwise read as one long string.
 pub(super) fn refuse_impostor(text: &str, file: Origin) -> Result<(), Diagnostic> {
+    files::refuse_lfs_pointer(text.as_bytes()).map_err(|fault| fault.at(file.at_line(1)))?;
     let start: String = text.trim_start().chars().take(32).collect::<String>().to_lowercase();
     let (what, hint) = if ["<!doctype", "<html", "<?xml"].iter().any(|tag| start.starts_with(tag)) {
         (
             "a web page",
             "download the raw file: this may be a login or error page saved in its place",
         )
-    } else if start.starts_with("version https://git-lfs") {
-        ("a Git LFS pointer", "run `git lfs pull` to fetch the file itself")
     } else if start.starts_with("```") {
         ("Markdown", "remove the lines of backticks around the YAML")
     } else {

@@ -46,10 +46,7 @@ fn faults_name_their_cause_and_line() {
         ("a:\n\tb: 1\n", "in.yaml:2: a tab is used as indentation"),
         ("a: 1\nb: 2\na: 3\n", "in.yaml:3: the key `a` is repeated"),
         ("<!DOCTYPE html>\n<html>", "in.yaml:1: this is a web page, not YAML"),
-        (
-            "version https://git-lfs.github.com/spec/v1\n",
-            "in.yaml:1: this is a Git LFS pointer, not YAML",
-        ),
+        ("version https://git-lfs.github.com/spec/v1\n", "in.yaml:1: it is a Git LFS pointer"),
         ("a: 1\nb: {{ .Values.b }}\n", "in.yaml:2: this is a template that has not been rendered"),
         (
             "{{- if .Values.on }}\na: 1\n",

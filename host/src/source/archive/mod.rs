@@ -16,6 +16,7 @@ use tar::EntryType;
 use zip::ZipArchive;
 
 use crate::diagnostic::Diagnostic;
+use crate::files;
 use crate::limits::{ARCHIVE_BYTES, ARCHIVE_ENTRIES, MIB, NESTING};
 
 const TAR_MAGIC_AT: usize = 257;
@@ -126,13 +127,13 @@ fn visit(archive: &Path, each: Visit<'_>) -> Result<()> {
     let mut head = Vec::new();
     file.by_ref().take(512).read_to_end(&mut head)?;
     file.rewind()?;
+    files::refuse_lfs_pointer(&head)?;
     match &head[..] {
         [0x1f, 0x8b, ..] => visit_tar(GzDecoder::new(file), each),
         [b'P', b'K', 3, 4, ..] => visit_zip(ZipArchive::new(file)?, each),
         _ if head.get(TAR_MAGIC_AT..).is_some_and(|rest| rest.starts_with(b"ustar")) => {
             visit_tar(file, each)
         }
-        _ if head.starts_with(b"version https://git-lfs") => bail!("it is a Git LFS pointer"),
         _ if head.trim_ascii_start().starts_with(b"<") => bail!("it is an HTML page"),
         _ => bail!("it is not a tarball (plain or gzipped) or a zip file"),
     }

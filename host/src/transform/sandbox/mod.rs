@@ -21,6 +21,7 @@ use super::session::Session;
 use super::{Lookup, NoCluster};
 use crate::config::Limits;
 use crate::diagnostic::Diagnostic;
+use crate::files;
 
 /// The interface that a transformer exports, up to its version.
 const EXPORT: &str = "kfx:transformer/guest@";
@@ -100,16 +101,13 @@ fn interfaces(component: &wasmtime::component::Component) -> (Vec<String>, Vec<S
 }
 
 fn check_header(bytes: &[u8]) -> Result<(), Diagnostic> {
+    files::refuse_lfs_pointer(bytes)?;
     match bytes {
         [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
             Err(Diagnostic::new("it is a core WebAssembly module, not a component")
                 .hint("`kfx transformer build` makes a component of it"))
         }
         [0, b'a', b's', b'm', ..] => Ok(()),
-        _ if bytes.starts_with(b"version https://git-lfs") => {
-            Err(Diagnostic::new("it is a Git LFS pointer, not a WebAssembly component")
-                .hint("run `git lfs pull`"))
-        }
         _ => Err(Diagnostic::new("it is not a WebAssembly component")
             .hint("name the .wasm file that `kfx transformer build` writes")),
     }

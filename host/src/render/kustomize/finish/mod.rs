@@ -15,7 +15,6 @@ use super::{Dialect, Kustomization};
 use crate::resource::{Cause, Map, Node, Object};
 
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
-const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 const ORIGIN: &str = "config.kubernetes.io/origin";
 const TRANSFORMATIONS: &str = "alpha.config.kubernetes.io/transformations";
 
@@ -54,9 +53,7 @@ pub fn finish(
     if api.dialect == Dialect::V5 {
         let mut all = resources.into_vec();
         all.iter().try_for_each(|tracked| tracked.object().check())?;
-        all.retain(|tracked| {
-            tracked.object().annotation(LOCAL_CONFIG).is_none_or(|value| value == "false")
-        });
+        all.retain(|tracked| !tracked.object().is_local_config());
         resources = Resources::unchecked(all);
         resources.check_unique(top.origin)?;
         resources.edit_all(|tracked| settle_metadata(tracked, top))?;
@@ -108,7 +105,7 @@ fn settle_metadata(tracked: &mut Tracked, top: &Kustomization) -> Result<()> {
         let Some(old) = body.find(&["metadata", "annotations"]).filter(|old| !is_clean(old)) else {
             return Ok(None);
         };
-        let kept = old.as_map().into_iter().flat_map(Map::iter).filter(|(key, _)| !is_dropped(key));
+        let kept = old.entries().filter(|(key, _)| !is_dropped(key));
         let kept: Map = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
         let mut body = body.clone();
         if let Some(metadata) = body.get_mut("metadata").and_then(Node::as_map_mut) {

@@ -192,7 +192,7 @@ fn base64(bytes: &[u8], dialect: Dialect) -> Node {
 fn absorb(old: &Node, new: &Node, merges: bool, dialect: Dialect) -> Node {
     let union = |path: &[&str]| -> Map {
         let entries =
-            [old, new].into_iter().filter_map(|body| body.find(path)?.as_map()).flat_map(Map::iter);
+            [old, new].into_iter().filter_map(|body| body.find(path)).flat_map(Node::entries);
         entries
             .map(|(key, value)| {
                 (key.clone(), rewrite::string_over(None, rewrite::source_text(value), value.origin))

@@ -4,7 +4,7 @@
 
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::yaml::Rules;
-use crate::resource::{Map, Node, Scalar, ScalarKind, Text, Value};
+use crate::resource::{Node, Scalar, ScalarKind, Text, Value};
 
 pub type Rewritten = Result<Option<Node>, Diagnostic>;
 
@@ -24,7 +24,7 @@ pub fn items(node: &Node, mut rewrite: impl FnMut(usize, &Node) -> Rewritten) ->
 /// Rewrites each value of a map.
 pub fn values(node: &Node, mut rewrite: impl FnMut(&Text, &Node) -> Rewritten) -> Rewritten {
     let mut changed = None;
-    for (key, value) in node.as_map().into_iter().flat_map(Map::iter) {
+    for (key, value) in node.entries() {
         if let Some(value) = rewrite(key, value)?
             && let Some(map) = changed.get_or_insert_with(|| node.clone()).as_map_mut()
         {

@@ -21,16 +21,12 @@ pub fn merge(object: &Node, patch: &Node, api: &Api) -> Result<Option<Node>, Dia
     }
 }
 
-fn entries(node: &Node) -> impl Iterator<Item = (&Text, &Node)> {
-    node.as_map().into_iter().flat_map(Map::iter)
-}
-
 fn json_merge(old: &Node, patch: &Node) -> Node {
     if patch.as_map().is_none() {
         return patch.clone();
     }
     let mut merged = old.as_map().cloned().unwrap_or_default();
-    for (key, value) in entries(patch) {
+    for (key, value) in patch.entries() {
         let old = merged.remove(key).unwrap_or_default();
         if !value.is_null() {
             merged.insert(key, json_merge(&old, value));
@@ -55,7 +51,7 @@ fn map(old: &Node, patch: &Node, shape: Option<Shape<'_>>) -> Result<Node, Diagn
             || key.starts_with(ORDER)
             || key.starts_with(DELETE_VALUES)
     };
-    for (key, value) in entries(patch).filter(|(key, _)| !is_directive(key)) {
+    for (key, value) in patch.entries().filter(|(key, _)| !is_directive(key)) {
         let old = merged.remove(key).unwrap_or_default();
         let new = match (&old.value, &value.value) {
             _ if value.is_null() => continue,
@@ -65,7 +61,7 @@ fn map(old: &Node, patch: &Node, shape: Option<Shape<'_>>) -> Result<Node, Diagn
         };
         merged.insert(key, new);
     }
-    for (key, value) in entries(patch) {
+    for (key, value) in patch.entries() {
         if let Some(key) = key.strip_prefix(DELETE_VALUES)
             && let Some(list) = merged.get_mut(key).and_then(Node::as_list_mut)
         {

@@ -110,7 +110,7 @@ impl<'a> Merger<'a> {
         };
         let field = |key: &str| shape.and_then(|shape| shape.field(key));
         let mut entries = Vec::new();
-        for (key, value) in old.and_then(Node::as_map).into_iter().flat_map(Map::iter) {
+        for (key, value) in old.into_iter().flat_map(Node::entries) {
             if patch.get(key).is_none() && !is_blank(value) {
                 entries.push((
                     key.clone(),
@@ -118,9 +118,7 @@ impl<'a> Merger<'a> {
                 ));
             }
         }
-        for (key, value) in
-            patch.as_map().into_iter().flat_map(Map::iter).filter(|(key, _)| *key != DIRECTIVE)
-        {
+        for (key, value) in patch.entries().filter(|(key, _)| *key != DIRECTIVE) {
             let merged = self.value(old.and_then(|old| old.get(key)), value, field(key))?;
             entries.extend(merged.map(|merged| (key.clone(), merged)));
         }

@@ -13,7 +13,7 @@ use super::Dialect;
 use super::model::Type;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::yaml::{self, Rules};
-use crate::resource::{Map, Node, Text, split_api_version};
+use crate::resource::{Node, Text, split_api_version};
 
 /// The only version that a kustomization's `openapi` can name.
 pub const KUBERNETES_VERSION: &str = "v1.21.2";
@@ -51,12 +51,12 @@ impl Api {
             return Err(Diagnostic::new("this is not an OpenAPI document").at(document.origin));
         }
         let definitions = document.get("definitions").cloned().unwrap_or_default();
-        let names = entries(&definitions).flat_map(|(name, definition)| {
+        let names = definitions.entries().flat_map(|(name, definition)| {
             let types = definition.get(TYPES).map_or(&[][..], Node::items);
             types.iter().map(|of| (type_of(of), name.clone()))
         });
         let mut is_namespaced = FxHashMap::default();
-        for (path, operations) in document.get("paths").into_iter().flat_map(entries) {
+        for (path, operations) in document.get("paths").into_iter().flat_map(Node::entries) {
             if let Some(of) = operations.find(&["get", TYPES]) {
                 *is_namespaced.entry(type_of(of)).or_default() |=
                     path.contains("namespaces/{namespace}");
@@ -104,10 +104,6 @@ impl Custom {
             .and_then(|name| BUILT_IN.get(name.rsplit('.').next()?))
             .or_else(|| self.definitions.get(name))
     }
-}
-
-fn entries(node: &Node) -> impl Iterator<Item = (&Text, &Node)> {
-    node.as_map().into_iter().flat_map(Map::iter)
 }
 
 fn type_of(node: &Node) -> Type {
