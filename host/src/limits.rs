@@ -64,6 +64,9 @@ pub const GUEST_ADDED_OBJECTS: usize = 50_000;
 /// What one transformer may log, and again what it may print.
 pub const GUEST_LOG_BYTES: u64 = 4 * MIB;
 
+/// The values of Secrets that a message is searched for. Past this, it is hidden whole.
+pub const REDACTED_BYTES: u64 = 64 * MIB;
+
 /// The live objects that one transformer may ask for.
 pub const GUEST_LOOKUPS: usize = 1_000;
 

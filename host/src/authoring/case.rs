@@ -97,7 +97,7 @@ impl Case {
             .to_string();
         Err(Diagnostic::new("the objects are not those expected")
             .at(Origin::file(&path))
-            .cause(Redactor::new(secrets.map(Object::body)).redact(diff).trim_end())
+            .cause(Redactor::new(secrets.map(Object::body)).redact(&diff).trim_end())
             .hint("if they are right, pass --update")
             .into())
     }

@@ -3,13 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::without_passwords;
-use crate::resource::{Node, Value};
-
-const HIDDEN: [&[&str]; 3] = [
-    &["data"],
-    &["stringData"],
-    &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
-];
+use crate::resource::{Node, Value, secret};
 
 /// Use one for all the bodies of an object: equal values get equal numbers.
 #[derive(Default)]
@@ -19,23 +13,18 @@ pub struct Mask {
 
 impl Mask {
     pub fn apply(&mut self, body: &Node) -> Node {
-        let mut body = body.clone();
+        let mut body = match body {
+            body if secret::is_secret(body) => secret::masked(body, |_, value| self.number(value)),
+            body => body.clone(),
+        };
         hide_passwords(&mut body);
-        if body.get("kind").and_then(Node::text) == Some("Secret") {
-            for path in HIDDEN {
-                body.find_mut(path).into_iter().for_each(|node| self.hide(node));
-            }
-        }
         body
     }
 
-    fn hide(&mut self, node: &mut Node) {
-        if let Value::Map(map) = &mut node.value {
-            return map.iter_mut().for_each(|(_, value)| self.hide(value));
-        }
+    fn number(&mut self, value: &Node) -> Node {
         let next = self.numbers.len() + 1;
-        let number = self.numbers.entry(node.to_json()).or_insert(next);
-        *node = Node::from(format!("(secret {number})").as_str()).at(node.origin);
+        let number = self.numbers.entry(value.to_json()).or_insert(next);
+        format!("(secret {number})").as_str().into()
     }
 }
 

@@ -14,6 +14,7 @@ mod pointer;
 mod redact;
 mod scalar;
 mod scope;
+pub mod secret;
 mod selector;
 mod target;
 pub mod yaml;

@@ -7,7 +7,7 @@ use std::fmt;
 use ecow::EcoVec;
 
 use super::history::{self, Revision};
-use super::{Cause, Dependency, Identity, Map, Node, Text, split_api_version};
+use super::{Cause, Dependency, Identity, Map, Node, Text, secret, split_api_version};
 use crate::diagnostic::{Diagnostic, Origin};
 
 #[derive(Clone, Debug)]
@@ -144,7 +144,7 @@ impl Object {
     }
 
     pub fn is_secret(&self) -> bool {
-        self.is("", "Secret")
+        secret::is_secret(&self.body)
     }
 
     /// With the namespace as written. [`Scopes::identity`](super::Scopes::identity) knows better.

@@ -1,71 +1,144 @@
 //! Hides the values of Secrets wherever they turn up: in a log, an error or a diff.
+//!
+//! A guest chooses both the values and the text, so the time must not grow with their product. A
+//! value is cut into short pieces, and each place in the text takes a few lookups to check.
 
-use std::cmp::Reverse;
+use std::hash::BuildHasher;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::Node;
+use super::{Node, secret};
+use crate::limits::{MIB, REDACTED_BYTES};
 
 /// A shorter value, such as `root`, would blot out ordinary words.
 const SHORTEST: usize = 6;
+const LONGEST_PIECE: usize = 31;
 
 #[derive(Clone, Default)]
 pub struct Redactor {
-    /// Longest first, so that no value is left half shown.
-    spellings: Vec<String>,
+    /// For each start of a piece, a bit for each length that such a piece has.
+    lengths: FxHashMap<[u8; SHORTEST], u32>,
+    /// By their hashes: at worst, a collision hides too much.
+    pieces: FxHashSet<u64>,
+    is_past_limit: bool,
 }
 
 impl Redactor {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a Node>) -> Self {
-        let mut spellings = Vec::new();
-        for secret in secrets {
-            for encoded in values(secret, "data") {
-                let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
-                if bytes.len() >= SHORTEST {
-                    spellings.push(encoded.to_owned());
-                }
-                spellings.extend(lines(&String::from_utf8_lossy(&bytes)));
-            }
-            spellings.extend(values(secret, "stringData").flat_map(lines));
+        let values = secrets.into_iter().flat_map(secret::values);
+        let values: Vec<(bool, &str)> = values
+            .filter_map(|(place, value)| Some((place.0[0] == "data", value.text()?)))
+            .collect();
+        if values.iter().map(|(_, text)| text.len() as u64).sum::<u64>() > REDACTED_BYTES {
+            return Self { is_past_limit: true, ..Self::default() };
         }
-        spellings.retain(|spelling| spelling.len() >= SHORTEST);
-        spellings.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
-        spellings.dedup();
-        Self { spellings }
+        let mut redactor = Self::default();
+        for (is_encoded, text) in values {
+            let decoded =
+                is_encoded.then(|| BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")));
+            match decoded {
+                Some(Ok(bytes)) if bytes.len() < SHORTEST => continue,
+                Some(Ok(bytes)) => redactor.add_lines(&String::from_utf8_lossy(&bytes)),
+                _ => {}
+            }
+            redactor.add_lines(text);
+        }
+        redactor
     }
 
-    pub fn redact(&self, mut text: String) -> String {
-        for spelling in &self.spellings {
-            if text.contains(spelling) {
-                text = text.replace(spelling, "***");
-            }
+    /// Each line, as it is and as it would be between quotes.
+    fn add_lines(&mut self, text: &str) {
+        for line in text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST) {
+            let quoted = Node::from(line).to_json();
+            self.add(line.as_bytes());
+            self.add(&quoted.as_bytes()[1..quoted.len() - 1]);
         }
-        text
     }
-}
 
-fn values<'a>(secret: &'a Node, field: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    let map = secret.get(field).and_then(Node::as_map);
-    map.into_iter().flat_map(|map| map.values().filter_map(Node::text))
-}
+    fn add(&mut self, spelling: &[u8]) {
+        let length = spelling.len().min(LONGEST_PIECE);
+        // The last piece overlaps the one before, so that it is no shorter.
+        for piece in spelling.chunks_exact(length).chain(spelling.rchunks_exact(length).next()) {
+            let start = piece.first_chunk().expect("no spelling is shorter");
+            *self.lengths.entry(*start).or_default() |= 1 << length;
+            self.pieces.insert(FxBuildHasher.hash_one(piece));
+        }
+    }
 
-/// Each line of `text`, as it is and as it would be between quotes.
-fn lines(text: &str) -> impl Iterator<Item = String> {
-    text.lines().map(str::trim).flat_map(|line| {
-        let quoted = Node::from(line).to_json();
-        [line.to_owned(), quoted[1..quoted.len() - 1].to_owned()]
-    })
+    pub fn redact(&self, text: &str) -> String {
+        if self.is_past_limit {
+            let limit = REDACTED_BYTES / MIB;
+            return format!("(hidden, since it may quote Secrets of more than {limit} MiB)");
+        }
+        let mut shown = Vec::with_capacity(text.len());
+        let (mut hidden_until, mut was_hidden) = (0, false);
+        for (place, byte) in text.bytes().enumerate() {
+            hidden_until = hidden_until.max(place + self.piece_at(&text.as_bytes()[place..]));
+            let is_hidden = place < hidden_until;
+            match (is_hidden, was_hidden) {
+                (false, _) => shown.push(byte),
+                (true, false) => shown.extend(b"***"),
+                (true, true) => {}
+            }
+            was_hidden = is_hidden;
+        }
+        String::from_utf8_lossy(&shown).into_owned()
+    }
+
+    /// The length of the longest piece that `text` starts with, or 0.
+    fn piece_at(&self, text: &[u8]) -> usize {
+        let Some(lengths) = text.first_chunk().and_then(|start| self.lengths.get(start)) else {
+            return 0;
+        };
+        let is_piece = |&length: &usize| {
+            lengths & (1 << length) != 0
+                && self.pieces.contains(&FxBuildHasher.hash_one(&text[..length]))
+        };
+        (SHORTEST..=LONGEST_PIECE.min(text.len())).rev().find(is_piece).unwrap_or(0)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::resource::Map;
+
+    fn redactor(field: &str, value: &str) -> Redactor {
+        Redactor::new([&Map::from_iter([(field, Map::from_iter([("key", value)]))]).into()])
+    }
 
     #[test]
     fn a_value_is_hidden_as_base64_as_text_and_as_a_quoted_string() {
         let encoded = BASE64_STANDARD.encode("pass\"word\n");
-        let secret = Node::from_json(&format!(r#"{{"data":{{"key":"{encoded}"}}}}"#)).unwrap();
         let text = format!(r#"{encoded}, pass"word, "pass\"word\n""#);
-        assert_eq!(Redactor::new([&secret]).redact(text), r#"***, ***, "***\n""#);
+        assert_eq!(redactor("data", &encoded).redact(&text), r#"***, ***, "***\n""#);
+    }
+
+    #[test]
+    fn a_value_of_any_length_is_hidden_whole() {
+        for length in SHORTEST..100 {
+            let value: String = ('ā'..).take(length).collect();
+            assert_eq!(redactor("stringData", &value).redact(&format!("é{value}é")), "é***é");
+        }
+    }
+
+    #[test]
+    fn values_that_overlap_leave_nothing_between_them() {
+        let redactor = redactor("stringData", "swordfish\nfishmonger\nroot");
+        assert_eq!(redactor.redact("root swordfishmonger sword"), "root *** sword");
+    }
+
+    /// A search for each value in turn would make 10^10 comparisons.
+    #[test]
+    fn many_values_are_found_in_one_pass() {
+        let values: String = (0..100_000).map(|number| format!("key-{number:06}\n")).collect();
+        assert_eq!(redactor("stringData", &values).redact(&values), "***\n".repeat(100_000));
+    }
+
+    #[test]
+    fn past_the_limit_nothing_is_shown() {
+        let redactor = redactor("stringData", &"x".repeat(REDACTED_BYTES as usize + 1));
+        assert!(redactor.redact("text").starts_with("(hidden"));
     }
 }

@@ -72,7 +72,7 @@ impl Messages {
         redactor: impl FnOnce() -> Redactor,
     ) -> Result<T> {
         let redactor = std::cell::LazyCell::new(redactor);
-        let clean = |text: &str| printable(&redactor.redact(text.to_owned())).into_owned();
+        let clean = |text: &str| printable(&redactor.redact(truncated(text))).into_owned();
         let mut errors = Vec::new();
         let printed = self.printed.lines().map(|line| (Level::Debug, line));
         for (level, text) in
@@ -111,6 +111,7 @@ pub fn flood() -> Diagnostic {
     Diagnostic::new(format!("it logged more than {} MiB", GUEST_LOG_BYTES / MIB))
 }
 
+/// What a guest returns, and what a fault quotes of it, has passed no limit yet.
 fn truncated(text: &str) -> &str {
     &text[..text.floor_char_boundary(GUEST_LOG_BYTES as usize)]
 }

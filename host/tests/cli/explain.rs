@@ -179,3 +179,21 @@ fn a_urls_password_is_hidden_in_any_object() {
             .contains("http://***@proxy")
     );
 }
+
+#[test]
+fn the_copies_that_other_tools_keep_of_a_secret_are_hidden() {
+    let secret = "apiVersion: v1
+kind: Secret
+metadata:
+  name: key
+  annotations:
+    kapp.k14s.io/original: hunter2
+    kubectl.kubernetes.io/last-applied-configuration: hunter2
+stringdata: {misspelt: hunter2}
+";
+    let project = Project::new()
+        .file("kustomization.yaml", "resources: [secret.yaml]")
+        .file("secret.yaml", secret);
+    let shown = project.kfx(["explain", ".", "Secret/key"]).success().stdout;
+    assert_eq!(shown.matches("(secret 1)").count(), 3, "{shown}");
+}

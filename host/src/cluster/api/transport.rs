@@ -126,7 +126,7 @@ impl Api {
 
     pub fn redact(&self, text: String) -> String {
         let redactor = self.redactor.read().unwrap_or_else(PoisonError::into_inner);
-        redactor.redact(text)
+        redactor.redact(&text)
     }
 
     pub(super) async fn send(&self, call: Call) -> Result<Reply, Fault> {

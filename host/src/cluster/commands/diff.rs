@@ -5,19 +5,14 @@ use std::time::Duration;
 use similar::TextDiff;
 
 use crate::diagnostic::without_passwords;
-use crate::resource::{Identity, Map, Node, yaml};
+use crate::resource::{Identity, Node, secret, yaml};
 
 /// After this the diff is still right, but may not be the shortest.
 const EFFORT: Duration = Duration::from_secs(2);
 
-pub fn unified(object: &Identity, mut before: Option<Node>, mut after: Option<Node>) -> String {
-    if object.is("", "Secret") {
-        let [old, new] = [&before, &after]
-            .map(|side| side.as_ref().and_then(|s| s.get("data")?.as_map().cloned()));
-        mask(before.as_mut(), new.as_ref(), "*** (before)");
-        mask(after.as_mut(), old.as_ref(), "*** (after)");
-    }
-    let [old, new] = [before, after].map(|side| side.as_ref().map(yaml::write).unwrap_or_default());
+pub fn unified(object: &Identity, before: Option<Node>, after: Option<Node>) -> String {
+    let old = shown(before.as_ref(), after.as_ref(), "*** (before)");
+    let new = shown(after.as_ref(), before.as_ref(), "*** (after)");
     let diff = TextDiff::configure().timeout(EFFORT).diff_lines(&old, &new);
     let text = diff
         .unified_diff()
@@ -26,10 +21,30 @@ pub fn unified(object: &Identity, mut before: Option<Node>, mut after: Option<No
     without_passwords(&text)
 }
 
-fn mask(secret: Option<&mut Node>, other: Option<&Map>, if_changed: &str) {
-    let data = secret.and_then(|secret| secret.get_mut("data")?.as_map_mut());
-    for (key, value) in data.into_iter().flat_map(Map::iter_mut) {
-        let is_changed = other.and_then(|other| other.get(key)).is_some_and(|other| other != value);
-        *value = if is_changed { if_changed } else { "***" }.into();
+fn shown(side: Option<&Node>, other: Option<&Node>, if_changed: &str) -> String {
+    match side {
+        Some(side) if secret::is_secret(side) => {
+            yaml::write(&secret::masked(side, |place, value| {
+                let counterpart = other.and_then(|other| place.get(other));
+                if counterpart.is_some_and(|other| other != value) { if_changed } else { "***" }
+                    .into()
+            }))
+        }
+        side => side.map(yaml::write).unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_copy_that_another_tool_keeps_of_a_secret_is_hidden() {
+        let live =
+            r#"{"kind":"Secret","metadata":{"annotations":{"kapp.k14s.io/original":"key"}}}"#;
+        let name =
+            Identity { group: "".into(), kind: "Secret".into(), namespace: None, name: "a".into() };
+        let diff = unified(&name, Node::from_json(live).ok(), None);
+        assert!(diff.contains("kapp.k14s.io/original: '***'"), "{diff}");
     }
 }

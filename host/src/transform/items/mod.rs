@@ -9,7 +9,6 @@ mod graft;
 mod order;
 mod quota;
 mod reference;
-mod secret;
 #[cfg(test)]
 mod tests;
 
@@ -20,7 +19,7 @@ use super::grants::Grants;
 use crate::config::Capability;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{GUEST_ADDED_OBJECTS, NESTING};
-use crate::resource::{Cause, Dependency, Identity, Node, Object, Pointer};
+use crate::resource::{Cause, Dependency, Identity, Node, Object, Pointer, secret};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -149,9 +148,11 @@ impl Items {
     /// The Secrets whose data the guest could read, as they came and as they are now.
     pub fn open_secrets(&self) -> impl Iterator<Item = &Node> {
         let open = self.slots.iter().enumerate().filter(|(_, slot)| !slot.is_sealed);
-        open.flat_map(|(index, slot)| self.given.get(index).into_iter().chain([&slot.draft]))
-            .filter(|object| object.is_secret())
-            .map(Object::body)
+        let bodies = open.flat_map(|(index, slot)| {
+            let (given, now) = (self.given.get(index).map(Object::body), slot.draft.body());
+            given.filter(|given| *given != now).into_iter().chain([now])
+        });
+        bodies.filter(|body| secret::is_secret(body))
     }
 
     fn change(
@@ -172,7 +173,7 @@ impl Items {
         let mut view = slot.view();
         change(&mut view)?;
         let body = secret::with_metadata_of(slot.draft.body(), &view)
-            .filter(|_| pointer.0.first().is_none_or(|field| secret::is_visible(field)))
+            .filter(|_| pointer.0.first().is_none_or(|field| secret::is_public(field)))
             .ok_or_else(|| {
                 let deed = format!("change more than the metadata of {name}");
                 self.grants.refusal(Capability::Secrets, &deed)
@@ -206,7 +207,7 @@ impl Slot {
     /// The body, less what the guest may not see. Every read goes through here.
     fn view(&self) -> Node {
         match self.draft.body() {
-            body if self.is_sealed => secret::view(body),
+            body if self.is_sealed => secret::public_part(body),
             body => body.clone(),
         }
     }

@@ -1,0 +1,113 @@
+//! What in a Secret is secret. Guests, `explain`, diffs and messages all go by this.
+//!
+//! The public fields are listed and not the secret ones, so a misspelt `stringdata` stays hidden.
+
+use super::{Map, Node, Pointer, split_api_version};
+
+const PUBLIC: [&str; 5] = ["apiVersion", "immutable", "kind", "metadata", "type"];
+
+/// Annotations in which other tools keep a copy of the whole object.
+const COPIES: [&str; 2] =
+    ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"];
+
+const ANNOTATIONS: &[&str] = &["metadata", "annotations"];
+
+/// A custom resource may be called Secret too, but its group has a dot. `core/v1` is only a slip.
+pub fn is_secret(body: &Node) -> bool {
+    let text = |key| body.get(key).and_then(Node::text).unwrap_or_default();
+    text("kind") == "Secret" && !split_api_version(text("apiVersion")).0.contains('.')
+}
+
+pub fn is_public(field: &str) -> bool {
+    PUBLIC.contains(&field)
+}
+
+/// Each secret value, and where it is. The keys of `data` and its like are public.
+pub fn values(secret: &Node) -> Vec<(Pointer, &Node)> {
+    let mut values = Vec::from_iter(copies(secret));
+    let fields = secret.as_map().into_iter().flat_map(Map::iter);
+    for (field, node) in fields.filter(|(field, node)| !is_public(field) && !node.is_null()) {
+        match node.as_map() {
+            Some(map) => values.extend(
+                map.iter().map(|(key, value)| (Pointer(vec![field.clone(), key.clone()]), value)),
+            ),
+            None => values.push((Pointer(vec![field.clone()]), node)),
+        }
+    }
+    values
+}
+
+fn copies(secret: &Node) -> impl Iterator<Item = (Pointer, &Node)> {
+    COPIES.into_iter().filter_map(|key| {
+        let path = ANNOTATIONS.iter().copied().chain([key]);
+        Some((Pointer(path.map(Into::into).collect()), secret.find(ANNOTATIONS)?.get(key)?))
+    })
+}
+
+/// `secret` with a stand-in for each of its [`values`].
+pub fn masked(secret: &Node, mut stand_in: impl FnMut(&Pointer, &Node) -> Node) -> Node {
+    let mut masked = secret.clone();
+    for (place, value) in values(secret) {
+        let stand_in = stand_in(&place, value).at(value.origin);
+        place.set(&mut masked, stand_in).expect("the place is in this body");
+    }
+    masked
+}
+
+/// `secret` without the fields and annotations that hold its values.
+pub fn public_part(secret: &Node) -> Node {
+    let fields = PUBLIC.iter().filter_map(|&key| Some((key, secret.get(key)?.clone())));
+    let mut public = Node::from(fields.collect::<Map>()).at(secret.origin);
+    for (place, _) in copies(secret) {
+        place.remove(&mut public);
+    }
+    public
+}
+
+/// `secret` with the metadata of its `edited` public part. None if anything else was edited.
+pub fn with_metadata_of(secret: &Node, edited: &Node) -> Option<Node> {
+    let mut merged = secret.clone();
+    merged.as_map_mut()?.insert("metadata", edited.get("metadata")?.clone());
+    if public_part(&merged) != *edited {
+        return None;
+    }
+    for (place, copy) in copies(secret) {
+        place.set(&mut merged, copy.clone()).ok()?;
+    }
+    Some(merged)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::resource::Redactor;
+
+    const SECRET: &str = r#"{
+        "apiVersion": "v1", "kind": "Secret", "type": "Opaque",
+        "metadata": {"name": "db", "annotations": {
+            "kapp.k14s.io/original": "hidden-1",
+            "kubectl.kubernetes.io/last-applied-configuration": "hidden-2",
+            "team": "payments"
+        }},
+        "data": {"a": "hidden-3"}, "stringData": "hidden-4", "stringdata": {"b": "hidden-5"}
+    }"#;
+
+    #[test]
+    fn every_way_of_hiding_hides_the_same() {
+        let secret = Node::from_json(SECRET).unwrap();
+        for shown in [
+            public_part(&secret).to_json(),
+            masked(&secret, |_, _| "***".into()).to_json(),
+            Redactor::new([&secret]).redact(SECRET),
+        ] {
+            assert!(!shown.contains("hidden"), "{shown}");
+            assert!(shown.contains("payments") && shown.contains("Opaque"), "{shown}");
+        }
+    }
+
+    #[test]
+    fn a_custom_resource_called_secret_is_none() {
+        let of = |version| is_secret(&Node::from_json(&SECRET.replace("v1", version)).unwrap());
+        assert_eq!(["v1", "core/v1", "vault.example/v1"].map(of), [true, true, false]);
+    }
+}
