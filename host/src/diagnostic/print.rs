@@ -63,9 +63,10 @@ fn render(
     Renderer::styled().render(&[group.elements(notes)])
 }
 
+/// Hides the user and the password of each URL in `text`.
 pub fn without_passwords(text: &str) -> String {
     static USER_INFO: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?-u)://[!-.0-~]+@").expect("the pattern is valid"));
+        LazyLock::new(|| Regex::new(r"://[^/\x00- ]+@").expect("the pattern is valid"));
     USER_INFO.replace_all(text, "://***@").into_owned()
 }
 
@@ -74,7 +75,9 @@ fn source_line(origin: Origin) -> Option<String> {
     let path = origin.path().filter(|path| path.is_file())?;
     let text = files::read_text(&path, Origin::UNKNOWN).ok()?;
     let line = text.lines().nth(origin.line()? - 1)?.trim_end();
-    let is_yaml = path.extension().is_none_or(|end| end == "yaml" || end == "yml" || end == "json");
+    // Any other file may be a Secret's data, even one with no extension, such as `.env`.
+    let is_yaml =
+        path.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json");
     let is_safe = is_yaml && !may_hold_secrets(&text) && !may_hold_credentials(line);
     (is_safe && !line.is_empty()).then(|| line.to_owned())
 }
@@ -91,4 +94,17 @@ fn may_hold_secrets(text: &str) -> bool {
 fn may_hold_credentials(line: &str) -> bool {
     line.split_once("://")
         .is_some_and(|(_, url)| url.replace("?ref=", "").contains(['@', '?', '&']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_is_hidden_whatever_its_letters() {
+        for password in ["hunter2", "p@ss", "pässword"] {
+            let text = format!("see http://me:{password}@proxy/a@b, or ask me@corp");
+            assert_eq!(without_passwords(&text), "see http://***@proxy/a@b, or ask me@corp");
+        }
+    }
 }

@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, without_passwords};
 use crate::limits::{GUEST_LOG_BYTES, MIB};
 use crate::resource::{Cause, Identity, Redactor};
 use crate::terminal::{self, printable};
@@ -72,7 +72,9 @@ impl Messages {
         redactor: impl FnOnce() -> Redactor,
     ) -> Result<T> {
         let redactor = std::cell::LazyCell::new(redactor);
-        let clean = |text: &str| printable(&redactor.redact(truncated(text))).into_owned();
+        let clean = |text: &str| {
+            printable(&without_passwords(&redactor.redact(truncated(text)))).into_owned()
+        };
         let mut errors = Vec::new();
         let printed = self.printed.lines().map(|line| (Level::Debug, line));
         for (level, text) in

@@ -92,6 +92,15 @@ fn an_error_never_shows_a_line_of_a_file_with_secrets() {
 }
 
 #[test]
+fn an_error_never_shows_a_line_of_an_env_file() {
+    let project = Project::new()
+        .file("kustomization.yaml", "secretGenerator: [{name: api, envs: [.env]}]")
+        .file(".env", "KEY=hunter2\nKEY=hunter2\n");
+    let stderr = project.kfx(["build", "."]).failure();
+    assert!(stderr.contains(".env:2") && !stderr.contains("hunter2"), "{stderr}");
+}
+
+#[test]
 fn a_folder_of_manifests_is_read_in_order_and_to_any_depth() {
     let local = config_map("local")
         .replace("\ndata:", "\n  annotations: {config.kubernetes.io/local-config: 'true'}\ndata:");

@@ -80,3 +80,11 @@ fn lookup_needs_its_grant_and_secrets_too_for_a_secret() {
         ["no cluster"]
     );
 }
+
+#[test]
+fn a_urls_password_is_not_logged_at_any_level() {
+    let url = "http://me:hunter2@proxy";
+    let calls = json!([{"set": [A, "/data/url", json!(url).to_string()]}, {"get": [A, "/data/url"]}, {"print": url}]);
+    let log = project(calls, json!({})).kfx(["build", "config.yaml", "--verbose"]).success().stderr;
+    assert_eq!(log.matches("http://***@proxy").count(), 2, "{log}");
+}
