@@ -114,7 +114,8 @@ impl Node {
 
     /// The items of a Kubernetes `List`, of any kind. None for anything else.
     pub fn list_items(&self) -> Option<&[Self]> {
-        self.get("kind")?.text()?.ends_with("List").then_some(self.get("items")?.items())
+        let items = self.get("items").filter(|items| items.as_list().is_some() || items.is_null());
+        self.get("kind")?.text()?.ends_with("List").then_some(items?.items())
     }
 
     /// How deeply maps and lists nest here. A scalar has depth 0.

@@ -59,6 +59,10 @@ impl Object {
             format!("expected a Kubernetes object, not {}", self.body.describe())
         } else if self.kind().is_empty() {
             "this object has no `kind`".to_owned()
+        } else if self.name().is_empty() && self.kind().ends_with("List") {
+            return Err(Diagnostic::new(format!("this {} has no list of `items`", self.kind()))
+                .at(self.origin())
+                .hint("start each item with `- `"));
         } else if self.name().is_empty() {
             format!("this {} has no `metadata.name`", self.kind())
         } else {

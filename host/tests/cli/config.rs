@@ -101,6 +101,13 @@ fn an_error_never_shows_a_line_of_an_env_file() {
 }
 
 #[test]
+fn a_list_whose_item_lacks_its_dash_is_refused_and_not_taken_for_empty() {
+    let list = "kind: List\nitems:\n  kind: Pod\n  metadata: {name: a}\n";
+    let stderr = refusal(&project("  sources:\n  - manifests: one.yaml\n").file("one.yaml", list));
+    assert!(stderr.contains("one.yaml:1: this List has no list of `items`"), "{stderr}");
+}
+
+#[test]
 fn a_folder_of_manifests_is_read_in_order_and_to_any_depth() {
     let local = config_map("local")
         .replace("\ndata:", "\n  annotations: {config.kubernetes.io/local-config: 'true'}\ndata:");

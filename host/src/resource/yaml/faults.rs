@@ -37,24 +37,25 @@ pub(super) fn syntax(
             | ErrorKind::TabInIndentation
             | ErrorKind::TabInPlainScalar
     );
+    // The parser may notice a fault a line after it, or a line before.
+    let find = |has_fault: fn(&str) -> bool| {
+        text.lines().take(number + 1).position(has_fault).map(|index| origin_of(index + 1))
+    };
+    let mut last_two = text.lines().take(number).skip(number.saturating_sub(2));
     let fault = if is_tab {
         Diagnostic::new("a tab is used as indentation").hint("indent with spaces")
-    } else if let Some(line) = text.lines().take(number + 1).position(has_no_break_space) {
+    } else if matches!(error.kind(), ErrorKind::BomInsideDocument) {
+        Diagnostic::new("a byte-order mark is in the middle of the file")
+            .hint("remove it; it is invisible, and comes of joining files that start with one")
+    } else if let Some(line) = find(has_no_break_space) {
         Diagnostic::new("a no-break space stands where a space belongs")
-            .at(origin_of(line + 1))
+            .at(line)
             .hint("retype it; text that was copied from a web page often has them")
     } else if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         Node::too_deep()
-    } else if let Some(marker) =
-        text.lines().take(number + 1).position(|line| line.starts_with("<<<<<<< "))
-    {
-        Diagnostic::new("this is a merge conflict").at(origin_of(marker + 1)).hint("resolve it")
-    } else if text
-        .lines()
-        .take(number)
-        .skip(number.saturating_sub(2))
-        .any(|line| line.contains("{{"))
-    {
+    } else if let Some(marker) = find(|line| line.starts_with("<<<<<<< ")) {
+        Diagnostic::new("this is a merge conflict").at(marker).hint("resolve it")
+    } else if last_two.any(|line| line.contains("{{")) {
         template()
     } else {
         Diagnostic::new(format!("invalid YAML: {}", error.info()))

@@ -56,6 +56,7 @@ fn faults_name_their_cause_and_line() {
         ("a: &a [*a]\n", "in.yaml:1: this alias is inside its own anchor"),
         ("```yaml\na: 1\n```\n", "in.yaml:1: this is Markdown, not YAML"),
         ("a: 1\nb:\u{a0}2\nc: 3\n", "in.yaml:2: a no-break space stands where a space belongs"),
+        ("a: 1\n---\n\u{feff}b: 2\n", "in.yaml:3: a byte-order mark is in the middle of the file"),
         ("a: .inf\n", "in.yaml:1: `.inf` has no JSON form"),
     ] {
         assert_eq!(refusal(text), message);
