@@ -128,8 +128,50 @@ impl Pattern {
 
 /// Compiles a user's regular expression, up to the size limit.
 pub fn compile_regex(pattern: &str) -> Result<Regex, Diagnostic> {
-    RegexBuilder::new(pattern)
+    RegexBuilder::new(&with_ascii_classes(pattern))
         .size_limit(REGEX_BYTES)
         .build()
         .map_err(|error| Diagnostic::new("this is not a usable regular expression").cause(error))
+}
+
+/// In Go, `\w` and `\d` are ASCII. Unicode's are so large that `\w{63}` would pass the limit.
+fn with_ascii_classes(pattern: &str) -> String {
+    let mut rewritten = String::new();
+    let mut rest = pattern.chars();
+    while let Some(c) = rest.next() {
+        let escaped = if c == '\\' { rest.next() } else { None };
+        match escaped {
+            Some('d') => rewritten += "[[:digit:]]",
+            Some('D') => rewritten += "[[:^digit:]]",
+            Some('w') => rewritten += "[[:word:]]",
+            Some('W') => rewritten += "[[:^word:]]",
+            _ => rewritten.extend([c].into_iter().chain(escaped)),
+        }
+    }
+    rewritten
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn classes_are_ascii_as_in_go() {
+        for (pattern, text, is_match) in [
+            (r"[\w-]{1,253}", "web-1", true),
+            (r"[\w-.]+", "a-b.c", true),
+            (r"\w", "é", false),
+            (r"\d\D\W", "1a-", true),
+            (r"[^\d]", "1", false),
+            (r"\\w\.", r"\w.", true),
+        ] {
+            assert_eq!(Pattern::new(pattern).unwrap().matches(text), is_match, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn an_expression_past_the_size_limit_is_refused() {
+        let fault = Pattern::new("(a{1000}){1000}").unwrap_err().text();
+        assert!(fault.contains(&format!("limit of {REGEX_BYTES} bytes")), "{fault}");
+    }
 }
