@@ -58,6 +58,15 @@ pub const GUEST_TIME: Duration = Duration::from_secs(30);
 /// The memory that kfx spends on all that one transformer writes, adds and reports.
 pub const GUEST_OUTPUT_BYTES: u64 = 256 * MIB;
 
+/// What a transformer may hand to kfx in one call.
+pub const GUEST_CALL_BYTES: u64 = 128 * MIB;
+
+/// The random bytes that it may ask for in one call, which the clock cannot interrupt.
+pub const GUEST_RANDOM_BYTES: u64 = MIB;
+
+/// Its core instances, its memories and its tables. Each takes address space, however small it is.
+pub const GUEST_PARTS: usize = 100;
+
 /// The objects that one transformer may add.
 pub const GUEST_ADDED_OBJECTS: usize = 50_000;
 

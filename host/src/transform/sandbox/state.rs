@@ -7,15 +7,9 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::supervisor::Supervisor;
 use crate::diagnostic::Diagnostic;
-use crate::limits::{GUEST_LOG_BYTES, MIB};
+use crate::limits::{GUEST_CALL_BYTES, GUEST_LOG_BYTES, GUEST_PARTS, GUEST_RANDOM_BYTES, MIB};
 use crate::transform::messages;
 use crate::transform::session::Session;
-
-/// Random bytes in one call, which the clock cannot interrupt.
-const RANDOM_BYTES: u64 = MIB;
-
-/// Core instances, memories and tables. Each takes address space, however small it is.
-const MOST_PARTS: usize = 100;
 
 pub struct State {
     pub session: Session,
@@ -40,13 +34,14 @@ impl State {
             .allow_tcp(false)
             .allow_udp(false)
             .allow_ip_name_lookup(false)
-            .max_random_size(RANDOM_BYTES)
+            .max_random_size(GUEST_RANDOM_BYTES)
             .build();
         let memory = Memory { limit: memory, used: 0 };
         let state =
             Self { session, supervisor, wasi, table: ResourceTable::new(), printed, memory };
         let mut store = Store::new(engine, state);
         store.limiter(|state| &mut state.memory);
+        store.set_hostcall_fuel(GUEST_CALL_BYTES as usize);
         store.set_epoch_deadline(1);
         store.epoch_deadline_async_yield_and_update(1);
         store
@@ -92,34 +87,40 @@ impl Memory {
     }
 }
 
+/// wasmtime asks even about growth past the module's own maximum, which fails and takes nothing.
+fn is_possible(wanted: usize, most: Option<usize>) -> bool {
+    most.is_none_or(|most| wanted <= most)
+}
+
 impl ResourceLimiter for Memory {
     fn memory_growing(
         &mut self,
         now: usize,
         wanted: usize,
-        _: Option<usize>,
+        most: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow(wanted - now)
+        Ok(is_possible(wanted, most) && self.grow(wanted - now)?)
     }
 
     fn table_growing(
         &mut self,
         now: usize,
         wanted: usize,
-        _: Option<usize>,
+        most: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow((wanted - now).saturating_mul(size_of::<usize>()))
+        let bytes = (wanted - now).saturating_mul(size_of::<usize>());
+        Ok(is_possible(wanted, most) && self.grow(bytes)?)
     }
 
     fn instances(&self) -> usize {
-        MOST_PARTS
+        GUEST_PARTS
     }
 
     fn tables(&self) -> usize {
-        MOST_PARTS
+        GUEST_PARTS
     }
 
     fn memories(&self) -> usize {
-        MOST_PARTS
+        GUEST_PARTS
     }
 }
