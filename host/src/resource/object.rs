@@ -1,6 +1,6 @@
 //! One Kubernetes object on its way through the stages.
 //!
-//! Its body changes only through [`Object::edit`], which is how `explain` can know who did what.
+//! A change that lasts goes through [`Object::edit`], which is how `explain` can know who did what.
 
 use std::fmt;
 
@@ -77,6 +77,12 @@ impl Object {
         let outcome = change(&mut self.body);
         self.record(cause);
         outcome
+    }
+
+    /// For a working copy, whose history would hold a body for each of perhaps a million edits.
+    pub fn edit_draft<T>(&mut self, change: impl FnOnce(&mut Node) -> T) -> T {
+        self.revisions = EcoVec::new();
+        change(&mut self.body)
     }
 
     fn record(&mut self, cause: &Cause) {

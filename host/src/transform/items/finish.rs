@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reference::is_segment;
-use super::{Items, Result};
+use super::{Items, Result, Slot};
 use crate::config::Capability;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, Object, Scalar, Scopes};
@@ -28,6 +28,7 @@ impl Items {
         }
         let is_renamed = |change: &Change| change.before.identity() != change.after.identity();
         if !outcome.added.is_empty() || outcome.changed.iter().any(is_renamed) {
+            self.refuse_replaced_secrets()?;
             self.refuse_namesakes(&scopes)?;
             follow_renames(&mut objects, &outcome.changed, &scopes);
         }
@@ -75,25 +76,39 @@ impl Items {
         Ok(object)
     }
 
+    /// Renaming a sealed Secret and giving its name to another would overwrite it.
+    fn refuse_replaced_secrets(&self) -> Result<()> {
+        let mut sealed: FxHashMap<&str, FxHashSet<Option<&str>>> = FxHashMap::default();
+        for (secret, _) in self.given.iter().zip(&self.slots).filter(|(_, slot)| slot.is_sealed) {
+            sealed.entry(secret.name()).or_default().insert(secret.namespace());
+        }
+        for (id, Slot { draft, .. }) in self.present().filter(|(_, slot)| slot.draft.is_secret()) {
+            let given = self.given.get(id as usize);
+            let is_as_it_came = given.is_some_and(|given| given.identity() == draft.identity());
+            let Some(namespaces) = sealed.get(draft.name()).filter(|_| !is_as_it_came) else {
+                continue;
+            };
+            let own = given.filter(|given| given.is_secret() && given.name() == draft.name());
+            let is_anothers = |namespace: &Option<&str>| {
+                namespaces.contains(namespace) && own.map(Object::namespace) != Some(*namespace)
+            };
+            // An object that names no namespace may land in any.
+            let is_taken = match draft.namespace() {
+                None => namespaces.iter().any(is_anothers),
+                named => [named, None].iter().any(is_anothers),
+            };
+            if is_taken {
+                return Err(self.grants.refusal(Capability::Secrets, &format!("replace {draft}")));
+            }
+        }
+        Ok(())
+    }
+
     fn refuse_namesakes(&self, scopes: &Scopes) -> Result<()> {
-        let sealed = self.given.iter().zip(&self.slots).filter(|(_, slot)| slot.is_sealed);
-        let sealed: FxHashSet<Identity> = sealed.map(|(secret, _)| secret.identity()).collect();
         let mut came_as = FxHashMap::default();
         for (id, slot) in self.present() {
             let now = scopes.identity(&slot.draft);
             let before = self.given.get(id as usize).map(|given| scopes.identity(given));
-            // Renaming a Secret and giving its name to another would overwrite it. An object
-            // that names no namespace may land in any.
-            let is_taken = |secret: &Identity| {
-                let namespaces = secret.namespace.as_ref().zip(now.namespace.as_ref());
-                secret.name == now.name
-                    && namespaces.is_none_or(|(a, b)| a == b)
-                    && before.as_ref() != Some(secret)
-            };
-            let is_new_secret = now.is("", "Secret") && before.as_ref() != Some(&now);
-            if is_new_secret && sealed.iter().any(is_taken) {
-                return Err(self.grants.refusal(Capability::Secrets, &format!("replace {now}")));
-            }
             let other = came_as.insert(now.clone(), before.clone());
             if other.is_some_and(|other| other.is_none() || other != before) {
                 return Err(Diagnostic::new(format!("it left two objects named {now}")).hint(

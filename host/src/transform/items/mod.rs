@@ -103,10 +103,11 @@ impl Items {
                 "it added more than {GUEST_ADDED_OBJECTS} objects"
             )));
         }
-        let mut body = Node::NULL;
-        let value = graft::graft(None, self.quota.parse(object)?, self.cause.origin);
-        let mut draft = (Pointer::default().set(&mut body, value))
-            .and_then(|()| Object::new(body, &self.cause))
+        let body = graft::graft(None, self.quota.parse(object)?, self.cause.origin);
+        if body.depth() > NESTING {
+            return Err(Node::too_deep());
+        }
+        let mut draft = Object::new(body, &self.cause)
             .map_err(|fault| fault.prefixed("it added an invalid object"))?;
         if let Some(neighbour) = beside {
             draft.application.clone_from(&self.slot(neighbour)?.draft.application);
@@ -168,7 +169,7 @@ impl Items {
             |body: &mut Node| change(&pointer, body).map_err(|e| e.prefixed(&name.to_string()));
         let slot = &mut self.slots[id as usize];
         if !slot.is_sealed {
-            return slot.draft.edit(&self.cause, change);
+            return slot.draft.edit_draft(change);
         }
         let mut view = slot.view();
         change(&mut view)?;
@@ -178,7 +179,7 @@ impl Items {
                 let deed = format!("change more than the metadata of {name}");
                 self.grants.refusal(Capability::Secrets, &deed)
             })?;
-        slot.draft.edit(&self.cause, |draft| *draft = body);
+        slot.draft.edit_draft(|draft| *draft = body);
         Ok(())
     }
 

@@ -90,6 +90,9 @@ fn a_value_may_nest_up_to_the_limit() {
     assert!(items.set(0, "/deep", &nested(NESTING - 1)).is_ok());
     assert!(items.set(0, "/deep", &nested(NESTING)).is_err());
     assert!(items.set(0, "/deep", &nested(100_000)).is_err());
+    let object = |depth| pod("b").replacen('{', &format!(r#"{{"deep": {},"#, nested(depth)), 1);
+    assert!(items.add(&object(NESTING - 1), None).is_ok());
+    assert!(items.add(&object(NESTING), None).is_err());
 }
 
 #[test]
@@ -100,4 +103,14 @@ fn a_secrets_name_cannot_be_taken_by_one_that_names_no_namespace() {
     assert!(
         items.finish(Vec::new()).is_err_and(|fault| format!("{fault:#}").contains("Secret/db"))
     );
+}
+
+#[test]
+fn a_secret_can_be_given_a_namespace_that_no_namesake_has() {
+    let secret = |namespace| {
+        format!("{{kind: Secret, apiVersion: v1, metadata: {{name: db, namespace: {namespace}}}}}")
+    };
+    let mut items = items(&[secret(""), secret("web")].join("\n---\n"));
+    items.set(0, "/metadata/namespace", r#""shop""#).unwrap();
+    assert_eq!(finish(items).objects[0].namespace(), Some("shop"));
 }

@@ -8,22 +8,23 @@ use crate::resource::{Node, Number, Scalar, ScalarKind};
 
 /// None if no reading has a type that any of `shapes` admits.
 pub fn fit(scalar: &Scalar, shapes: &[Shape], path: &str) -> Option<Result<Node>> {
-    let readings = [Some(scalar.clone()), other_reading(scalar)].into_iter().flatten();
-    let pairs =
-        readings.flat_map(|reading| shapes.iter().map(move |shape| (reading.clone(), shape)));
-    first_fit(
-        pairs.filter(|(reading, shape)| shape.admits(type_of(reading))),
-        |(reading, shape)| {
-            let node = Node::from(reading);
-            let value = serde_json::to_value(&node).unwrap_or_default();
-            if !shape.choices().all(|choices| choices.contains(&value)) {
-                let choices = shapes.iter().flat_map(Shape::choices).flatten();
-                return Err(Diagnostic::new(format!("`{path}` is not one of the choices"))
-                    .suggest(&scalar.text, choices.filter_map(Json::as_str)));
-            }
-            check_range(&value, shape, path).map(|()| node)
-        },
-    )
+    let mut fitting = Vec::new();
+    for reading in [Some(scalar.clone()), other_reading(scalar)].into_iter().flatten() {
+        let admitting = shapes.iter().filter(|shape| shape.admits(type_of(&reading)));
+        fitting.extend(admitting.map(|shape| (Node::from(reading.clone()), shape)));
+    }
+    if fitting.is_empty() {
+        return None;
+    }
+    let json = |node: &Node| serde_json::to_value(node).unwrap_or_default();
+    fitting.retain(|(node, shape)| shape.choices().all(|choices| choices.contains(&json(node))));
+    let in_range =
+        |(node, shape): (Node, &Shape)| check_range(&json(&node), shape, path).map(|()| node);
+    first_fit(fitting, in_range).or_else(|| {
+        let choices = shapes.iter().flat_map(Shape::choices).flatten();
+        Some(Err(Diagnostic::new(format!("`{path}` is not one of the choices"))
+            .suggest(&scalar.text, choices.filter_map(Json::as_str))))
+    })
 }
 
 /// A number or boolean as the text that was written, or a string as what it spells.

@@ -27,7 +27,19 @@ impl<'a> Expander<'a> {
         for schema in schemas {
             shapes = self.narrow(shapes, schema, 0)?;
         }
+        self.spend(shapes.iter().map(Shape::entries).sum(), 0)?;
         Ok(shapes)
+    }
+
+    fn spend(&mut self, steps: usize, depth: usize) -> Result<()> {
+        self.steps += steps;
+        if self.steps > SCHEMA_STEPS || depth > SCHEMA_DEPTH {
+            return Err(Diagnostic::new("the schema of its settings is too complex to check")
+                .cause(format!(
+                    "it takes more than {SCHEMA_DEPTH} levels or {SCHEMA_STEPS} steps"
+                )));
+        }
+        Ok(())
     }
 
     fn narrow(
@@ -36,10 +48,7 @@ impl<'a> Expander<'a> {
         schema: &'a Json,
         depth: usize,
     ) -> Result<Vec<Shape<'a>>> {
-        self.steps += 1 + shapes.iter().map(|shape| shape.0.len()).sum::<usize>();
-        if self.steps > SCHEMA_STEPS || depth > SCHEMA_DEPTH {
-            return Err(Diagnostic::new("the schema of its settings is too complex to check"));
-        }
+        self.spend(1 + shapes.iter().map(|shape| shape.0.len()).sum::<usize>(), depth)?;
         if schema == false {
             return Ok(Vec::new());
         }
@@ -61,6 +70,12 @@ impl<'a> Expander<'a> {
 impl<'a> Shape<'a> {
     pub fn keyword(&self, name: &'static str) -> impl Iterator<Item = &'a Json> {
         self.0.iter().filter_map(move |schema| schema.get(name))
+    }
+
+    /// The length of the lists that a value is checked against.
+    fn entries(&self) -> usize {
+        let lists = ["enum", "required", "type"].into_iter().flat_map(|name| self.keyword(name));
+        lists.filter_map(Json::as_array).map(Vec::len).sum()
     }
 
     /// Whether a value of this JSON Schema type can fit.

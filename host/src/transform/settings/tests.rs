@@ -3,6 +3,7 @@ use serde_json::json;
 
 use super::*;
 use crate::diagnostic::Origin;
+use crate::limits::SCHEMA_DEPTH;
 use crate::resource::yaml::{self, Rules};
 
 #[derive(JsonSchema)]
@@ -102,4 +103,24 @@ fn keys_may_be_spread_over_several_schemas_and_an_empty_one_is_absent() {
 fn a_schema_that_never_ends_is_refused() {
     let fault = with_schema("{}", &json!({"anyOf": [{"$ref": "#"}, {"$ref": "#"}]})).unwrap_err();
     assert_eq!(fault.to_string(), "the schema of its settings is too complex to check");
+}
+
+#[test]
+fn a_schema_may_nest_up_to_the_limit() {
+    let nested = |depth| (0..depth).fold(json!({}), |inner, _| json!({"allOf": [inner]}));
+    assert!(with_schema("{}", &nested(SCHEMA_DEPTH)).is_ok());
+    assert!(with_schema("{}", &nested(SCHEMA_DEPTH + 1)).is_err());
+}
+
+#[test]
+fn a_shallow_schema_that_multiplies_its_alternatives_is_refused() {
+    let doubling = |times, choices: usize| {
+        let either = json!({"anyOf": [{}, {}]});
+        json!({"allOf": vec![either; times], "enum": vec!["a"; choices]})
+    };
+    assert!(with_schema("a", &doubling(10, 1_000)).is_ok());
+    for schema in [doubling(30, 1), doubling(10, 2_000)] {
+        let fault = with_schema("a", &schema).unwrap_err().text();
+        assert!(fault.contains("2000000 steps"), "{fault}");
+    }
 }

@@ -129,3 +129,14 @@ fn a_guest_that_fails_leaves_no_output() {
     project.kfx(["build", "config.yaml", "-o", "out"]).failure();
     assert!(!project.path("out").exists());
 }
+
+#[test]
+fn all_of_a_guests_edits_are_one_step_of_a_history() {
+    let paint = |colour: &str| json!({"set": [3, "/data/colour", json!(colour).to_string()]});
+    let calls = json!([{"add": [manifest("ConfigMap", "c"), null]}, paint("blue"), paint("green")]);
+    let outcome = project(calls, json!({})).kfx(["explain", "config.yaml", "ConfigMap/c", "data"]);
+    assert_eq!(
+        outcome.success().stdout,
+        "ConfigMap/web/c data\n  1. puppet.wasm: config.yaml:6\n     colour: green\n"
+    );
+}
