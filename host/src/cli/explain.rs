@@ -80,6 +80,10 @@ fn find<'a>(objects: &'a [Object], wanted: &str) -> Result<&'a Object, Diagnosti
         };
         found.extend(candidates.filter(|object| object.revisions().iter().any(was_called)));
     }
+    // The core group has no name to add, so as for kubectl it is the one meant.
+    if found.iter().any(|object| object.group().is_empty()) {
+        found.retain(|object| object.group().is_empty());
+    }
     match found[..] {
         [only] => Ok(only),
         [] => {

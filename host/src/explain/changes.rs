@@ -2,7 +2,7 @@
 //!
 //! Patches move list items, so an item is followed by what it is and not by its index.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Field, Step};
 use crate::resource::{Node, Value};
@@ -42,7 +42,8 @@ fn collect<'a>(
                 let was = earlier[index].map(|index| &old[index]);
                 collect(field.join(Step::Index(index)), was, Some(item), found);
             }
-            for index in (0..old.len()).filter(|index| !earlier.contains(&Some(*index))) {
+            let kept: FxHashSet<usize> = earlier.into_iter().flatten().collect();
+            for index in (0..old.len()).filter(|index| !kept.contains(index)) {
                 collect(field.join(Step::Index(index)), Some(&old[index]), None, found);
             }
         }

@@ -197,3 +197,16 @@ stringdata: {misspelt: hunter2}
     let shown = project.kfx(["explain", ".", "Secret/key"]).success().stdout;
     assert_eq!(shown.matches("(secret 1)").count(), 3, "{shown}");
 }
+
+#[test]
+fn a_kind_without_a_group_is_the_core_one() {
+    let service =
+        |version| format!("{{apiVersion: {version}, kind: Service, metadata: {{name: a}}}}");
+    let project = Project::new()
+        .file("kustomization.yaml", "resources: [a.yaml, b.yaml]")
+        .file("a.yaml", service("v1"))
+        .file("b.yaml", service("serving.example/v1"));
+    for (wanted, file) in [("Service/a", "a.yaml"), ("Service.serving.example/a", "b.yaml")] {
+        assert!(project.kfx(["explain", ".", wanted]).success().stdout.contains(file));
+    }
+}
