@@ -19,7 +19,7 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
 
-    /// Write a file for each object into this folder
+    /// Write a file for each object into this folder. `-` is standard output
     #[arg(short, long, value_name = "DIR", conflicts_with = "output")]
     output_dir: Option<PathBuf>,
 
@@ -38,7 +38,7 @@ struct List<'a> {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let loaded = args.input.load()?;
-    if let Some(path) = args.output_dir {
+    if let Some(path) = args.output_dir.filter(|path| path != "-") {
         let folder = OutputFolder::open(path)?;
         let objects = loaded.build(&folder)?;
         folder.replace(&objects)?;

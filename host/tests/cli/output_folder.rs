@@ -87,3 +87,10 @@ fn the_last_output_keeps_a_generated_certificate() {
     };
     assert_eq!(build(), build());
 }
+
+#[test]
+fn a_dash_is_standard_output() {
+    let project = project(&object("ConfigMap", "a"));
+    assert!(project.kfx(["build", "in", "-o", "-"]).success().stdout.contains("kind: ConfigMap"));
+    assert_eq!(listing(&project, "."), ["in"]);
+}
