@@ -75,6 +75,17 @@ fn build_says_what_to_install() {
 }
 
 #[test]
+fn build_says_how_to_add_a_missing_wasm_target() {
+    // rustc prints where a target's library would be, whether or not it is there.
+    let project = Project::new().env("RUSTC", "echo");
+    project.kfx(["transformer", "new", "team"]).success();
+    let mut build = project.command(["transformer", "build"]);
+    let message = project.run(build.current_dir(project.path("team"))).failure();
+    assert!(message.starts_with("error: Rust's wasm32-unknown-unknown target is not installed"));
+    assert!(message.contains("rustup target add wasm32-unknown-unknown"), "{message}");
+}
+
+#[test]
 fn test_shows_a_difference_and_update_accepts_it() {
     let project = with_labels()
         .file("tests/one/input.yaml", OBJECT)
