@@ -1,6 +1,8 @@
 //! `kfx fn`, given what kustomize and Helm would give it.
 
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use insta::assert_snapshot;
 
@@ -108,17 +110,29 @@ fn a_stream_needs_a_config() {
     assert!(function(&[], "").failure().contains("there is no Pipeline to run"));
 }
 
+/// Runs the `generate` script of the Argo CD example, with `objects` in its application.
+fn generate(objects: &str) -> Outcome {
+    let read = |name| fs::read_to_string(repository().join("examples/argocd").join(name)).unwrap();
+    let project = Project::new().file("kfx.yaml", read("app/kfx.yaml")).file("web.yaml", objects);
+    let plugin = read("plugin.yaml");
+    let (_, script) = plugin.split_once("[sh, -ec]\n    args:\n      - |\n").unwrap();
+    let kfx = project.command([""; 0]);
+    let programs = Path::new(kfx.get_program()).parent().unwrap().display();
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", script]).current_dir(project.root());
+    shell.envs(kfx.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    project.run(shell.env("PATH", format!("{programs}:{}", std::env::var("PATH").unwrap())))
+}
+
 #[test]
-fn the_argo_cd_plugins_command_prints_its_applications_objects() {
-    let example = repository().join("examples/argocd");
-    let plugin = fs::read_to_string(example.join("plugin.yaml")).unwrap();
-    let command =
-        plugin.lines().find_map(|line| line.trim().strip_prefix("command: [kfx, ")).unwrap();
-    let project = Project::new();
-    let mut generate = project.command(command.trim_end_matches(']').split(", "));
-    let objects = project.run(generate.current_dir(example.join("app"))).success().stdout;
-    assert!(
-        objects.contains("image: registry.corp.example/docker.io/library/nginx:1.27"),
-        "{objects}"
-    );
+fn the_argo_cd_plugin_prints_its_applications_objects() {
+    let web = fs::read_to_string(repository().join("examples/argocd/app/web.yaml")).unwrap();
+    let objects = generate(&web).success().stdout;
+    assert!(objects.contains("image: registry.corp.example/docker.io/library/nginx"), "{objects}");
+}
+
+#[test]
+fn the_argo_cd_plugin_never_succeeds_with_no_objects() {
+    assert!(generate("# nothing\n").failure().contains("kfx.yaml gives no objects"));
+    assert!(generate("[").failure().contains("invalid YAML"));
 }
