@@ -3,6 +3,8 @@
 //! Nothing can be written outside the target: no path may climb, and links are made last, once
 //! every file and folder is there.
 
+mod gunzip;
+
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek};
@@ -11,16 +13,17 @@ use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use flate2::bufread::GzDecoder;
 use tar::EntryType;
 use zip::ZipArchive;
 
+use self::gunzip::Gunzip;
 use crate::diagnostic::Diagnostic;
 use crate::files;
 use crate::limits::{ARCHIVE_BYTES, ARCHIVE_ENTRIES, MIB, NESTING};
 
 const TAR_MAGIC_AT: usize = 257;
-const LINK_BYTES: u64 = 4096;
+/// The longest path that Linux takes.
+const PATH_BYTES: usize = 4096;
 
 enum Content<'a> {
     Folder,
@@ -96,7 +99,11 @@ fn extract(archive: &Path, root: &Path) -> Result<()> {
                 budget.spend(size)?;
             }
             Content::HardLink(original) => {
-                budget.spend(fs::copy(root.join(safe(&original)?), path)?)?
+                let original = root.join(safe(&original)?);
+                // So tar stores a file that it was given twice, and a copy would empty it.
+                if original != path {
+                    budget.spend(fs::copy(original, path)?)?;
+                }
             }
             Content::SymbolicLink(destination) => links.push((destination, path)),
         }
@@ -129,7 +136,7 @@ fn visit(archive: &Path, each: Visit<'_>) -> Result<()> {
     file.rewind()?;
     files::refuse_lfs_pointer(&head)?;
     match &head[..] {
-        [0x1f, 0x8b, ..] => visit_tar(GzDecoder::new(file), each),
+        [0x1f, 0x8b, ..] => visit_tar(Gunzip::new(file), each),
         [b'P', b'K', 3, 4, ..] => visit_zip(ZipArchive::new(file)?, each),
         _ if head.get(TAR_MAGIC_AT..).is_some_and(|rest| rest.starts_with(b"ustar")) => {
             visit_tar(file, each)
@@ -145,6 +152,9 @@ fn visit_tar(reader: impl Read, each: Visit<'_>) -> Result<()> {
     let mut read = || -> Result<()> {
         for entry in tar::Archive::new(&mut reader).entries()? {
             let mut entry = entry?;
+            let longest =
+                entry.path_bytes().len().max(entry.link_name_bytes().map_or(0, |link| link.len()));
+            ensure!(longest <= PATH_BYTES, "it has a path of more than {PATH_BYTES} bytes");
             let path = entry.path()?.into_owned();
             let link = entry.link_name()?.unwrap_or_default().into_owned();
             let content = match entry.header().entry_type() {
@@ -176,7 +186,7 @@ fn visit_zip(mut zip: ZipArchive<impl Read + Seek>, each: Visit<'_>) -> Result<(
             Content::Folder
         } else if entry.is_symlink() {
             let mut destination = Vec::new();
-            entry.take(LINK_BYTES).read_to_end(&mut destination)?;
+            entry.take(PATH_BYTES as u64).read_to_end(&mut destination)?;
             Content::SymbolicLink(OsString::from_vec(destination).into())
         } else {
             Content::File { size: entry.size(), data: &mut entry }

@@ -82,6 +82,22 @@ fn a_lone_top_folder_is_the_root() {
 }
 
 #[test]
+fn every_member_of_a_gzip_file_is_read_and_its_padding_is_not() {
+    let whole = tar(&[(FILE, "a", "x"), (FILE, "b", "x")]);
+    let (first, second) = whole.split_at(1024);
+    assert_eq!(outcome(&[gzip(first), gzip(second), vec![0; 100]].concat()), "a b");
+}
+
+#[test]
+fn a_file_that_was_packed_twice_keeps_its_content() {
+    let scratch = TempDir::new().unwrap();
+    let [packed, raw] = ["packed", "raw"].map(|name| scratch.path().join(name));
+    fs::write(&packed, tar(&[(FILE, "a", "x"), (EntryType::Link, "./a", "a")])).unwrap();
+    unpack_or_fail(&packed, &raw).unwrap();
+    assert_eq!(fs::read(raw.join("a")).unwrap(), b"x");
+}
+
+#[test]
 fn an_entry_cannot_leave_the_folder() {
     assert_eq!(
         outcome(&tar(&[(FILE, "../outside/a", "x")])),
@@ -121,6 +137,11 @@ fn an_archive_past_a_limit_is_refused() {
         outcome(header("big", ARCHIVE_BYTES + 1).as_bytes()),
         "its content is larger than 512 MiB"
     );
+    let mut long = tar::Builder::new(Vec::new());
+    let mut empty = tar::Header::new_gnu();
+    empty.set_size(0);
+    long.append_data(&mut empty, "a".repeat(PATH_BYTES + 1), io::empty()).unwrap();
+    assert_eq!(outcome(&long.into_inner().unwrap()), "it has a path of more than 4096 bytes");
     let many = header("a", 0).as_bytes().repeat(ARCHIVE_ENTRIES + 1);
     assert_eq!(outcome(&many), "it has more than 100000 entries");
 }
