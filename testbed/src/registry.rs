@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::process::Server;
@@ -28,21 +28,26 @@ impl Registry {
     pub const LOGIN: &str = "kfx:open-sesame";
 
     pub fn public() -> Result<Self> {
-        Self::start(json!({}))
+        Self::start(json!({}), json!({}))
     }
 
     /// One that wants [`Self::LOGIN`] for everything.
     pub fn private() -> Result<Self> {
-        Self::start(json!({"htpasswd": {"realm": "kfx", "path": "htpasswd"}}))
+        Self::start(json!({"htpasswd": {"realm": "kfx", "path": "htpasswd"}}), json!({}))
     }
 
-    fn start(auth: serde_json::Value) -> Result<Self> {
+    /// A public one that speaks only TLS, with these PEM files.
+    pub fn with_tls(certificate: &Path, key: &Path) -> Result<Self> {
+        Self::start(json!({}), json!({"certificate": certificate, "key": key}))
+    }
+
+    fn start(auth: Value, tls: Value) -> Result<Self> {
         let dir = TempDir::new()?;
         let host = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.to_string();
         let config = json!({
             "version": "0.1",
             "storage": {"inmemory": {}},
-            "http": {"addr": host},
+            "http": {"addr": host, "tls": tls},
             "auth": auth,
         });
         fs::write(dir.path().join("config.yaml"), config.to_string())?;

@@ -13,21 +13,23 @@ use super::address::{is_scp_like, public_name};
 use super::cache::{Answer, Request};
 use super::digest::{Digest, is_hex};
 use super::http::progress_bar;
-use super::{network, token};
+use super::network;
+use super::token::Tokens;
 use crate::diagnostic::Diagnostic;
 
 const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 
 /// The same files on every machine, and none of the user's hooks.
-const SETTINGS: [&str; 3] = ["core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null"];
+const SETTINGS: [&str; 4] = [
+    "core.attributesFile=/dev/null",
+    "core.autocrlf=false",
+    "core.eol=lf",
+    "core.hooksPath=/dev/null",
+];
 
 /// Set when kfx runs in a git hook, where they would point at the user's repository.
 const INHERITED: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
-
-/// Reads the token from the environment, since anyone can see a command line.
-const TOKEN_HELPER: &str =
-    r#"!f() { printf 'username=x-access-token\npassword=%s\n' "$KFX_GIT_TOKEN"; }; f"#;
 
 const POLL: Duration = Duration::from_millis(5);
 
@@ -85,7 +87,7 @@ impl Checkout {
         // Files, since a pipe would keep us waiting for whatever git started.
         let scratch = || tempfile::tempfile_in(folder);
         let (stdout, stderr) = (scratch()?, scratch()?);
-        let mut command = self.command()?;
+        let mut command = command()?;
         command
             .args(args)
             .current_dir(folder)
@@ -105,30 +107,32 @@ impl Checkout {
         };
         Err(fault.into())
     }
+}
 
-    fn command(&self) -> Result<Command, Diagnostic> {
-        let mut git = Command::new("git");
-        git.stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
-        git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        for variable in INHERITED {
-            git.env_remove(variable);
-        }
-        if let Some(bundle) =
-            network::variable(network::CA_VARIABLE).and_then(|path| std::path::absolute(path).ok())
-            && env::var_os("GIT_SSL_CAINFO").is_none()
-        {
-            git.env("GIT_SSL_CAINFO", bundle);
-        }
-        if let Some(url) = Url::parse(&self.url).ok().filter(|url| url.scheme().starts_with("http"))
-            && let Some(token) = token::for_url(&url)?
-        {
-            // The empty value drops the user's helpers for this host, which would store the token.
-            let key = format!("credential.{}.helper", url.origin().ascii_serialization());
-            git.args(["-c", &format!("{key}="), "-c", &format!("{key}={TOKEN_HELPER}")]);
-            git.env("KFX_GIT_TOKEN", token);
-        }
-        Ok(git)
+fn command() -> Result<Command, Diagnostic> {
+    let mut git = Command::new("git");
+    git.stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
+    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    for variable in INHERITED {
+        git.env_remove(variable);
     }
+    if let Some(bundle) =
+        network::variable(network::CA_VARIABLE).and_then(|path| std::path::absolute(path).ok())
+        && env::var_os("GIT_SSL_CAINFO").is_none()
+    {
+        git.env("GIT_SSL_CAINFO", bundle);
+    }
+    // Every host's, since a submodule may be on any of them.
+    for (index, (origin, token)) in Tokens::load()?.by_origin().enumerate() {
+        // Anyone can see a command line, so the helper reads the token from the environment.
+        let (key, variable) =
+            (format!("credential.{origin}.helper"), format!("KFX_GIT_TOKEN_{index}"));
+        let answer = format!(r#"printf 'username=x-access-token\npassword=%s\n' "${variable}""#);
+        // The empty value drops the user's helpers for this host, which would store the token.
+        git.args(["-c", &format!("{key}="), "-c", &format!("{key}=!f() {{ {answer}; }}; f")]);
+        git.env(variable, token);
+    }
+    Ok(git)
 }
 
 /// Refuses what git would read as an option, a refspec or a pattern.

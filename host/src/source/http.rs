@@ -13,13 +13,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{CONTENT_TYPE, ETAG, HeaderName, IF_NONE_MATCH, LOCATION, RETRY_AFTER};
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, StatusCode};
+use reqwest::{Certificate, NoProxy, Proxy, StatusCode};
 use url::Url;
 
 use super::address::public_name;
 use super::cache::{Answer, Request};
-use super::network::{self, CA_VARIABLE, Failure, Settings};
-use super::token;
+use super::network::{self, Failure, Settings};
+use super::token::{self, Tokens};
 use crate::diagnostic::Diagnostic;
 use crate::limits::MIB;
 use crate::terminal;
@@ -44,18 +44,19 @@ impl Http {
 }
 
 fn connect() -> Result<Client, Diagnostic> {
-    let Settings { timeout, authorities } = Settings::load()?;
+    let Settings { timeout, authorities, proxies } = Settings::load()?;
     let build = || {
         let authorities = Certificate::from_pem_bundle(&authorities.unwrap_or_default())?;
-        let builder = Client::builder().user_agent(network::USER_AGENT).redirect(Policy::none());
+        let mut builder =
+            Client::builder().user_agent(network::USER_AGENT).redirect(Policy::none());
+        let routes = [proxies.http.map(Proxy::http), proxies.https.map(Proxy::https)];
+        for proxy in routes.into_iter().flatten() {
+            builder = builder.proxy(proxy?.no_proxy(NoProxy::from_string(&proxies.exempt)));
+        }
         // In the blocking client this bounds each read, not the whole download.
         builder.timeout(timeout).tls_certs_merge(authorities).build()
     };
-    build().map_err(|error| {
-        Diagnostic::new("cannot set up TLS").cause(anyhow::Error::from(error).root_cause()).hint(
-            format!("install the system's CA certificates, or set {CA_VARIABLE} to a PEM bundle"),
-        )
-    })
+    build().map_err(network::unusable)
 }
 
 struct Download<'a> {
@@ -81,11 +82,11 @@ impl Download<'_> {
     }
 
     fn follow_redirects(&self) -> Result<Response, Failure> {
-        let mut url = self.url.clone();
+        let (mut url, tokens) = (self.url.clone(), Tokens::load()?);
         for _ in 0..=REDIRECTS {
             let mut get = self.client.get(url.clone());
             // A user and password in the URL come first.
-            if let Some(token) = token::for_url(&url)?.filter(|_| url.username().is_empty()) {
+            if let Some(token) = tokens.for_url(&url).filter(|_| url.username().is_empty()) {
                 get = get.bearer_auth(token);
             }
             if let Some(etag) = self.request.validator {

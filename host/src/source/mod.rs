@@ -13,6 +13,7 @@ mod http;
 mod lock;
 mod network;
 pub mod oci;
+mod proxy;
 mod resolve;
 mod store;
 mod token;
@@ -128,7 +129,7 @@ impl Fetcher {
         }
         let image = oci::parse(reference)?;
         let key = Key { kind: Kind::Module, uri: reference.to_owned() };
-        Ok(fs::read(self.resolver.resolve(&key, |request| oci::pull(&image, request))?)?)
+        Ok(fs::read(self.resolver.resolve(&key, |request| oci::pull(&image, &self.http, request))?)?)
     }
 
     /// Pins what has been fetched so far.

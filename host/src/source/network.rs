@@ -1,4 +1,4 @@
-//! What all connections share: time-outs, retries and trusted certificates.
+//! What all connections share: time-outs, retries, proxies and trusted certificates.
 
 use std::path::Path;
 use std::time::Duration;
@@ -8,6 +8,7 @@ use anyhow::Result;
 use reqwest::StatusCode;
 use url::{Host, Url};
 
+use super::proxy::Proxies;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
 
@@ -24,6 +25,7 @@ pub struct Settings {
     pub timeout: Duration,
     /// The PEM text of `SSL_CERT_FILE`, which the system's verifier ignores on macOS.
     pub authorities: Option<Vec<u8>>,
+    pub proxies: Proxies,
 }
 
 impl Settings {
@@ -40,8 +42,16 @@ impl Settings {
             None => DEFAULT_TIMEOUT,
         };
         let read = |path: String| files::read_bytes(Path::new(&path), Origin::named(CA_VARIABLE));
-        Ok(Self { timeout, authorities: variable(CA_VARIABLE).map(read).transpose()? })
+        let authorities = variable(CA_VARIABLE).map(read).transpose()?;
+        Ok(Self { timeout, authorities, proxies: Proxies::from_environment() })
     }
+}
+
+/// Why no client could be built from the [`Settings`].
+pub fn unusable(error: impl Into<anyhow::Error>) -> Diagnostic {
+    Diagnostic::new("cannot set up connections").cause(error.into().root_cause()).hint(format!(
+        "check the proxy variables, and install the system's CA certificates or set {CA_VARIABLE} to a PEM bundle"
+    ))
 }
 
 pub fn variable(name: &str) -> Option<String> {
@@ -55,6 +65,10 @@ pub fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
     }
+}
+
+pub fn is_about_a_certificate(error: &anyhow::Error) -> bool {
+    error.root_cause().to_string().contains("certificate")
 }
 
 pub enum Failure {
@@ -79,8 +93,9 @@ impl Failure {
 
     /// `what` says what could not be done, since `error` must not name the URL.
     pub fn of_connection(what: Diagnostic, error: impl Into<anyhow::Error>) -> Self {
-        let cause = error.into().root_cause().to_string();
-        if cause.contains("certificate") {
+        let error = error.into();
+        let cause = error.root_cause();
+        if is_about_a_certificate(&error) {
             let hint = format!(
                 "if the server or a proxy has a private CA, set {CA_VARIABLE} to a bundle that holds it"
             );

@@ -21,7 +21,10 @@ fn registry(spoil: fn(&mut Vec<u8>)) -> (Project, Server) {
             ("/token", _) if request.body.ends_with("refresh_token=identity") => {
                 response(200, &[], br#"{"access_token": "access"}"#)
             }
-            ("/v2/m/manifests/1", Some("Bearer access")) => {
+            (path, _) if path.starts_with("/token?") => {
+                response(200, &[], br#"{"token": "two\nlines"}"#)
+            }
+            (path, Some("Bearer access")) if path.starts_with("/v2/m/manifests/") => {
                 response(200, &[], manifest.to_string().as_bytes())
             }
             (_, Some("Bearer access")) => response(200, &[], &module),
@@ -59,4 +62,21 @@ fn a_layer_that_does_not_match_its_digest_is_refused() {
     let (project, _server) = registry(|module| module[100] ^= 1);
     let message = project.with_own_cache().kfx(["build", "config.yaml"]).failure();
     assert!(message.contains("cannot pull oci://") && message.contains("digest"), "{message}");
+}
+
+#[test]
+fn a_manifest_that_does_not_match_its_digest_is_refused() {
+    let (project, _server) = registry(|_| {});
+    let by_digest = format!("/m@sha256:{}", "0".repeat(64));
+    project.write("config.yaml", project.read("config.yaml").replace("/m:1", &by_digest));
+    let message = project.kfx(["build", "config.yaml"]).failure();
+    assert!(message.contains("cannot pull oci://") && message.contains("digest"), "{message}");
+}
+
+#[test]
+fn a_broken_login_and_a_malformed_token_are_named() {
+    let (project, _server) = registry(|_| {});
+    let message = project.file(".docker/config.json", "{").kfx(["build", "config.yaml"]).failure();
+    assert!(message.contains("cannot read Docker's login"), "{message}");
+    assert!(message.contains("malformed token"), "{message}");
 }

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::thread;
 
+use base64::prelude::*;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
@@ -79,17 +80,52 @@ fn a_branch_moves_until_it_is_locked() {
 
 #[test]
 #[ignore = "needs git"]
-fn git_offers_the_token_of_its_host() {
+fn git_offers_a_hosts_token_for_a_repo_and_for_a_submodule() {
     let server =
         Server::start(|_| response(401, &[("www-authenticate", "Basic realm=\"r\"")], b""));
-    let project =
-        Project::of_repo(&server.url("/r.git")).env("KFX_TOKENS", format!("{}=abc", server.host));
-    assert!(!project.kfx(["build", "kfdef.yaml"]).failure().contains("abc"));
-    // x-access-token:abc
-    assert_eq!(
-        server.requests().last().unwrap().header("authorization"),
-        Some("Basic eC1hY2Nlc3MtdG9rZW46YWJj")
-    );
+    let elsewhere = with_submodule(&server.url("/base.git"), &"1".repeat(40));
+    for (uri, path) in
+        [(server.url("/r.git"), "/r.git"), (format!("git::{}", elsewhere.1), "/base.git")]
+    {
+        let project = Project::of_repo(&uri).env("KFX_TOKENS", format!("{}=hunter2", server.host));
+        assert!(!project.kfx(["build", "kfdef.yaml"]).failure().contains("hunter2"));
+        let last = server.requests().pop().unwrap();
+        let login = format!("Basic {}", BASE64_STANDARD.encode("x-access-token:hunter2"));
+        assert!(last.target.starts_with(path));
+        assert_eq!(last.header("authorization"), Some(&*login));
+    }
+}
+
+/// A repository whose folder `app` has only what its submodule at `url` gives.
+fn with_submodule(url: &str, commit: &str) -> Origin {
+    let origin = Origin::new();
+    origin.0.write("app/kustomization.yaml", "resources: [../base/app]");
+    origin.0.write(".gitmodules", format!("[submodule \"base\"]\npath = base\nurl = {url}\n"));
+    origin.git(&["add", "."]);
+    origin.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{commit},base")]);
+    origin.git(&["commit", "--message=app"]);
+    origin
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_submodule_comes_at_its_recorded_commit_and_is_vendored() {
+    let base = Origin::new();
+    let recorded = base.commit("one");
+    base.commit("two");
+    let beside = format!("../{}", base.0.root().file_name().unwrap().display());
+    let origin = with_submodule(&beside, &recorded);
+    // git takes a submodule from this machine only if its user says so.
+    let project = |query: &str| {
+        Project::of_repo(&format!("git::{}{query}", origin.1))
+            .file(".gitconfig", "[protocol \"file\"]\nallow = always\n")
+    };
+    let message = project("?submodules=false").kfx(["build", "kfdef.yaml"]).failure();
+    assert!(message.contains("base/app"), "{message}");
+    let project = project("");
+    project.kfx(["vendor", "kfdef.yaml"]).success();
+    project.empty_cache();
+    assert_eq!(project.built_name(&["--offline"]), "one");
 }
 
 #[test]
@@ -131,16 +167,29 @@ fn what_is_vendored_builds_the_same_with_no_network() {
     assert_eq!(project.run(&mut isolated).success().stdout, before);
 }
 
+/// Writes a CA to `ca.pem`, and what it issues for 127.0.0.1 to `cert.pem` and `key.pem`.
+pub fn issue_certificate(project: &Project) {
+    for request in [
+        "-keyout ca-key.pem -out ca.pem -subj /CN=ca",
+        "-keyout key.pem -out cert.pem -subj /CN=server -CA ca.pem -CAkey ca-key.pem \
+         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
+    ] {
+        let line =
+            format!("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes {request}");
+        stdout_of(
+            Command::new("openssl").args(line.split_whitespace()).current_dir(project.root()),
+        )
+        .unwrap();
+    }
+}
+
 #[test]
 #[ignore = "needs openssl"]
 fn a_private_ca_is_trusted_through_ssl_cert_file() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let project = Project::of_repo(&format!("https://{}/r", listener.local_addr().unwrap()));
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem \
-                   -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    stdout_of(Command::new("openssl").args(request.split_whitespace()).current_dir(project.root()))
-        .unwrap();
-    let chain = vec![CertificateDer::from_pem_file(project.path("ca.pem")).unwrap()];
+    issue_certificate(&project);
+    let chain = vec![CertificateDer::from_pem_file(project.path("cert.pem")).unwrap()];
     let key = PrivateKeyDer::from_pem_file(project.path("key.pem")).unwrap();
     #[expect(deprecated, reason = "it picks ring, the only provider that is built")]
     let config = Arc::new(

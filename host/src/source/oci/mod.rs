@@ -1,27 +1,21 @@
 //! Transformers in an OCI registry, in the CNCF's layout for Wasm: a config and one layer.
 
 mod credentials;
+mod registry;
 
 use std::fs;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use futures::TryStreamExt;
-use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
-use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
-use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference, RegistryOperation};
-use reqwest::StatusCode;
+use oci_client::{Reference, RegistryOperation};
 use reqwest::header::HeaderValue;
 use serde_json::json;
-use tokio::runtime::{self, Runtime};
-use url::Url;
 
+use self::registry::Registry;
 use super::cache::{Answer, Request};
 use super::digest::Digest;
-use super::http::progress_bar;
-use super::network::{self, Failure, Settings};
+use super::http::Http;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{FILE_BYTES, MIB};
 
@@ -59,7 +53,7 @@ pub fn push(
         "layers": [descriptor(LAYER_TYPE, component)],
     }))?;
 
-    let registry = Registry::open(&image, RegistryOperation::Push)?;
+    let registry = Registry::open(&image, RegistryOperation::Push, &Http::default())?;
     let Registry { client, .. } = &registry;
     registry.call(async || {
         for blob in [component, &config] {
@@ -81,31 +75,29 @@ pub(super) fn parse(reference: &str) -> Result<Reference, Diagnostic> {
         Diagnostic::new(format!("`{reference}` is not an OCI reference"))
             .hint("write oci://HOST/REPOSITORY:TAG, in lower case")
     };
-    reference
-        .strip_prefix(SCHEME)
-        .ok_or_else(invalid)?
-        .parse()
-        .map_err(|error| invalid().cause(error))
+    let name = reference.strip_prefix(SCHEME).ok_or_else(invalid)?;
+    let image: Reference = name.parse().map_err(|error| invalid().cause(error))?;
+    // The parser takes whatever does not look like a host for somebody's name on Docker Hub.
+    if !name.split_once('/').is_some_and(|(host, _)| host.ends_with(image.registry())) {
+        return Err(Diagnostic::new(format!("`{reference}` names no registry"))
+            .hint("write oci://HOST/REPOSITORY:TAG, with a port if the host has no dot"));
+    }
+    Ok(image)
 }
 
-pub(super) fn pull(image: &Reference, request: Request<'_>) -> Result<Answer> {
+pub(super) fn pull(image: &Reference, http: &Http, request: Request<'_>) -> Result<Answer> {
     let image = &request
         .revision
         .map_or_else(|| image.clone(), |digest| image.clone_with_digest(digest.to_owned()));
     if image.digest().is_some_and(|digest| request.validator == Some(digest)) {
         return Ok(Answer::Unchanged);
     }
-    let registry = Registry::open(image, RegistryOperation::Pull)?;
+    let registry = Registry::open(image, RegistryOperation::Pull, http)?;
     let Registry { client, auth, .. } = &registry;
+    // The client checks the manifest against the digest that was asked for.
     let (manifest, _) = registry
         .call(async || client.pull_manifest_raw(image, auth, &[OCI_IMAGE_MEDIA_TYPE]).await)?;
     let revision = Digest::of_bytes(&manifest).to_string();
-    if image.digest().is_some_and(|wanted| wanted != revision) {
-        return Err(registry
-            .failed()
-            .cause("the registry sent a manifest with another digest")
-            .into());
-    }
     if request.validator == Some(&revision) {
         return Ok(Answer::Unchanged);
     }
@@ -130,108 +122,19 @@ fn wasm_layer(manifest: &[u8]) -> Result<OciDescriptor, String> {
     }
 }
 
-struct Registry<'a> {
-    image: &'a Reference,
-    operation: RegistryOperation,
-    client: Client,
-    auth: RegistryAuth,
-    runtime: Runtime,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl<'a> Registry<'a> {
-    fn open(image: &'a Reference, operation: RegistryOperation) -> Result<Self> {
-        let Settings { timeout, authorities } = Settings::load()?;
-        let plain: Url = format!("http://{}/v2/", image.resolve_registry()).parse()?;
-        // As with Docker, only a registry on this machine goes without TLS.
-        let (protocol, root) = if network::is_loopback(&plain) {
-            (ClientProtocol::Http, plain)
-        } else {
-            (ClientProtocol::Https, format!("https://{}/v2/", image.resolve_registry()).parse()?)
-        };
-        let authority = |data| Certificate { encoding: CertificateEncoding::Pem, data };
-        let client = Client::try_from(ClientConfig {
-            protocol,
-            extra_root_certificates: authorities.into_iter().map(authority).collect(),
-            connect_timeout: Some(timeout),
-            read_timeout: Some(timeout),
-            user_agent: network::USER_AGENT,
-            ..ClientConfig::default()
-        })?;
-        let auth = credentials::find(image, &root, operation)?;
-        let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-        let registry = Self { image, operation, client, auth, runtime };
-        // The other calls log in by themselves, but hide why that failed.
-        registry.call(async || registry.client.auth(image, &registry.auth, operation).await)?;
-        Ok(registry)
-    }
-
-    fn call<T>(&self, call: impl AsyncFn() -> Result<T, OciDistributionError>) -> Result<T> {
-        network::retry(|| self.runtime.block_on(call()).map_err(|error| self.explain(error)))
-    }
-
-    /// By its digest alone, since a layer may also list URLs on other hosts.
-    async fn blob(&self, layer: &OciDescriptor) -> Result<Vec<u8>, OciDistributionError> {
-        let size = layer.size.unsigned_abs();
-        let bar = progress_bar(&self.image.whole(), Some(size));
-        // The stream ends in an error if the content does not have that digest.
-        let mut chunks = self.client.pull_blob_stream(self.image, layer.digest.as_str()).await?;
-        let mut blob = Vec::new();
-        while let Some(chunk) = chunks.try_next().await? {
-            blob.extend_from_slice(&chunk);
-            bar.set_position(blob.len() as u64);
-            if bar.position() > size {
-                return Err(OciDistributionError::SpecViolationError(
-                    "the layer is larger than its manifest says".to_owned(),
-                ));
-            }
+    #[test]
+    fn a_reference_reaches_docker_hub_only_by_name() {
+        for name in ["docker.io/team/m:1", "index.docker.io/m", "harbor:443/team/m", "localhost/m"]
+        {
+            assert!(parse(&format!("{SCHEME}{name}")).is_ok(), "{name}");
         }
-        Ok(blob)
-    }
-
-    fn explain(&self, error: OciDistributionError) -> Failure {
-        use OciDistributionError as Error;
-
-        let fault = self.failed();
-        let denied = || {
-            let hint = format!(
-                "run `docker login {}`, or set DOCKER_CONFIG to a folder with a config.json",
-                self.image.registry()
-            );
-            Failure::Lasting(self.failed().cause("the registry denied access").hint(hint))
-        };
-        let answered = |code| {
-            let status = StatusCode::from_u16(code).unwrap_or_default();
-            Failure::of_status(
-                status,
-                self.failed().cause(format_args!("the registry answered {status}")),
-                None,
-            )
-        };
-        match error {
-            Error::UnauthorizedError { .. }
-            | Error::AuthenticationFailure(_)
-            | Error::ServerError { code: 401 | 403, .. } => denied(),
-            Error::ServerError { code, .. } => answered(code),
-            Error::RegistryError { envelope, .. } => match envelope.errors.first() {
-                Some(first)
-                    if matches!(first.code, OciErrorCode::Denied | OciErrorCode::Unauthorized) =>
-                {
-                    denied()
-                }
-                Some(first) if first.code == OciErrorCode::Toomanyrequests => answered(429),
-                first => fault
-                    .cause(first.map_or("the registry refused", |first| &first.message))
-                    .hint("check the repository and the tag")
-                    .into(),
-            },
-            Error::RequestError(error) => Failure::of_connection(fault, error.without_url()),
-            Error::IoError(error) => Failure::of_connection(fault, error),
-            other => fault.cause(other).into(),
+        for name in ["harbor/team/m:1", "m:1", "registry.corp.example:5000"] {
+            let fault = parse(&format!("{SCHEME}{name}")).unwrap_err().to_string();
+            assert!(fault.ends_with("names no registry"), "{fault}");
         }
-    }
-
-    fn failed(&self) -> Diagnostic {
-        let verb = if self.operation == RegistryOperation::Push { "push" } else { "pull" };
-        Diagnostic::new(format!("cannot {verb} {SCHEME}{}", self.image.whole()))
     }
 }
