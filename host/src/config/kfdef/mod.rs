@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub use plugin::{Aws, Gcp, Plugin};
+pub use plugin::{Aws, Database, Gcp, Plugin};
 
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{KFDEF_ENTRIES, OVERLAYS};

@@ -22,11 +22,20 @@ pub struct Mixer<'a> {
     top: Kustomization,
     /// `base` and each `overlays/NAME` in use.
     parts: Vec<String>,
+    /// The overlays whose bases are being added.
+    open: Vec<String>,
 }
 
 impl<'a> Mixer<'a> {
     pub fn new(site: &'a Site<'a>, folder: &'a Path, view: &'a View) -> Self {
-        Self { site, folder, view, top: Kustomization::default(), parts: Vec::new() }
+        Self {
+            site,
+            folder,
+            view,
+            top: Kustomization::default(),
+            parts: Vec::new(),
+            open: Vec::new(),
+        }
     }
 
     pub fn add_base(&mut self, origin: Origin) {
@@ -46,6 +55,11 @@ impl<'a> Mixer<'a> {
     }
 
     fn add_part(&mut self, part: Entry) -> Result<(), Diagnostic> {
+        if self.open.contains(&part) {
+            return Err(Diagnostic::new(format!("{part} builds on itself"))
+                .at(part.origin)
+                .hint("move what the overlays share to another"));
+        }
         if self.parts.contains(&part) {
             return Ok(());
         }
@@ -63,6 +77,7 @@ impl<'a> Mixer<'a> {
             self.top.resources.push(part);
             return Ok(());
         }
+        self.open.push(part.value);
         for entry in overlay.bases.iter().flatten().chain(&overlay.resources) {
             if self.is_overlay(entry) {
                 self.add_part(entry.clone())?;
@@ -70,6 +85,7 @@ impl<'a> Mixer<'a> {
                 append_new(&mut self.top.resources, [entry.clone()], same_entry);
             }
         }
+        self.open.pop();
         pour(overlay, &mut self.top);
         Ok(())
     }
@@ -143,6 +159,9 @@ fn pour(overlay: Kustomization, top: &mut Kustomization) {
     ] {
         kept.origin = kept.origin.or(offered.origin);
         kept.value.extend(offered.value);
+    }
+    if top.helm_charts.is_empty() {
+        top.helm_globals = overlay.helm_globals;
     }
     top.generator_options = top.generator_options.take().or(overlay.generator_options);
     top.openapi = top.openapi.take().or(overlay.openapi);

@@ -5,7 +5,7 @@ use base64::prelude::*;
 
 use super::application::{Applications, MAIN_STACK};
 use super::parameters::seed;
-use crate::config::kfdef::{Aws, Gcp, KfDef, Plugin};
+use crate::config::kfdef::{Aws, Database, Gcp, KfDef, Plugin};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::Located;
 
@@ -91,19 +91,30 @@ impl Effects<'_> {
             self.set("fluentd-cloud-watch", [("clusterName", name), ("region", &aws.region)]);
         }
         if let Some(database) = &aws.managed_relation_database {
-            let (host, user, password) =
-                (&*database.host, &*database.username, &*database.password);
-            self.applications.list.retain(|application| *application.name != "mysql");
-            self.swap_overlay("metadata", Some("db"), "external-mysql");
-            self.set("metadata", [("MYSQL_HOST", host), ("MYSQL_PORT", &database.port)]);
-            self.set("metadata", [("MYSQL_USERNAME", user), ("MYSQL_ROOT_PASSWORD", password)]);
-            self.swap_overlay("api-service", None, "external-mysql");
-            self.set(
-                "api-service",
-                [("mysqlHost", host), ("mysqlUser", user), ("mysqlPassword", password)],
-            );
+            self.aws_database(database);
         }
         Ok(())
+    }
+
+    fn aws_database(&mut self, Database { host, port, username, password }: &Database) {
+        let (host, user, password) = (host.as_str(), username.as_str(), password.as_str());
+        self.applications.list.retain(|application| *application.name != "mysql");
+        self.swap_overlay("metadata", Some("db"), "external-mysql");
+        self.set("metadata", [("MYSQL_HOST", host), ("MYSQL_PORT", port)]);
+        self.set("metadata", [("MYSQL_USERNAME", user), ("MYSQL_ROOT_PASSWORD", password)]);
+        self.swap_overlay("api-service", None, "external-mysql");
+        self.set(
+            "api-service",
+            [("mysqlHost", host), ("mysqlUser", user), ("mysqlPassword", password)],
+        );
+        if ["metadata", "api-service"].iter().all(|name| self.applications.get_mut(name).is_none())
+        {
+            Diagnostic::new("`managedRelationDatabase` has no effect, as in kfctl")
+                .at(self.origin)
+                .cause("it is for the applications `metadata` and `api-service`, and neither is listed")
+                .hint("point the stack at the database with an overlay or a Pipeline's `patches`")
+                .warn();
+        }
     }
 
     fn aws_login(&mut self, Aws { auth, .. }: &Aws) -> Result<()> {
@@ -154,9 +165,10 @@ impl Effects<'_> {
         } else {
             &mut application.parameters
         };
-        for (key, value) in values {
+        // A setting that was left out clears nothing.
+        for (key, value) in values.iter().filter(|(_, value)| !value.as_ref().is_empty()) {
             parameters.insert(
-                key.to_owned(),
+                (*key).to_owned(),
                 Located { value: value.as_ref().to_owned(), origin: self.origin },
             );
         }
