@@ -43,6 +43,9 @@ pub const KFDEF_ENTRIES: usize = 1_000;
 /// The overlays of one application of a KfDef.
 pub const OVERLAYS: usize = 100;
 
+/// What `${env:…}` and `${file:…}` may add to one Pipeline.
+pub const FILLED_BYTES: u64 = 64 * MIB;
+
 /// The Pipelines that one config takes in, at any depth.
 pub const PIPELINES: usize = 64;
 

@@ -53,7 +53,10 @@ pub(super) fn read_text(
 ) -> Result<String> {
     Ok(match location {
         Location::Stdin => files::read_stdin()?,
-        Location::Url { url, .. } => files::into_text(fetcher.file(url)?, location.origin())?,
+        Location::Url { url, .. } => {
+            let bytes = fetcher.file(url).map_err(|fault| fault.at(named_at))?;
+            files::into_text(bytes, location.origin())?
+        }
         Location::File(path) | Location::Folder(path) | Location::Fetched { path, .. } => {
             files::read_text(path, named_at)?
         }

@@ -86,7 +86,9 @@ impl Request {
 }
 
 impl Loaded {
-    pub fn new(request: Request) -> Result<Self> {
+    pub fn new(mut request: Request) -> Result<Self> {
+        // As for kubectl, `--namespace "$UNSET"` says nothing.
+        request.namespace.take_if(|namespace| namespace.is_empty());
         let location = load::locate(&request)?;
         let fetcher = Fetcher::new(source::Options {
             folder: location.folder().to_owned(),
@@ -164,7 +166,6 @@ impl Loaded {
         let mut tree = Tree::read(self)?;
         let last = ending(tree.take_ordering());
         let set = self.request.parameters();
-        set.iter().try_for_each(|(key, value)| tree.check_parameter(key, value.origin))?;
         let assembly =
             Run::new(self, lookup).assemble(&tree, &set, &self.request.applications(), &last)?;
         Ok(Assembly { home_namespaces: tree.home_namespaces(), ..assembly })
@@ -178,7 +179,7 @@ impl Loaded {
         };
         let options = kfdef::Options {
             location,
-            replacement: &|name| repos.open_if_defined(name, &self.fetcher),
+            open_repo: &|name| repos.open(name, &self.fetcher),
             applications: &self.request.applications(),
             set: &self.request.parameters(),
             kustomize: self.request.kustomize(Dialect::V3),

@@ -1,57 +1,53 @@
 //! The repos that a source can name, and which definition of each counts.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::config::{Location, pipeline};
+use crate::config::{self, Location};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::Located;
 use crate::source::{Fetcher, Repo};
 
-/// The first definition of a name wins: the command line's, then each Pipeline's from the outside in.
+/// The first definition of a name wins: the command line's, then each config's from the outside in.
 #[derive(Clone, Default)]
-pub(super) struct Repos(Vec<Definition>);
+pub(super) struct Repos(Vec<Arc<Definitions>>);
 
-#[derive(Clone)]
-struct Definition {
-    name: String,
-    uri: Located<String>,
-    /// Where a relative `uri` starts. None for a config that may not read local files.
-    base: Option<PathBuf>,
+struct Definitions {
+    repos: Vec<config::Repo>,
+    config: Location,
 }
 
 impl Repos {
     pub(super) fn from_flags(flags: &[(String, String)]) -> Self {
-        let definition = |(name, uri): &(String, String)| Definition {
-            name: name.clone(),
-            uri: Located { value: uri.clone(), origin: Origin::named(format!("--repo {name}")) },
-            base: Some(".".into()),
+        let repo = |(name, uri): &(String, String)| {
+            let origin = Origin::named(format!("--repo {name}"));
+            let located = |value: &String| Located { value: value.clone(), origin };
+            config::Repo { name: located(name), uri: located(uri) }
         };
-        Self(flags.iter().rev().map(definition).collect())
+        // Like a config on standard input, a flag is trusted and starts from the current folder.
+        Self::default().with(&Vec::from_iter(flags.iter().rev().map(repo)), &Location::Stdin)
     }
 
-    pub(super) fn with(&self, repos: &[pipeline::Repo], config: &Location) -> Self {
-        let definition = |repo: &pipeline::Repo| Definition {
-            name: repo.name.to_string(),
-            uri: repo.uri.clone(),
-            base: config.is_trusted().then(|| config.folder().to_owned()),
-        };
-        Self(self.0.iter().cloned().chain(repos.iter().map(definition)).collect())
+    pub(super) fn with(mut self, repos: &[config::Repo], config: &Location) -> Self {
+        self.0.push(Arc::new(Definitions { repos: repos.to_vec(), config: config.clone() }));
+        self
     }
 
     pub(super) fn open(&self, name: &Located<String>, fetcher: &Fetcher) -> Result<Repo> {
-        self.open_if_defined(name, fetcher)?.ok_or_else(|| {
-            let fault = Diagnostic::new(format!("there is no repo `{name}`")).at(name.origin);
-            let fault = fault.hint("define it under `spec.repos`");
-            fault.suggest(name, self.0.iter().map(|repo| repo.name.as_str())).into()
-        })
+        let Some((Definitions { config, .. }, config::Repo { uri, .. })) =
+            self.all().find(|(_, repo)| *repo.name == **name)
+        else {
+            return Err(Diagnostic::new(format!("there is no repo `{name}`"))
+                .at(name.origin)
+                .hint("define it under `spec.repos`")
+                .suggest(name, self.all().map(|(_, repo)| repo.name.as_str()))
+                .into());
+        };
+        Ok(fetcher.repo(uri, config).map_err(|fault| fault.at(uri.origin))?)
     }
 
-    pub(super) fn open_if_defined(&self, name: &str, fetcher: &Fetcher) -> Result<Option<Repo>> {
-        let open = |Definition { uri, base, .. }: &Definition| {
-            fetcher.repo(uri, base.as_deref(), uri.origin)
-        };
-        self.0.iter().find(|repo| repo.name == name).map(open).transpose()
+    fn all(&self) -> impl Iterator<Item = (&Definitions, &config::Repo)> {
+        self.0.iter().flat_map(|among| among.repos.iter().map(move |repo| (&**among, repo)))
     }
 }

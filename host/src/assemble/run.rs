@@ -1,6 +1,7 @@
 //! Renders each source of a [`Tree`], and runs each Pipeline's transformers on what they yield.
 
 use std::panic::resume_unwind;
+use std::path::Path;
 use std::thread;
 use std::time::Instant;
 
@@ -10,8 +11,8 @@ use rayon::prelude::*;
 use super::tree::{Address, Branch, Found, Tree};
 use super::{Assembly, Loaded, list, load};
 use crate::config::pipeline::Source;
-use crate::config::{KfDef, Location, Step};
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::config::{Location, Step};
+use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::{self, Builder, Dialect, View};
 use crate::render::{kfdef, manifests};
 use crate::resource::{Located, Object};
@@ -80,9 +81,9 @@ impl<'a> Run<'a> {
             Tree::KfDef { kfdef, location, repos } => {
                 let options = kfdef::Options {
                     location,
-                    replacement: &|name| repos.open_if_defined(name, &self.loaded.fetcher),
+                    open_repo: &|name| repos.open(name, &self.loaded.fetcher),
                     applications,
-                    set: &parameters_of(kfdef, set),
+                    set,
                     kustomize: self.loaded.request.kustomize(Dialect::V3),
                 };
                 timed("rendering a KfDef", || kfdef::render(kfdef, &options, &self.loaded.fetcher))
@@ -131,6 +132,10 @@ impl<'a> Run<'a> {
 
     fn kustomization(&self, address: &Address) -> Result<Vec<Object>> {
         if address.repo.is_none() && is_repository(&address.path) {
+            if address.path.starts_with("git::file:") {
+                let allowed = address.config.require_trust("read a repository on this machine");
+                allowed.map_err(|fault| fault.at(address.path.origin))?;
+            }
             return self.builder.build_remote(&address.path);
         }
         let Found { location, fence } = address.find(self.loaded)?;
@@ -147,23 +152,19 @@ impl<'a> Run<'a> {
         if let Some(path) = location.path() {
             return manifests::read(path, fence.as_deref(), address.path.origin);
         }
-        let text = load::read_text(&location, Origin::UNKNOWN, &self.loaded.fetcher)?;
+        let text = load::read_text(&location, address.path.origin, &self.loaded.fetcher)?;
         Ok(manifests::parse(&text, location.origin())?)
     }
 }
 
-fn parameters_of(kfdef: &KfDef, set: &Parameters) -> Parameters {
-    set.iter().filter(|(key, _)| kfdef.split_parameter(key).is_some()).cloned().collect()
-}
-
-/// Whether `path` is in kustomize's notation for a git repository on another machine.
+/// Whether `path` is in kustomize's notation for a git repository.
 fn is_repository(path: &str) -> bool {
     ["https://", "http://", "ssh://", "git::", "git@", "github.com/"]
         .iter()
         .any(|start| path.starts_with(start))
 }
 
-fn view(config: &Location, fence: Option<&std::path::Path>) -> View {
+fn view(config: &Location, fence: Option<&Path>) -> View {
     let view =
         if config.is_trusted() { View::default() } else { View::default().without_local_files() };
     fence.into_iter().fold(view, View::with_repo)

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::load::{self, Root};
 use super::repos::Repos;
-use super::{Loaded, ORDERING};
+use super::{Loaded, ORDERING, Request};
 use crate::config::pipeline::{Source, SourceKind};
 use crate::config::{Config, KfDef, Location, Pipeline, Place, Step, is_inside};
 use crate::diagnostic::{Diagnostic, Origin};
@@ -79,25 +79,33 @@ impl Tree {
     pub(super) fn read(loaded: &Loaded) -> Result<Self> {
         let (location, repos) = (loaded.location.clone(), Repos::from_flags(&loaded.request.repos));
         let tree = match &loaded.root {
-            Root::KfDef(kfdef) => Self::KfDef { kfdef: kfdef.clone(), location, repos },
+            Root::KfDef(kfdef) => Self::of_kfdef(kfdef.clone(), location, repos),
             Root::Pipeline(pipeline) => {
                 let mut reader = Reader { loaded, open: Vec::new(), count: 0 };
-                Self::Pipeline(reader.branch(pipeline.clone(), location, &repos)?)
+                Self::Pipeline(reader.branch(pipeline.clone(), location, repos)?)
             }
             Root::Kustomization => {
                 let path = Located { value: ".".to_owned(), origin: Origin::UNKNOWN };
                 Self::Kustomization(Address { path, repo: None, config: location, repos })
             }
         };
-        let known = tree.repo_names();
-        match loaded.request.repos.iter().find(|(name, _)| !known.contains(&name.as_str())) {
-            Some((name, _)) => {
-                Err(Diagnostic::new(format!("--repo: the config has no repo `{name}`"))
-                    .suggest(name, known)
-                    .into())
-            }
-            None => Ok(tree),
+        tree.check_flags(&loaded.request)?;
+        Ok(tree)
+    }
+
+    fn of_kfdef(kfdef: KfDef, location: Location, outer: Repos) -> Self {
+        Self::KfDef { repos: outer.with(&kfdef.repos, &location), kfdef, location }
+    }
+
+    /// Refuses a `--repo` or a `--set` that names nothing.
+    fn check_flags(&self, request: &Request) -> Result<(), Diagnostic> {
+        let known = self.repo_names();
+        if let Some((name, _)) = request.repos.iter().find(|(name, _)| !known.contains(&&**name)) {
+            let fault = Diagnostic::new(format!("--repo: the config has no repo `{name}`"));
+            return Err(fault.suggest(name, known));
         }
+        let set = request.parameters();
+        set.iter().try_for_each(|(key, value)| self.check_parameter(key, value.origin))
     }
 
     fn repo_names(&self) -> Vec<&str> {
@@ -134,7 +142,7 @@ impl Tree {
     }
 
     /// Refuses an `APP.PARAM` whose application is in no KfDef here.
-    pub(super) fn check_parameter(&self, key: &str, origin: Origin) -> Result<(), Diagnostic> {
+    fn check_parameter(&self, key: &str, origin: Origin) -> Result<(), Diagnostic> {
         let kfdefs = self.kfdefs();
         if kfdefs.iter().any(|kfdef| kfdef.split_parameter(key).is_some()) {
             return Ok(());
@@ -169,7 +177,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn branch(&mut self, pipeline: Pipeline, location: Location, outer: &Repos) -> Result<Branch> {
+    fn branch(&mut self, pipeline: Pipeline, location: Location, outer: Repos) -> Result<Branch> {
         let repos = outer.with(&pipeline.repos, &location);
         self.open.push(location.canonical());
         let mut sources = Vec::new();
@@ -210,7 +218,7 @@ impl Reader<'_> {
         let context = || format!("taken in at {origin}");
         match (kind, Config::parse(&text, &location).with_context(context)?) {
             (SourceKind::KfDef, Config::KfDef(kfdef)) => {
-                Ok(Tree::KfDef { kfdef, location, repos: address.repos })
+                Ok(Tree::of_kfdef(kfdef, location, address.repos))
             }
             (_, Config::KfDef(_)) => {
                 refuse(format!("{location} is a KfDef"), "list it under `kfdef`")
@@ -228,7 +236,7 @@ impl Reader<'_> {
             ),
             (_, Config::Pipeline(pipeline)) => {
                 self.count += 1;
-                self.branch(pipeline, location, &address.repos)
+                self.branch(pipeline, location, address.repos)
                     .map(Tree::Pipeline)
                     .with_context(context)
             }

@@ -8,73 +8,76 @@ use std::path::Path;
 use super::Location;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
+use crate::limits::{FILLED_BYTES, MIB};
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{Node, Scalar, Text, Value};
 
-/// How a string is read once it has been filled.
-#[derive(Clone, Copy)]
-enum Role {
-    Text,
-    /// An inline patch, which is YAML itself.
-    Patch,
-    /// A generator's `KEY=VALUE`, which loses a pair of quotes.
-    Literal,
-}
-
 pub(super) fn interpolate(pipeline: &mut Node, config: &Location) -> Result<(), Diagnostic> {
-    visit(pipeline, &[], config)
+    Filler { config, bytes_read: 0 }.visit(pipeline, &[])
 }
 
-fn visit(node: &mut Node, keys: &[&str], config: &Location) -> Result<(), Diagnostic> {
-    let origin = node.origin;
-    match &mut node.value {
-        Value::Map(map) => map
-            .iter_mut()
-            .try_for_each(|(key, value)| visit(value, &[keys, &[key]].concat(), config)),
-        Value::List(list) => {
-            list.make_mut().iter_mut().try_for_each(|item| visit(item, keys, config))
+struct Filler<'a> {
+    config: &'a Location,
+    bytes_read: u64,
+}
+
+impl Filler<'_> {
+    /// `keys` lead from the top to `node`.
+    fn visit(&mut self, node: &mut Node, keys: &[&str]) -> Result<(), Diagnostic> {
+        let origin = node.origin;
+        match &mut node.value {
+            Value::Map(map) => map
+                .iter_mut()
+                .try_for_each(|(key, value)| self.visit(value, &[keys, &[key]].concat())),
+            Value::List(list) => {
+                list.make_mut().iter_mut().try_for_each(|item| self.visit(item, keys))
+            }
+            Value::Scalar(scalar) if scalar.text.contains("${") => {
+                let filled = match keys {
+                    ["spec", "patches", "patch"] => self.patch(&scalar.text, origin),
+                    ["spec", "configMapGenerator" | "secretGenerator", "literals"] => {
+                        self.literal(&scalar.text, origin)
+                    }
+                    _ => self.text(&scalar.text, origin),
+                };
+                let filled = filled.map_err(|fault| fault.at(origin))?;
+                *scalar = Scalar { quoted: true, ..Scalar::string(filled) };
+                Ok(())
+            }
+            Value::Scalar(_) => Ok(()),
         }
-        Value::Scalar(scalar) if scalar.text.contains("${") => {
-            let role = match keys {
-                ["spec", "patches", "patch"] => Role::Patch,
-                ["spec", "configMapGenerator" | "secretGenerator", "literals"] => Role::Literal,
-                _ => Role::Text,
-            };
-            let filled =
-                fill_as(role, &scalar.text, origin, config).map_err(|fault| fault.at(origin))?;
-            *scalar = Scalar { quoted: true, ..Scalar::string(filled) };
-            Ok(())
-        }
-        Value::Scalar(_) => Ok(()),
     }
-}
 
-fn fill_as(
-    role: Role,
-    text: &str,
-    origin: Origin,
-    config: &Location,
-) -> Result<String, Diagnostic> {
-    let fill = |text| {
-        fill(text, |source, argument| match source {
-            Source::Env => variable(argument, config),
-            Source::File => file(argument, config, origin),
+    /// An inline patch is YAML itself, so it too is parsed before it is filled.
+    fn patch(&mut self, text: &str, origin: Origin) -> Result<String, Diagnostic> {
+        let mut documents = yaml::read(text, origin, Rules::CONFIG)?;
+        documents.iter_mut().try_for_each(|document| self.visit(document, &["patch"]))?;
+        Ok(documents.iter().map(|document| format!("---\n{}\n", as_written(document))).collect())
+    }
+
+    /// A generator takes a pair of quotes off the value of `KEY=VALUE`, so it is given a spare one.
+    fn literal(&mut self, text: &str, origin: Origin) -> Result<String, Diagnostic> {
+        let Some((key, value)) = text.split_once('=') else { return self.text(text, origin) };
+        let unquoted = ['"', '\''].iter().find_map(|&q| value.strip_prefix(q)?.strip_suffix(q));
+        let value = self.text(unquoted.unwrap_or(value), origin)?;
+        Ok(format!("{}=\"{value}\"", self.text(key, origin)?))
+    }
+
+    fn text(&mut self, text: &str, origin: Origin) -> Result<String, Diagnostic> {
+        fill(text, |source, argument| {
+            let value = match source {
+                Source::Env => variable(argument, self.config)?,
+                Source::File => file(argument, self.config, origin)?,
+            };
+            self.bytes_read += value.len() as u64;
+            if self.bytes_read > FILLED_BYTES {
+                return Err(Diagnostic::new(format!(
+                    "variables and files add more than {} MiB to the Pipeline",
+                    FILLED_BYTES / MIB
+                )));
+            }
+            Ok(value)
         })
-    };
-    match (role, text.split_once('=')) {
-        (Role::Patch, _) => {
-            let mut documents = yaml::read(text, origin, Rules::CONFIG)?;
-            documents.iter_mut().try_for_each(|document| visit(document, &["patch"], config))?;
-            Ok(documents
-                .iter()
-                .map(|document| format!("---\n{}\n", as_written(document)))
-                .collect())
-        }
-        (Role::Literal, Some((key, value))) => {
-            let unquoted = ['"', '\''].iter().find_map(|&q| value.strip_prefix(q)?.strip_suffix(q));
-            Ok(format!("{}=\"{}\"", fill(key)?, fill(unquoted.unwrap_or(value))?))
-        }
-        _ => fill(text),
     }
 }
 
@@ -102,7 +105,7 @@ enum Source {
 /// Any other `${…}` is left for whoever it is meant for, such as a shell.
 fn fill(
     mut text: &str,
-    read: impl Fn(Source, &str) -> Result<String, Diagnostic>,
+    mut read: impl FnMut(Source, &str) -> Result<String, Diagnostic>,
 ) -> Result<String, Diagnostic> {
     let mut filled = String::new();
     while let Some((before, after)) = text.split_once("${") {

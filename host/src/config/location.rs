@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
-use url::Url;
+use url::{Position, Url};
 
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 
@@ -139,6 +139,11 @@ pub fn is_inside(path: &Path, root: &Path) -> bool {
     }
 }
 
+/// `url` without its user part and its query, either of which may hold a token.
+pub(super) fn without_secrets(url: &Url) -> String {
+    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -146,10 +151,7 @@ impl fmt::Display for Location {
                 f.write_str(&display_path(path))
             }
             Self::Stdin => f.write_str("standard input"),
-            // The query and the user part may hold a token.
-            Self::Url { url, .. } => {
-                write!(f, "{}{}", url.origin().ascii_serialization(), url.path())
-            }
+            Self::Url { url, .. } => f.write_str(&without_secrets(url)),
         }
     }
 }

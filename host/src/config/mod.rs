@@ -5,11 +5,13 @@ mod interpolate;
 pub mod kfdef;
 mod location;
 pub mod pipeline;
+mod repo;
 mod step;
 
 pub use kfdef::KfDef;
 pub use location::{Location, Place, is_inside};
 pub use pipeline::Pipeline;
+pub use repo::Repo;
 pub use step::{Capability, Limits, Module, Step};
 
 use crate::diagnostic::Diagnostic;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::interpolate::interpolate;
-use super::{Location, Step, step};
+use super::{Location, Repo, Step, repo, step};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Decoding, Located, Map, Node, decode};
 
@@ -24,16 +24,6 @@ pub struct Pipeline {
     /// A kustomization with no `resources`, for the whole list.
     pub overlay: Option<Node>,
     pub steps: Vec<Step>,
-}
-
-/// A tree of manifests.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[schemars(deny_unknown_fields)]
-pub struct Repo {
-    /// What sources call it. It replaces a KfDef's repo of the same name.
-    pub name: Located<String>,
-    /// A folder, a tarball or zip (local or by URL), or a git URL.
-    pub uri: Located<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,7 +51,8 @@ pub enum SourceKind {
 #[schemars(rename = "Pipeline", deny_unknown_fields)]
 pub struct Document {
     #[schemars(extend("const" = API_VERSION))]
-    api_version: Located<String>,
+    #[expect(dead_code, reason = "the version is checked before the rest is decoded")]
+    api_version: String,
     #[schemars(extend("const" = "Pipeline"))]
     #[expect(dead_code, reason = "the kind was read to get here")]
     kind: String,
@@ -127,15 +118,16 @@ struct SourceEntry {
 
 impl Pipeline {
     pub fn decode(mut node: Node, location: &Location) -> Result<Self, Diagnostic> {
-        interpolate(&mut node, location)?;
-        let Document { api_version, metadata, spec, .. } = decode(&node, Decoding::STRICT)?;
-        if *api_version != API_VERSION {
-            return Err(Diagnostic::new(format!(
-                "this kfx cannot read a Pipeline of `{api_version}`"
-            ))
-            .at(api_version.origin)
-            .hint(format!("use `apiVersion: {API_VERSION}`, or a newer kfx")));
+        // First, since another version has other keys.
+        if let Some(version) = node.get("apiVersion")
+            && let Some(other) = version.text().filter(|text| *text != API_VERSION)
+        {
+            return Err(Diagnostic::new(format!("this kfx cannot read a Pipeline of `{other}`"))
+                .at(version.origin)
+                .hint(format!("use `apiVersion: {API_VERSION}`, or a newer kfx")));
         }
+        interpolate(&mut node, location)?;
+        let Document { metadata, spec, .. } = decode(&node, Decoding::STRICT)?;
         let Metadata { name, namespace } = metadata.unwrap_or_default();
         let overlay =
             [spec.components, spec.patches, spec.config_map_generator, spec.secret_generator];
@@ -147,23 +139,12 @@ impl Pipeline {
         Ok(Self {
             name,
             namespace,
-            repos: distinct(spec.repos.unwrap_or_default())?,
+            repos: repo::distinct(spec.repos.unwrap_or_default())?,
             sources: spec.sources.into_iter().flatten().map(source).collect::<Result<_, _>>()?,
             overlay: (!overlay.is_empty()).then(|| Node::from(overlay).at(node.origin)),
             steps: steps.collect::<Result<_, _>>()?,
         })
     }
-}
-
-fn distinct(repos: Vec<Repo>) -> Result<Vec<Repo>, Diagnostic> {
-    for (index, Repo { name, .. }) in repos.iter().enumerate() {
-        if repos[..index].iter().any(|earlier| *earlier.name == **name) {
-            return Err(Diagnostic::new(format!("two repos are called `{name}`"))
-                .at(name.origin)
-                .hint("rename one"));
-        }
-    }
-    Ok(repos)
 }
 
 fn source(Located { value: entry, origin }: Located<SourceEntry>) -> Result<Source, Diagnostic> {

@@ -1,14 +1,17 @@
 //! One entry of a Pipeline's `transformers`.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
-use super::Location;
-use crate::diagnostic::{Diagnostic, Origin};
+use super::location::without_secrets;
+use super::{Location, Place};
+use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::resource::{Decoding, List, Located, Map, Node, Target, decode};
 
 #[derive(Clone, Debug)]
@@ -112,7 +115,7 @@ impl Entry {
         let mut step =
             Step::new(Module::parse(&name, config).map_err(|fault| fault.at(origin))?, origin);
         if let Some(with) = self.with {
-            decode::<std::collections::BTreeMap<String, Node>>(&with, Decoding::STRICT)?;
+            decode::<BTreeMap<String, Node>>(&with, Decoding::STRICT)?;
             step.with = with;
         }
         if let Some(allow) = self.allow.as_ref().filter(|allow| !allow.is_empty()) {
@@ -139,8 +142,8 @@ impl Module {
             Ok(Self::Remote(text.to_owned()))
         } else if text.contains('/') || text.ends_with(".wasm") {
             Ok(match config.resolve(text)? {
-                super::Place::Path(path) => Self::File(path),
-                super::Place::Url(url) => Self::Remote(url.into()),
+                Place::Path(path) => Self::File(path),
+                Place::Url(url) => Self::Remote(url.into()),
             })
         } else {
             Ok(Self::BuiltIn(text.to_owned()))
@@ -151,8 +154,12 @@ impl Module {
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::BuiltIn(text) | Self::Remote(text) => f.write_str(text),
-            Self::File(path) => f.write_str(&crate::diagnostic::display_path(path)),
+            Self::BuiltIn(name) => f.write_str(name),
+            Self::Remote(text) => match Url::parse(text) {
+                Ok(url) => f.write_str(&without_secrets(&url)),
+                Err(_) => f.write_str(text),
+            },
+            Self::File(path) => f.write_str(&display_path(path)),
         }
     }
 }

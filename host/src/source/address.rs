@@ -6,7 +6,7 @@ use url::{Position, Url, form_urlencoded};
 
 use super::digest::Digest;
 use super::git::Checkout;
-use crate::config::Place;
+use crate::config::{Location, Place};
 use crate::diagnostic::Diagnostic;
 
 /// The query parameters that are known to select content. Any other may be a token.
@@ -21,17 +21,17 @@ pub enum Address {
 }
 
 impl Address {
-    /// Without a `base`, nothing on this machine may be named.
-    pub fn parse(uri: &str, base: Option<&Path>) -> Result<Self, Diagnostic> {
+    /// What `uri` names when `config` says it.
+    pub fn parse(uri: &str, config: &Location) -> Result<Self, Diagnostic> {
         let needs_trust = || {
             Diagnostic::new(format!("a config that was fetched may not read the local repo {uri}"))
                 .hint("pass --repo NAME=PATH, or read the config and pass --trust")
         };
-        if let Some(rest) = git_form(uri, base) {
-            return match base {
-                None if rest.starts_with("file:") => Err(needs_trust()),
-                _ => parse_git(rest),
-            };
+        if let Some(rest) = git_form(uri, config) {
+            if rest.starts_with("file:") && !config.is_trusted() {
+                return Err(needs_trust());
+            }
+            return parse_git(rest);
         }
         match Place::parse(uri)? {
             Place::Url(url) => Ok(Self::Archive(url)),
@@ -43,13 +43,15 @@ impl Address {
                 Err(Diagnostic::new(format!("kfx does not fetch `{scheme}` repos"))
                     .hint("use a folder, an archive (local or by HTTP) or a git URL"))
             }
-            Place::Path(path) => Ok(Self::Local(base.ok_or_else(needs_trust)?.join(path))),
+            Place::Path(path) => {
+                config.local_path(&path).map(Self::Local).map_err(|_| needs_trust())
+            }
         }
     }
 }
 
 /// `uri` without any `git::`, if it names a git repository.
-fn git_form<'a>(uri: &'a str, base: Option<&Path>) -> Option<&'a str> {
+fn git_form<'a>(uri: &'a str, config: &Location) -> Option<&'a str> {
     if let Some(rest) = uri.strip_prefix("git::") {
         return Some(rest);
     }
@@ -60,7 +62,7 @@ fn git_form<'a>(uri: &'a str, base: Option<&Path>) -> Option<&'a str> {
         Some((_, rest)) => rest.ends_with(".git") || is_github_project(rest),
         None => {
             (is_scp_like(uri) || is_github_project(repository))
-                && !base.is_some_and(|base| base.join(uri).exists())
+                && !config.local_path(Path::new(uri)).is_ok_and(|path| path.exists())
         }
     };
     is_git.then_some(uri)
@@ -93,7 +95,10 @@ fn parse_git(text: &str) -> Result<Address, Diagnostic> {
     for (key, value) in form_urlencoded::parse(query.replace('+', "%2B").as_bytes()) {
         match &*key {
             "ref" | "version" => reference = Some(value.into_owned()),
-            "submodules" => submodules = value != "false",
+            "submodules" => {
+                let invalid = |_| Diagnostic::new("`submodules` takes true or false");
+                submodules = value.parse().map_err(invalid)?;
+            }
             // Every fetch has depth 1.
             "depth" => {}
             _ => {
@@ -134,7 +139,7 @@ mod tests {
     use super::*;
 
     fn meaning(uri: &str) -> String {
-        match Address::parse(uri, Some(Path::new("/base"))) {
+        match Address::parse(uri, &Location::File("/base/config.yaml".into())) {
             Ok(Address::Local(path)) => format!("local {}", path.display()),
             Ok(Address::Archive(_)) => "archive".to_owned(),
             Ok(Address::Git { checkout, folder }) => format!("git {checkout} {folder}"),
@@ -155,6 +160,7 @@ mod tests {
             ("https://me:pw@host/r.git//a/b?ref=x", "git https://host/r.git?ref=x a/b"),
             ("git@host:o/r.git", "git git@host:o/r.git "),
             ("git::file:///r?submodules=false", "git file:///r?submodules=false "),
+            ("git::file:///r?submodules=no", "`submodules` takes true or false"),
             ("s3::https://host/bucket", "kfx does not fetch `s3` repos"),
             ("git::https://host/r?rev=a", "a git repo takes no `rev` parameter"),
         ] {
@@ -164,8 +170,10 @@ mod tests {
 
     #[test]
     fn a_config_that_is_not_trusted_names_nothing_local() {
+        let url = "https://host/config.yaml".parse().unwrap();
+        let config = Location::Url { url, is_trusted: false };
         for uri in [".", "/etc", "file:///etc", "git::file:///r", "file:///r.git", "git::/r"] {
-            assert!(Address::parse(uri, None).is_err(), "{uri}");
+            assert!(Address::parse(uri, &config).is_err(), "{uri}");
         }
     }
 

@@ -24,7 +24,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use url::Url;
 
 pub use self::address::public_name;
@@ -39,8 +39,8 @@ use self::git::Checkout;
 use self::http::Http;
 use self::lock::{Key, Kind};
 use self::resolve::Resolver;
-use crate::config::is_inside;
-use crate::diagnostic::{Diagnostic, Origin, display_path, name_folder};
+use crate::config::{Location, is_inside};
+use crate::diagnostic::{Diagnostic, display_path, name_folder};
 use crate::limits::{ARCHIVE_BYTES, FILE_BYTES};
 
 /// For each git command on a repo, which may be far larger than a remote base.
@@ -79,7 +79,7 @@ pub struct Fetcher {
 pub struct Repo {
     /// Absolute, with no symbolic link in it.
     pub root: PathBuf,
-    /// It came from an archive or from git, so its files may not name any outside it.
+    /// It came from an archive or from git, or lies in one that did, so its files may not name any outside it.
     pub fetched: bool,
 }
 
@@ -89,21 +89,19 @@ impl Fetcher {
         Self { resolver: Resolver::new(options), http: Http::default() }
     }
 
-    /// The repo at `uri`. A relative path starts from `base`. Without a `base`, as for a config
-    /// that is not trusted, anything on this machine is refused.
-    pub fn repo(&self, uri: &str, base: Option<&Path>, origin: Origin) -> Result<Repo> {
-        let fetched = |root| Repo { root, fetched: true };
-        let open = || match Address::parse(uri, base)? {
-            Address::Local(path) => local_repo(&path),
-            Address::Archive(url) => self.archive(&url).map(fetched),
+    /// The repo that `config` names as `uri`.
+    pub fn repo(&self, uri: &str, config: &Location) -> Result<Repo, Diagnostic> {
+        let root = match Address::parse(uri, config)? {
+            Address::Local(path) if path.is_dir() => {
+                return Ok(Repo { root: real_path(&path)?, fetched: !config.is_trusted() });
+            }
+            Address::Local(path) => local_archive(&path)?,
+            Address::Archive(url) => self.archive(&url)?,
             Address::Git { checkout, folder } => {
-                Ok(fetched(subfolder(&self.checkout(&checkout, REPO_TIMEOUT)?, &folder)?))
+                subfolder(&self.checkout(&checkout, REPO_TIMEOUT)?, &folder)?
             }
         };
-        open().map_err(|error| match error.downcast::<Diagnostic>() {
-            Ok(diagnostic) => diagnostic.at(origin).into(),
-            Err(error) => error,
-        })
+        Ok(Repo { root, fetched: true })
     }
 
     /// A checkout of `reference`, or else of the remote's HEAD. `timeout` is for each git command.
@@ -114,22 +112,27 @@ impl Fetcher {
         submodules: bool,
         timeout: Duration,
     ) -> Result<PathBuf> {
-        self.checkout(&Checkout::new(url, reference, submodules)?, timeout)
+        Ok(self.checkout(&Checkout::new(url, reference, submodules)?, timeout)?)
     }
 
     /// A config, manifest or generator file.
-    pub fn file(&self, url: &Url) -> Result<Vec<u8>> {
+    pub fn file(&self, url: &Url) -> Result<Vec<u8>, Diagnostic> {
         self.download(Kind::File, url)
     }
 
     /// The transformer at an `https://` or `oci://` reference.
-    pub fn module(&self, reference: &str) -> Result<Vec<u8>> {
+    pub fn module(&self, reference: &str) -> Result<Vec<u8>, Diagnostic> {
         if !reference.starts_with(oci::SCHEME) {
             return self.download(Kind::Module, &address::parse_url(reference)?);
         }
         let image = oci::parse(reference)?;
         let key = Key { kind: Kind::Module, uri: reference.to_owned() };
-        Ok(fs::read(self.resolver.resolve(&key, |request| oci::pull(&image, &self.http, request))?)?)
+        read(&self.resolver.resolve(&key, |request| oci::pull(&image, &self.http, request))?)
+    }
+
+    /// Whether `--offline` was given, for whatever would open a connection of its own.
+    pub fn is_offline(&self) -> bool {
+        self.resolver.options.offline
     }
 
     /// Pins what has been fetched so far.
@@ -143,14 +146,12 @@ impl Fetcher {
         self.resolver.write_vendor()
     }
 
-    fn download(&self, kind: Kind, url: &Url) -> Result<Vec<u8>> {
+    fn download(&self, kind: Kind, url: &Url) -> Result<Vec<u8>, Diagnostic> {
         let key = Key { kind, uri: public_name(url) };
-        Ok(fs::read(
-            self.resolver.resolve(&key, |request| self.http.get(url, FILE_BYTES, request))?,
-        )?)
+        read(&self.resolver.resolve(&key, |request| self.http.get(url, FILE_BYTES, request))?)
     }
 
-    fn archive(&self, url: &Url) -> Result<PathBuf> {
+    fn archive(&self, url: &Url) -> Result<PathBuf, Diagnostic> {
         let key = Key { kind: Kind::Archive, uri: public_name(url) };
         self.resolver.resolve(&key, |request| {
             let packed = request.target.with_extension("packed");
@@ -163,35 +164,45 @@ impl Fetcher {
         })
     }
 
-    fn checkout(&self, checkout: &Checkout, timeout: Duration) -> Result<PathBuf> {
+    fn checkout(&self, checkout: &Checkout, timeout: Duration) -> Result<PathBuf, Diagnostic> {
         let key = Key { kind: Kind::Git, uri: checkout.to_string() };
         self.resolver.resolve(&key, |request| checkout.fetch(timeout, request))
     }
 }
 
-/// A folder is read in place. An archive is unpacked into the cache, and is no remote input.
-fn local_repo(path: &Path) -> Result<Repo> {
-    let name = display_path(path.strip_prefix(".").unwrap_or(path));
-    let root = path.canonicalize().map_err(|error| {
-        Diagnostic::new(format!("cannot open the repo {name}"))
+fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    fs::read(path).map_err(|error| {
+        Diagnostic::new(format!("cannot read {}", display_path(path))).cause(error)
+    })
+}
+
+fn real_path(repo: &Path) -> Result<PathBuf, Diagnostic> {
+    repo.canonicalize().map_err(|error| {
+        Diagnostic::new(format!("cannot open the repo {}", display_path(repo)))
             .cause(error)
             .hint("a relative path starts from the file that names it, or for --repo from the current folder")
-    })?;
-    if root.is_dir() {
-        return Ok(Repo { root, fetched: false });
-    }
-    archive::check_size(root.metadata()?.len(), &name)?;
-    let key = Key { kind: Kind::Archive, uri: Digest::of_path(&root)?.to_string() };
-    let cache = Cache::open()?;
-    let unpacked = match cache.last(&key) {
-        Some(found) => found,
-        None => cache.fetch(&key, None, |request| {
-            archive::unpack(&root, request.target, &name)?;
+    })
+}
+
+/// It is unpacked into the cache, and is no remote input.
+fn local_archive(path: &Path) -> Result<PathBuf, Diagnostic> {
+    let (name, file) = (display_path(path), real_path(path)?);
+    let unpack = || {
+        ensure!(file.is_file(), "it is neither a folder nor a file");
+        archive::check_size(file.metadata()?.len(), &name)?;
+        let key = Key { kind: Kind::Archive, uri: Digest::of_path(&file)?.to_string() };
+        let cache = Cache::open()?;
+        if let Some(unpacked) = cache.last(&key) {
+            return Ok(unpacked);
+        }
+        cache.fetch(&key, None, |request| {
+            archive::unpack(&file, request.target, &name)?;
             Ok(Answer::Written { revision: None, validator: None })
-        })?,
+        })
     };
+    let unpacked = unpack().map_err(|error| resolve::diagnose(error, &name))?;
     name_folder(&unpacked.path, &name);
-    Ok(Repo { root: unpacked.path, fetched: true })
+    Ok(unpacked.path)
 }
 
 fn subfolder(root: &Path, folder: &str) -> Result<PathBuf, Diagnostic> {

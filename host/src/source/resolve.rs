@@ -13,12 +13,12 @@ use super::{Options, Pinning, vendor};
 use crate::diagnostic::{Diagnostic, display_path, name_folder};
 use crate::resource::Located;
 
-/// Held while its input is fetched, so that a second thread waits for the first. Nothing under it
-/// may use rayon, which could hand the holder a job that wants the same input.
-type Slot = Arc<Mutex<Option<Fetched>>>;
+/// A second thread waits for the first, and shares its failure too. Nothing that fills a slot may
+/// use rayon, which could hand the thread a job that wants the same input.
+type Slot = Arc<OnceLock<Result<Fetched, Diagnostic>>>;
 
 pub struct Resolver {
-    options: Options,
+    pub options: Options,
     lock: OnceLock<Result<Lock, Diagnostic>>,
     slots: Mutex<BTreeMap<Key, Slot>>,
 }
@@ -33,12 +33,17 @@ impl Resolver {
         &self,
         key: &Key,
         transport: impl FnOnce(Request<'_>) -> Result<Answer>,
-    ) -> Result<PathBuf> {
-        let slot = hold(&self.slots).entry(key.clone()).or_default().clone();
-        let mut slot = hold(&slot);
-        if let Some(fetched) = &*slot {
-            return Ok(fetched.path.clone());
-        }
+    ) -> Result<PathBuf, Diagnostic> {
+        let slot = self.slots().entry(key.clone()).or_default().clone();
+        let find = || self.find(key, transport).map_err(|error| diagnose(error, &key.uri));
+        slot.get_or_init(find).clone().map(|fetched| fetched.path)
+    }
+
+    fn find(
+        &self,
+        key: &Key,
+        transport: impl FnOnce(Request<'_>) -> Result<Answer>,
+    ) -> Result<Fetched> {
         let start = Instant::now();
         let fetched =
             match self.lock()?.pins.get(key).filter(|_| self.options.pinning != Pinning::Update) {
@@ -49,7 +54,7 @@ impl Resolver {
             };
         tracing::info!("{} is {} ({:.0?})", key.uri, fetched.pin.digest, start.elapsed());
         name_folder(&fetched.path, &key.uri);
-        Ok(slot.insert(fetched).path.clone())
+        Ok(fetched)
     }
 
     fn pinned(
@@ -120,9 +125,13 @@ impl Resolver {
         self.lock.get_or_init(|| Lock::read(&self.options.folder)).as_ref().map_err(Clone::clone)
     }
 
+    fn slots(&self) -> MutexGuard<'_, BTreeMap<Key, Slot>> {
+        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn used(&self) -> BTreeMap<Key, Fetched> {
-        let slots = hold(&self.slots);
-        slots.iter().filter_map(|(key, slot)| Some((key.clone(), hold(slot).clone()?))).collect()
+        let filled = |(key, slot): (&Key, &Slot)| Some((key.clone(), slot.get()?.clone().ok()?));
+        self.slots().iter().filter_map(filled).collect()
     }
 
     pub fn write_lock(&self, leftovers: Leftovers) -> Result<Vec<Change>> {
@@ -142,8 +151,11 @@ impl Resolver {
     }
 }
 
-fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// Gives an error of the system the name of the input that it is about.
+pub fn diagnose(error: anyhow::Error, name: &str) -> Diagnostic {
+    error
+        .downcast()
+        .unwrap_or_else(|error| Diagnostic::new(format!("cannot get {name}")).cause(error))
 }
 
 fn not_here(key: &Key) -> Diagnostic {

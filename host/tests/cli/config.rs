@@ -299,3 +299,18 @@ fn an_error_shows_no_credential_of_a_url_and_no_value_of_a_patch_for_a_secret() 
         assert!(!stderr.contains("ter2"), "{stderr}");
     }
 }
+
+#[test]
+fn another_version_is_named_before_its_keys_are_judged() {
+    let project = Project::new().file("config.yaml", pipeline("  tasks: []\n").replace("v1", "v2"));
+    assert!(
+        refusal(&project).contains("config.yaml:1: this kfx cannot read a Pipeline of `kfx/v2`")
+    );
+}
+
+#[test]
+fn filling_in_has_a_limit() {
+    let spec = format!("  sources: [{{manifests: '{}'}}]\n", "${file:big}".repeat(65));
+    let project = project(&spec).file("big", "x".repeat(1 << 20));
+    assert!(refusal(&project).contains("config.yaml:4: variables and files add more than 64 MiB"));
+}

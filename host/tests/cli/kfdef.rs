@@ -1,5 +1,8 @@
 //! How a KfDef renders, and how it is ejected.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use base64::prelude::*;
 use serde_json::{Value, json};
 
@@ -250,4 +253,93 @@ fn an_ejected_kfdef_keeps_its_files_and_builds_the_same_objects() {
             .failure()
             .contains("out is in the way")
     );
+}
+
+#[test]
+fn eject_keeps_private_the_files_of_a_secret_that_is_replaced() {
+    let secret = "secretGenerator: [{name: s, literals: [a=hunter2]}]\n";
+    let project = project(&(web("") + &entry("again", "public", "secret", "")))
+        .file("public/web/base/kustomization.yaml", format!("{BASE}{secret}"))
+        .file("public/secret/kustomization.yaml", secret);
+    fs::create_dir(project.path("out")).unwrap();
+    project.kfx(["eject", "site/kfdef.yaml", "-o", "out"]).success();
+    let file = project.path("out/web/source/base/kustomization.yaml");
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(project.path("out").read_dir().unwrap().count(), 3);
+}
+
+#[test]
+fn overlays_that_build_on_each_other_are_refused() {
+    let project = project(&web("overlays: [a]"))
+        .file("public/web/overlays/a/kustomization.yaml", "bases: [../b]")
+        .file("public/web/overlays/b/kustomization.yaml", "bases: [../a]");
+    let message = project.kfx(["build", "site/kfdef.yaml"]).failure();
+    assert!(message.contains("b/kustomization.yaml:1: overlays/a builds on itself"), "{message}");
+}
+
+#[test]
+fn an_empty_namespace_flag_says_nothing() {
+    let project = project(&web(""));
+    assert_eq!(build(&project, &["--namespace", ""]), build(&project, &[]));
+}
+
+/// Each overlay is `FOLDER/NAME` and its `params.env`, from which it makes a ConfigMap.
+fn aws(settings: &str, entries: &[String], overlays: &[(&str, &str)]) -> Project {
+    let plugin = format!("  plugins: [{{kind: KfAwsPlugin, spec: {{{settings}}}}}]\n");
+    let project = project(&format!("{plugin}  applications:\n{}", entries.concat()));
+    for (overlay, lines) in overlays {
+        let (folder, name) = overlay.split_once('/').unwrap();
+        let generator = format!("configMapGenerator: [{{name: {folder}-{name}, env: params.env}}]");
+        let folder = format!("public/{folder}/overlays/{name}");
+        project.write(&format!("{folder}/kustomization.yaml"), generator);
+        project.write(&format!("{folder}/params.env"), lines);
+    }
+    project
+}
+
+fn all_data(project: &Project) -> Value {
+    build(project, &[]).iter().map(|object| object["data"].clone()).collect()
+}
+
+#[test]
+fn the_aws_plugin_swaps_cognito_for_oidc() {
+    let project = aws(
+        "auth: {oidc: {oidcIssuer: i, certArn: c, oAuthClientId: id, oAuthClientSecret: s}}",
+        &[
+            entry("istio-ingress", "public", "ingress", "overlays: [cognito]"),
+            entry("istio", "public", "istio", "overlays: [rbac]"),
+        ],
+        &[
+            ("ingress/cognito", "certArn="),
+            ("ingress/oidc", "oidcIssuer=\ncertArn=\noidcSecretName=x"),
+            ("istio/rbac", "clusterRbacConfig=OFF"),
+        ],
+    );
+    let ingress = json!({"oidcIssuer": "i", "certArn": "c", "oidcSecretName": "alb-oidc-secret"});
+    assert_eq!(all_data(&project), json!([ingress, {"clusterRbacConfig": "ON"}]));
+}
+
+#[test]
+fn the_aws_plugin_replaces_mysql_with_a_managed_database() {
+    let settings = "managedRelationDatabase: {host: h, username: u, password: 0123}";
+    let port = "overlays: [db], parameters: [{name: MYSQL_PORT, value: 3307}]";
+    let project = aws(
+        settings,
+        &[
+            entry("mysql", "public", "web", ""),
+            entry("metadata", "public", "metadata", port),
+            entry("api-service", "public", "api", ""),
+        ],
+        &[
+            ("metadata/db", "MYSQL_HOST=db"),
+            ("metadata/external-mysql", "MYSQL_HOST=\nMYSQL_PORT=3306"),
+            ("api/external-mysql", "mysqlHost=\nmysqlUser=\nmysqlPassword="),
+        ],
+    );
+    let api = json!({"mysqlHost": "h", "mysqlUser": "u", "mysqlPassword": "0123"});
+    assert_eq!(all_data(&project), json!([{"MYSQL_HOST": "h", "MYSQL_PORT": "3307"}, api]));
+
+    let stack = aws(settings, &[entry("kubeflow-apps", "public", "web/base", "")], &[]);
+    let warnings = stack.kfx(["build", "site/kfdef.yaml"]).success().stderr;
+    assert!(warnings.contains("`managedRelationDatabase` has no effect"), "{warnings}");
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use crate::support::Project;
-use crate::support::web::{Server, kfdef, response, tarball};
+use crate::support::web::{Server, kfdef, pack, response, tarball};
 
 fn serve(name: &'static str) -> Server {
     Server::start(move |_| response(200, &[], &tarball(name)))
@@ -113,7 +113,9 @@ fn the_proxy_variables_are_honoured() {
     let project = Project::of_repo(&origin.url("/r")).env("HTTP_PROXY", proxy.url(""));
     assert_eq!(project.built_name(&[]), "proxied");
     assert_eq!(proxy.requests()[0].target, origin.url("/r"));
-    assert_eq!(project.env("no_proxy", "127.0.0.1").built_name(&[]), "direct");
+    let project = project.env("NO_PROXY", "").env("no_proxy", "127.0.0.1");
+    assert_eq!(project.built_name(&[]), "direct");
+    assert_eq!(project.env("NO_PROXY", "*").built_name(&[]), "direct");
 }
 
 #[test]
@@ -159,4 +161,66 @@ fn a_repo_ref_cannot_leave_a_fetched_repo() {
     project.write("kfdef.yaml", kfdef("r.tgz").replace("path: app", "path: .."));
     let message = project.kfx(["build", "kfdef.yaml"]).failure();
     assert!(message.contains("kfdef.yaml:9: r.tgz//.. leads out of its repo"), "{message}");
+}
+
+fn pipeline(spec: &str) -> String {
+    format!("{{apiVersion: kfx/v1, kind: Pipeline, spec: {{{spec}}}}}")
+}
+
+#[test]
+fn a_pipeline_in_a_fetched_repo_has_the_folders_of_that_repo_and_no_others() {
+    let inner =
+        |uri| format!("repos: [{{name: own, uri: {uri}}}], sources: [{{manifests: ., repo: own}}]");
+    let outer = "repos: [{name: r, uri: r.tgz}], sources: [{pipeline: config.yaml, repo: r}]";
+    let project = Project::new().with_own_cache().file("config.yaml", pipeline(outer));
+    let build = |uri| {
+        let map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}".to_owned();
+        project.write("r.tgz", pack([("config.yaml", pipeline(&inner(uri))), ("app/a.yaml", map)]));
+        project.kfx(["build", "config.yaml"])
+    };
+    assert!(build("app").success().stdout.contains("name: a"));
+    assert!(build("..").failure().contains("may not read the local repo .."));
+}
+
+#[test]
+fn a_fetched_pipeline_reads_no_git_repository_on_this_machine() {
+    let project = Project::new().with_own_cache();
+    let source = format!("sources: [{{kustomize: 'git::file://{}'}}]", project.root().display());
+    let server = Server::start(move |_| response(200, &[], pipeline(&source).as_bytes()));
+    let message = project.kfx(["build", &server.url("/config.yaml")]).failure();
+    assert!(message.contains("may not read a repository on this machine"), "{message}");
+}
+
+#[test]
+fn a_module_is_named_without_the_secrets_of_its_url() {
+    let server = Server::start(|_| response(200, &[], b"no module"));
+    let step =
+        format!("transformers: [{{use: 'http://me:hunter2@{}/m?sig=hunter3'}}]", server.host);
+    let project = Project::new().with_own_cache().file("config.yaml", pipeline(&step));
+    let message = project.kfx(["build", "-v", "config.yaml"]).failure();
+    assert!(message.contains("cannot load") && !message.contains("hunter"), "{message}");
+}
+
+#[test]
+fn sources_share_the_failure_of_their_repo() {
+    let server = Server::start(|_| response(404, &[], b""));
+    let sources = "sources: [{manifests: a, repo: r}, {manifests: b, repo: r}]";
+    let spec = format!("repos: [{{name: r, uri: '{}'}}], {sources}", server.url("/r"));
+    let project = Project::new().with_own_cache().file("config.yaml", pipeline(&spec));
+    project.kfx(["build", "config.yaml"]).failure();
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn an_endless_file_is_no_repo() {
+    let message = Project::of_repo("/dev/zero").kfx(["build", "kfdef.yaml"]).failure();
+    assert!(message.contains("neither a folder nor a file"), "{message}");
+}
+
+#[test]
+fn offline_pulls_no_chart() {
+    let chart = "helmCharts: [{name: web, repo: 'http://127.0.0.1:1'}]";
+    let project = Project::new().file("kustomization.yaml", chart);
+    let message = project.kfx(["build", ".", "--enable-helm", "--offline"]).failure();
+    assert!(message.contains("--offline forbids pulling the chart web"), "{message}");
 }

@@ -91,8 +91,12 @@ pub fn repo_files(name: &str) -> [(&'static str, String); 2] {
 
 /// That repo, packed as GitHub would.
 pub fn tarball(name: &str) -> Vec<u8> {
+    pack(repo_files(name))
+}
+
+pub fn pack(files: impl IntoIterator<Item = (&'static str, String)>) -> Vec<u8> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
-    for (path, text) in repo_files(name) {
+    for (path, text) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(text.len() as u64);
         header.set_mode(0o644);

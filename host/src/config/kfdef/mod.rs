@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 pub use plugin::{Aws, Database, Gcp, Plugin};
 
+use super::{Repo, repo};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{KFDEF_ENTRIES, OVERLAYS};
 use crate::resource::{Decoding, Located, Node, UnknownKeys, decode};
@@ -47,18 +48,12 @@ pub struct KfDef {
     pub is_named: bool,
     pub namespace: String,
     pub namespace_origin: Origin,
-    /// Where relative paths start: the file's folder, or else the current one. Absolute.
+    /// The file's folder, or else the current one. Absolute.
     pub folder: PathBuf,
     pub origin: Origin,
     pub repos: Vec<Repo>,
     pub entries: Vec<Entry>,
     pub plugins: Vec<Located<Plugin>>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Repo {
-    pub name: Located<String>,
-    pub uri: Located<String>,
 }
 
 /// One item of `applications`. Those with one name make one application.
@@ -142,7 +137,7 @@ impl KfDef {
             namespace: or_default(namespace, DEFAULT_NAMESPACE),
             namespace_origin: metadata.get("namespace").unwrap_or(document).origin,
             origin: document.origin,
-            repos: spec.repos,
+            repos: repo::distinct(spec.repos)?,
             entries: spec.applications,
             plugins: (spec.plugins.iter().map(plugin::decode)).collect::<Result<_, _>>()?,
             folder,
@@ -179,13 +174,6 @@ impl KfDef {
     }
 
     fn check_names(&self) -> Result<(), Diagnostic> {
-        for (index, Repo { name, .. }) in self.repos.iter().enumerate() {
-            if (self.repos[..index].iter()).any(|earlier| *earlier.name == **name) {
-                return Err(Diagnostic::new(format!("two repos are named `{name}`"))
-                    .at(name.origin)
-                    .hint("rename one of them"));
-            }
-        }
         match self.entries.iter().find(|entry| entry.name.is_empty()) {
             Some(entry) => {
                 Err(Diagnostic::new("this application has no name").at(entry.name.origin))

@@ -57,17 +57,10 @@ impl Applications {
         settings: &[(String, Located<String>)],
     ) -> Result<(), Diagnostic> {
         for (key, value) in settings {
-            let found = kfdef
-                .split_parameter(key)
-                .and_then(|(name, parameter)| Some((self.get_mut(name)?, parameter)));
-            let Some((application, parameter)) = found else {
-                return Err(match key.split_once('.') {
-                    Some((name, parameter)) if !parameter.is_empty() => {
-                        self.unknown(name, value.origin)
-                    }
-                    _ => Diagnostic::new(format!("`{key}` is not of the form APP.PARAM"))
-                        .at(value.origin),
-                });
+            let Some((name, parameter)) = kfdef.split_parameter(key) else { continue };
+            // A plugin may have dropped it.
+            let Some(application) = self.get_mut(name) else {
+                return Err(self.unknown(name, value.origin));
             };
             if !value.is_empty() {
                 application.overrides.insert(parameter.to_owned(), value.clone());

@@ -31,31 +31,27 @@ use crate::source::{Fetcher, Repo};
 pub struct Options<'a> {
     /// Where the KfDef came from, which decides whether it may read local files.
     pub location: &'a Location,
-    /// What `--repo` or a Pipeline puts in place of the repo of this name, if anything.
-    pub replacement: &'a dyn Fn(&str) -> Result<Option<Repo>>,
+    /// Gives the KfDef's repo of this name, or what `--repo` or a Pipeline puts in its place.
+    pub open_repo: &'a dyn Fn(&Located<String>) -> Result<Repo>,
     /// Those to render, or all if it is empty. A name that the KfDef lacks is an error.
     pub applications: &'a [Located<String>],
-    /// `APP.PARAM` and its value; the last wins. See [`KfDef::split_parameter`].
+    /// `APP.PARAM` and its value; the last wins. Those for another KfDef are passed over.
     pub set: &'a [(String, Located<String>)],
     pub kustomize: kustomize::Options,
 }
 
 /// The objects of each application in turn, with each identity once.
 pub fn render(kfdef: &KfDef, options: &Options<'_>, fetcher: &Fetcher) -> Result<Vec<Object>> {
-    let (packages, _) = prepare(kfdef, options, fetcher)?;
+    let (packages, _) = prepare(kfdef, options)?;
     Ok(output::join(build(&packages, options, fetcher)?))
 }
 
-fn prepare(
-    kfdef: &KfDef,
-    options: &Options<'_>,
-    fetcher: &Fetcher,
-) -> Result<(Vec<Package>, Repos)> {
+fn prepare(kfdef: &KfDef, options: &Options<'_>) -> Result<(Vec<Package>, Repos)> {
     let mut applications = Applications::of(kfdef);
     plugins::apply(kfdef, &mut applications)?;
     applications.set(kfdef, options.set)?;
     applications.select(options.applications)?;
-    let repos = Repos::fetch(kfdef, &applications.list, options, fetcher)?;
+    let repos = Repos::open(&applications.list, options)?;
     warn_of_kfctls_copies(kfdef, options.location, &repos);
 
     let site = package::Site {

@@ -7,12 +7,11 @@ use anyhow::Result;
 
 use super::Options;
 use super::application::Application;
-use crate::config::kfdef::{KfDef, RepoRef};
-use crate::config::{Location, is_inside};
+use crate::config::is_inside;
+use crate::config::kfdef::RepoRef;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::render::kustomize::View;
-use crate::resource::Located;
-use crate::source::{Fetcher, Repo};
+use crate::source::Repo;
 
 pub struct Repos {
     by_name: BTreeMap<String, Repo>,
@@ -20,21 +19,12 @@ pub struct Repos {
 }
 
 impl Repos {
-    pub fn fetch(
-        kfdef: &KfDef,
-        applications: &[Application],
-        options: &Options<'_>,
-        fetcher: &Fetcher,
-    ) -> Result<Self> {
+    pub fn open(applications: &[Application], options: &Options<'_>) -> Result<Self> {
         let mut by_name = BTreeMap::new();
         for RepoRef { name, .. } in applications.iter().flat_map(|application| &application.folders)
         {
             if !by_name.contains_key(name.as_str()) {
-                let repo = match (options.replacement)(name)? {
-                    Some(replacement) => replacement,
-                    None => fetch(kfdef, name, options.location, fetcher)?,
-                };
-                by_name.insert(name.value.clone(), repo);
+                by_name.insert(name.value.clone(), (options.open_repo)(name)?);
             }
         }
         Ok(Self { by_name, is_trusted: options.location.is_trusted() })
@@ -85,28 +75,4 @@ impl Repos {
 /// As in Go, a leading slash does not start again from the top.
 fn join(root: &Path, path: &str) -> PathBuf {
     root.join(path.trim_start_matches('/'))
-}
-
-fn fetch(
-    kfdef: &KfDef,
-    name: &Located<String>,
-    location: &Location,
-    fetcher: &Fetcher,
-) -> Result<Repo> {
-    let Some(uri) = kfdef.repos.iter().find(|repo| *repo.name == **name).map(|repo| &repo.uri)
-    else {
-        return Err(Diagnostic::new(format!("the KfDef has no repo `{name}`"))
-            .at(name.origin)
-            .hint("add it to `spec.repos`")
-            .suggest(name, kfdef.repos.iter().map(|repo| repo.name.as_str()))
-            .into());
-    };
-    let beside = kfdef.folder.join(uri.as_str());
-    match location {
-        // A KfDef in a fetched repo may use the folders of that repo.
-        Location::Fetched { root, .. } if beside.is_dir() && is_inside(&beside, root) => {
-            Ok(Repo { root: beside.canonicalize()?, fetched: true })
-        }
-        _ => fetcher.repo(uri, location.is_trusted().then_some(&kfdef.folder), uri.origin),
-    }
 }

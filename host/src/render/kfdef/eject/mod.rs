@@ -41,11 +41,12 @@ pub fn eject(
         let fault = Diagnostic::new(format!("{} is in the way", display_path(target)));
         return Err(fault.hint("name a new or an empty folder").into());
     }
-    let (packages, repos) = prepare(kfdef, options, fetcher)?;
-    let objects = output::last_copies(build(&packages, options, fetcher)?);
+    let (packages, repos) = prepare(kfdef, options)?;
+    let objects = build(&packages, options, fetcher)?;
     let write = || -> Result<usize> {
         let target = target.canonicalize().or_else(|_| std::path::absolute(target))?;
-        let parent = target.parent().unwrap_or(&target);
+        // A folder that is there may be a mounted volume, which no rename from outside reaches.
+        let parent = target.parent().filter(|_| !target.exists()).unwrap_or(&target);
         fs::create_dir_all(parent)?;
         let stage = tempfile::Builder::new()
             .prefix(".kfx-")
@@ -83,17 +84,16 @@ impl Root<'_> {
         objects: Vec<Vec<Object>>,
     ) -> Result<Vec<Folder<'a>>> {
         let (mut folders, mut names, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
-        for (package, objects) in
-            packages.iter().zip(objects).filter(|(_, objects)| !objects.is_empty())
-        {
+        // The files of a Secret are copied even if a later application replaces it.
+        let has_secret =
+            Vec::from_iter(objects.iter().map(|all| all.iter().any(Object::is_secret)));
+        let applications = packages.iter().zip(has_secret).zip(output::last_copies(objects));
+        for ((package, is_private), objects) in applications.filter(|(_, own)| !own.is_empty()) {
             let mut name = plain_name(&package.name);
             while !taken.insert(name.clone()) {
                 name.push('_');
             }
-            let writer = Writer {
-                folder: self.path.join(&name),
-                is_private: objects.iter().any(Object::is_secret),
-            };
+            let writer = Writer { folder: self.path.join(&name), is_private };
             folders.push(Folder { package, writer, objects });
             names.push(name);
         }

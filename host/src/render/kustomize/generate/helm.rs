@@ -116,6 +116,12 @@ impl Helm<'_> {
             }
             Err(_) => {}
         }
+        if self.site.loader.fetcher.is_offline() {
+            return Err(Diagnostic::new(format!("--offline forbids pulling the chart {name}"))
+                .at(self.chart.origin)
+                .hint("build once where there is a network, and bring the `charts` folder along")
+                .into());
+        }
         // Nothing is written into a fetched repo, nor where one asks.
         let home = if self.is_trusted() { own_home } else { self.scratch.join("charts") };
         let mut arguments = vec!["pull".into(), "--untar".into(), flag("untardir", &home)];
