@@ -5,6 +5,7 @@
 
 mod api;
 mod commands;
+mod connection;
 mod desired;
 mod engine;
 mod installation;
@@ -20,11 +21,11 @@ mod well_known;
 use std::time::Duration;
 
 pub use commands::{Detail, Health, Reconciled, Status};
+pub use connection::{Cluster, Target};
 pub use desired::Wanted;
 pub use installation::{Installation, Selection};
 pub use plan::removal::Loss;
 pub use report::{Action, Outcome, Report};
-pub use session::{Cluster, Target};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Wait {

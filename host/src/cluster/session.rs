@@ -1,86 +1,23 @@
-//! The connection to a cluster, and one consistent look at an installation in it.
+//! One consistent look at an installation: its Lease, its inventory and its objects.
 //!
 //! The look is taken on other threads while the caller assembles the list, which needs only CPU.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::runtime::{Builder, Runtime};
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
 use super::api::{Api, Discovery, Fault, Reason};
-use super::interrupt::Interrupts;
 use super::inventory::Store;
 use super::lease::Vacancy;
 use super::live::survey::Survey;
-use super::{Installation, Selection};
+use super::{Cluster, Installation};
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Identity, Node, Scope, Text, split_api_version};
+use crate::resource::{Identity, Node, Scope, split_api_version};
 use crate::transform::{Live, Lookup};
-
-/// What the command line says about where to act.
-pub struct Target {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub name: Text,
-    /// The installation's. By default, the context's.
-    pub namespace: Option<Text>,
-    /// For an object that names none. By default, the context's.
-    pub default_namespace: Option<Text>,
-    pub selection: Selection,
-}
-
-pub struct Cluster {
-    runtime: Runtime,
-    pub(super) api: Arc<Api>,
-    pub(super) interrupts: Interrupts,
-    pub installation: Installation,
-    pub(super) default_namespace: Text,
-    pub(super) selection: Selection,
-}
-
-impl Cluster {
-    pub fn connect(target: Target) -> Result<Self> {
-        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-        let api =
-            runtime.block_on(Api::new(target.kubeconfig.as_deref(), target.context.as_deref()))?;
-        let namespace = target.namespace.unwrap_or_else(|| api.namespace.clone());
-        Ok(Self {
-            interrupts: runtime.block_on(async { Interrupts::listen() })?,
-            runtime,
-            default_namespace: target.default_namespace.unwrap_or_else(|| api.namespace.clone()),
-            api: Arc::new(api),
-            installation: Installation { name: target.name, namespace },
-            selection: target.selection,
-        })
-    }
-
-    pub fn server(&self) -> &str {
-        &self.api.server
-    }
-
-    /// One task has a future for each object. Were it made to yield, it would poll them all again.
-    pub(super) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
-        self.runtime.block_on(tokio::task::coop::unconstrained(work))
-    }
-
-    pub(super) fn session(&self, purpose: Purpose) -> Session<'_> {
-        let look = Arc::new(Look {
-            api: Arc::clone(&self.api),
-            installation: self.installation.clone(),
-            scope: self.selection.scope,
-            purpose,
-            snapshot: OnceCell::new(),
-        });
-        let ahead = Arc::clone(&look);
-        let task = self.runtime.spawn(async move { drop(ahead.snapshot().await) });
-        Session { cluster: self, look, task }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub enum Purpose {
@@ -100,10 +37,31 @@ pub struct Snapshot {
     pub refusal: Option<Diagnostic>,
 }
 
+impl Snapshot {
+    pub fn check_access(&self) -> Result<(), Diagnostic> {
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+}
+
 pub struct Session<'a> {
     cluster: &'a Cluster,
     look: Arc<Look>,
     task: tokio::task::JoinHandle<()>,
+}
+
+impl Cluster {
+    pub(super) fn session(&self, purpose: Purpose) -> Session<'_> {
+        let look = Arc::new(Look {
+            api: Arc::clone(&self.api),
+            installation: self.installation.clone(),
+            scope: self.selection.scope,
+            purpose,
+            snapshot: OnceCell::new(),
+        });
+        let ahead = Arc::clone(&look);
+        let task = self.runtime.spawn(async move { drop(ahead.snapshot().await) });
+        Session { cluster: self, look, task }
+    }
 }
 
 impl Session<'_> {

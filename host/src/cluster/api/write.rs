@@ -60,6 +60,19 @@ impl Api {
         self.send(call).await?.json()
     }
 
+    /// What the server would make of a JSON patch. It stores nothing.
+    pub async fn rehearse_patch<T: View>(
+        &self,
+        of: &Collection,
+        name: &str,
+        operations: &[Value],
+    ) -> Result<T, Fault> {
+        let mut call = write::<T>(Method::PATCH, of, Some(name), &operations);
+        call.content_type = "application/json-patch+json";
+        call.path += "&dryRun=All";
+        self.send(call).await?.json()
+    }
+
     /// Replaces the object `name`, or without one creates an object, ahead of any queue. Fails as
     /// stale if someone else got there first.
     pub async fn put<T: View>(
@@ -82,24 +95,12 @@ impl Api {
         uid: Option<&str>,
         propagation: Propagation,
     ) -> Result<(), Fault> {
-        let takes_claims = self.owns_claims(from, name).await?;
-        let propagation = if takes_claims { Propagation::Orphan } else { propagation };
         let options = json!({"propagationPolicy": propagation, "preconditions": {"uid": uid}});
         let call = write::<Metadata>(Method::DELETE, from, Some(name), &options);
         match self.send(Call { accept: JSON, ..call }).await {
             Err(fault) if !matches!(fault.reason, Reason::NotFound | Reason::Stale) => Err(fault),
             _ => Ok(()),
         }
-    }
-
-    /// A StatefulSet can make its claims its dependents, and no inventory lists those.
-    async fn owns_claims(&self, from: &Collection, name: &str) -> Result<bool, Fault> {
-        const POLICY: &str = "/spec/persistentVolumeClaimRetentionPolicy/whenDeleted";
-        if from.resource.qualified() != "statefulsets.apps" {
-            return Ok(false);
-        }
-        let live = self.get::<Value>(from, name).await?.unwrap_or_default();
-        Ok(live.pointer(POLICY).is_some_and(|policy| policy == "Delete"))
     }
 
     /// Whether the user may do `verb` to the object `name`, or without one to any in `collection`.

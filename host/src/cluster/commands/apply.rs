@@ -4,17 +4,15 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 use tokio::time::Instant;
 
+use super::planning::{Assemble, Confirm};
 use super::preflight;
-use crate::cluster::desired::{Desired, Wanted};
+use crate::cluster::desired::Desired;
 use crate::cluster::engine::rollout::{Rolled, roll_out};
 use crate::cluster::engine::teardown::tear_down;
-use crate::cluster::engine::write::Writer;
-use crate::cluster::inventory::{Inventory, Store};
+use crate::cluster::inventory::Inventory;
 use crate::cluster::lease::Ending;
 use crate::cluster::live::seal::Seal;
 use crate::cluster::live::survey::Live;
-use crate::cluster::plan::namespaces::Homes;
-use crate::cluster::plan::removal::Loss;
 use crate::cluster::plan::{Plan, Step};
 use crate::cluster::report::{Action, Report};
 use crate::cluster::session::{Purpose, Snapshot};
@@ -22,12 +20,6 @@ use crate::cluster::{Cluster, Options, Wait};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Scope};
 use crate::terminal::counted;
-use crate::transform::Lookup;
-
-/// Makes the list. It is called again if another run gets in between.
-pub type Assemble<'a> = &'a dyn Fn(&dyn Lookup) -> Result<Wanted>;
-/// Refuses a loss that the user has not agreed to.
-pub type Confirm<'a> = &'a dyn Fn(&Loss) -> Result<()>;
 
 pub struct Reconciled {
     pub report: Report,
@@ -62,41 +54,6 @@ impl Cluster {
         }
     }
 
-    pub(super) fn writer<'a>(&'a self, options: &'a Options) -> Writer<'a> {
-        Writer { api: &self.api, installation: &self.installation, options }
-    }
-
-    pub(super) fn desired(&self, wanted: Wanted, snapshot: &Snapshot) -> Result<Desired> {
-        Desired::new(wanted, &self.default_namespace, &self.installation, &snapshot.discovery)
-    }
-
-    pub(super) async fn plan(
-        &self,
-        wanted: Wanted,
-        snapshot: &Snapshot,
-        options: &Options,
-    ) -> Result<Plan> {
-        let started = Instant::now();
-        let desired = self.desired(wanted, snapshot)?;
-        self.api.conceal(desired.redactor());
-        let mut homes = Homes::new(self, &desired);
-        let own = desired.items.iter().filter(|item| self.selection.has_share(item.share));
-        let needed = own.clone().flat_map(|item| &item.needs).map(|need| &need.on);
-        let needed = needed.filter(|object| desired.position(object).is_some());
-        let objects =
-            own.map(|item| &item.identity).chain(needed).chain(homes.identities()).collect();
-        let mut survey = snapshot.survey.clone();
-        survey.extend(&self.api, &snapshot.discovery, objects).await;
-        homes.subtract(&survey);
-        let plan = Plan::new(desired, homes, survey, snapshot, self, options)?;
-        tracing::debug!("planned in {:.0?}", started.elapsed());
-        Ok(plan)
-    }
-
-    pub(super) async fn save(&self, store: &mut Store, inventory: &Inventory) -> Result<()> {
-        store.save(&self.api, inventory, self.selection.scope).await
-    }
-
     async fn carry_out(
         &self,
         plan: &Plan,
@@ -106,7 +63,7 @@ impl Cluster {
         let mut store = snapshot.store.clone();
         let mut inventory = store.inventory.clone();
         plan.announce(&mut inventory, &self.selection);
-        self.save(&mut store, &inventory).await?;
+        store.save(&self.api, &inventory, self.selection.scope).await?;
 
         let started = Instant::now();
         let deadline = started + options.timeout;
@@ -116,20 +73,12 @@ impl Cluster {
         tracing::debug!("applied in {:.0?}", started.elapsed());
 
         let may_prune = rolled.iter().all(|rolled| is_in_place(rolled, plan));
-        let (mut outcomes, mut seals) = (Vec::new(), FxHashMap::default());
+        let seals = rolled.iter().filter_map(|rolled| self.seal(rolled, plan)).collect();
+        let mut outcomes = Vec::new();
         for Rolled { item, outcome, written } in rolled {
-            let live = written
-                .as_ref()
-                .map(|written| &written.live)
-                .or(plan.survey.metadata(&item.identity));
-            if let Some(live) =
-                live.filter(|live| outcome.action.is_applied() && self.installation.owns(live))
-            {
-                seals.insert(item.identity.clone(), Seal::of(item, live));
-            }
             if let Some(seal) = written.and_then(|written| written.seal) {
-                inventory.share_mut(item.share).entry(item.identity.clone()).or_default().seal =
-                    Some(seal);
+                let share = inventory.share_mut(item.share);
+                share.entry(item.identity.clone()).or_default().seal = Some(seal);
             }
             outcomes.push(outcome);
         }
@@ -143,8 +92,19 @@ impl Cluster {
             let count = counted(deletions.len(), "object");
             Diagnostic::new(format!("not pruning {count} until the rest is in place")).warn();
         }
-        self.save(&mut store, &inventory).await?;
+        store.save(&self.api, &inventory, self.selection.scope).await?;
         Ok((Report::new(&self.installation, outcomes), seals))
+    }
+
+    /// How the run left an object, if it is now as the config wants it, and this installation's.
+    fn seal(&self, rolled: &Rolled<'_>, plan: &Plan) -> Option<(Identity, Seal)> {
+        let Rolled { item, outcome, written } = rolled;
+        let live = match written {
+            Some(written) => &written.live,
+            None => plan.survey.metadata(&item.identity)?,
+        };
+        (outcome.action.is_applied() && self.installation.owns(live))
+            .then(|| (item.identity.clone(), Seal::of(item, live)))
     }
 
     /// Before the namespaced share has ever run, the cluster's may be unable to become ready.

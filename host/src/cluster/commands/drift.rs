@@ -32,9 +32,8 @@ impl Cluster {
             // Such a Job deletes itself, and would be run again each time.
             let expires = item.body.find(&["spec", "ttlSecondsAfterFinished"]).is_some();
             let seal = last.and_then(|last| last.seals.get(&item.identity)).filter(|_| !expires);
-            if let (Some(resource), Some(seal)) = (&item.resource, seal) {
-                let expected = collections.entry(resource.holding(&item.identity)).or_default();
-                expected.insert(&item.identity.name, (item, seal));
+            if let (Some(from), Some(seal)) = (item.collection(), seal) {
+                collections.entry(from).or_default().insert(&item.identity.name, (item, seal));
             }
         }
         let mut watches: FuturesUnordered<_> =

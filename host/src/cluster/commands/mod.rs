@@ -5,6 +5,7 @@ mod delete;
 mod diff;
 mod drift;
 mod exclusive;
+mod planning;
 mod preflight;
 mod preview;
 mod rbac;

@@ -21,7 +21,7 @@ pub async fn check(writer: Writer<'_>, plan: &Plan, snapshot: &Snapshot) -> Resu
     needs.add_removals(&plan.removals, &plan.survey, &snapshot.discovery);
     plan.homes.add_needs(&plan.survey, &mut needs);
     needs.check(writer.api, escalations(writer, plan)).await?;
-    snapshot.refusal.clone().map_or(Ok(()), Err)?;
+    snapshot.check_access()?;
     check_rivals(writer, plan).await
 }
 
@@ -30,7 +30,7 @@ async fn escalations(writer: Writer<'_>, plan: &Plan) -> Vec<String> {
     let grants =
         plan.own().filter(|(_, item, step)| item.identity.group == RBAC && step.may_write());
     let attempts = grants.map(async |(_, item, _)| {
-        let to = item.resource.as_ref()?.holding(&item.identity);
+        let to = item.collection()?;
         let fault = writer.apply::<Metadata>(item, &to, &item.body, true).await.err()?;
         let verb =
             if item.identity.kind.ends_with("Binding") { "bind the role of" } else { "escalate" };
@@ -65,7 +65,7 @@ pub async fn check_rivals(writer: Writer<'_>, plan: &Plan) -> Result<()> {
 }
 
 async fn is_equal(writer: Writer<'_>, item: &Item, rival: &str) -> Option<bool> {
-    let to = item.resource.as_ref()?.holding(&item.identity);
+    let to = item.collection()?;
     let current = writer.read(item, &to).await.ok()??;
     let mut body = controllers::defer(item, &current.body, &current.metadata);
     *body.find_mut(&["metadata", "annotations", OWNER])? = rival.into();

@@ -6,8 +6,8 @@
 use anyhow::Result;
 use futures::{StreamExt, stream};
 
-use super::apply::Assemble;
 use super::diff;
+use super::planning::Assemble;
 use super::preflight::check_rivals;
 use crate::cluster::api::{Fault, Reason};
 use crate::cluster::desired::Item;
@@ -119,7 +119,7 @@ impl Cluster {
 
 async fn change(writer: Writer<'_>, item: &Item, step: Step) -> Result<Change, Fault> {
     let as_sent = |action, before| Change { action, before, after: Some(item.body.clone()) };
-    let Some(to) = item.resource.as_ref().map(|resource| resource.holding(&item.identity)) else {
+    let Some(to) = item.collection() else {
         return Ok(as_sent(Action::Created, None));
     };
     let current = match step {

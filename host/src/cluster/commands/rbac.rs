@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::apply::Assemble;
+use super::planning::Assemble;
 use crate::cluster::Cluster;
 use crate::cluster::api::{Collection, Resource};
 use crate::cluster::desired::Item;

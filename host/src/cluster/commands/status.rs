@@ -60,9 +60,7 @@ impl Cluster {
             .retain(|object, entry| !entry.is_kept || snapshot.survey.metadata(object).is_some());
         let findings = entries.into_iter().map(async |(object, entry)| {
             let (health, message) = self.examine(object, entry, snapshot).await;
-            let subject =
-                Subject { identity: object.clone(), application: entry.application.clone() };
-            Finding { subject, health, message }
+            Finding { subject: entry.subject(object), health, message }
         });
         let objects: Vec<_> = self.block_on(stream::iter(findings).buffered(AT_ONCE).collect());
         let mut wanted = objects.iter().filter(|finding| finding.health != Health::Kept).peekable();

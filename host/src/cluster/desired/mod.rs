@@ -14,8 +14,9 @@ use sha2::{Digest, Sha256};
 
 use self::kinds::{Defined, Kinds};
 use super::Installation;
-use super::api::{Discovery, Resource};
-use crate::cluster::well_known::{RBAC, namespace};
+use super::api::{Collection, Discovery, Resource};
+use super::report::Subject;
+use super::well_known::{RBAC, namespace};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Dependency, Identity, Node, Object, Redactor, Scope, Text};
 
@@ -35,6 +36,17 @@ pub struct Item {
     /// The `--scope` that applies it.
     pub share: Scope,
     pub is_autoscaled: bool,
+}
+
+impl Item {
+    pub fn subject(&self) -> Subject {
+        Subject { identity: self.identity.clone(), application: self.application.clone() }
+    }
+
+    /// Where it is sent, if its kind is served yet.
+    pub fn collection(&self) -> Option<Collection> {
+        Some(self.resource.as_ref()?.holding(&self.identity))
+    }
 }
 
 pub struct Desired {

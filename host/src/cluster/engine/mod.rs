@@ -1,5 +1,6 @@
 //! Carries out a plan: the only code that writes or deletes the objects of a config.
 
+mod gate;
 mod progress;
 pub mod rollout;
 pub mod teardown;

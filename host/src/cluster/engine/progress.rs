@@ -31,6 +31,16 @@ struct Application {
     bar: Option<ProgressBar>,
 }
 
+/// The latest reason why some work is not done.
+#[derive(Default)]
+pub struct Delay(RefCell<Option<String>>);
+
+impl Delay {
+    pub fn because(&self, reason: impl Into<String>) {
+        self.0.replace(Some(reason.into()));
+    }
+}
+
 impl Progress {
     pub fn new(title: &str, subjects: impl IntoIterator<Item = Subject>) -> Self {
         let mut applications: BTreeMap<_, Application> = BTreeMap::new();
@@ -76,15 +86,17 @@ impl Progress {
         }
     }
 
-    /// Runs `work` until `deadline`, and meanwhile shows `status` on behalf of `subject`.
+    /// Runs `work`, and meanwhile shows `activity` and its delay on behalf of `subject`. If
+    /// `deadline` comes first, the error is that delay.
     pub async fn during<T>(
         &self,
         subject: &Subject,
+        activity: &str,
         deadline: Instant,
-        status: impl Fn() -> Option<String>,
-        work: impl Future<Output = T>,
-    ) -> Option<T> {
-        let (mut work, mut deadline) = (pin!(work), pin!(sleep_until(deadline)));
+        work: impl AsyncFnOnce(&Delay) -> T,
+    ) -> Result<T, String> {
+        let delay = Delay::default();
+        let (mut work, mut deadline) = (pin!(work(&delay)), pin!(sleep_until(deadline)));
         let (mut pause, later) = match self.total {
             Some(_) => (LOOK_EVERY, 4 * LOOK_EVERY),
             None => (LOG_WAIT_AFTER, LOG_WAIT_EVERY),
@@ -92,16 +104,17 @@ impl Progress {
         loop {
             tokio::select! {
                 biased;
-                () = &mut deadline => return None,
-                outcome = &mut work => return Some(outcome),
+                () = &mut deadline => break,
+                outcome = &mut work => return Ok(outcome),
                 () = sleep(pause) => pause = later,
             }
-            match status() {
+            match delay.0.borrow().as_ref().map(|reason| format!("{activity}: {reason}")) {
                 Some(status) if self.total.is_some() => self.show(subject, &status),
                 Some(status) => terminal::note(printable(&status)),
                 None => {}
             }
         }
+        Err(delay.0.take().unwrap_or_else(|| "the server has not answered".into()))
     }
 
     fn show(&self, subject: &Subject, line: &str) {

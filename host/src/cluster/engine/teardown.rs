@@ -3,20 +3,19 @@
 //! No edge leads from a custom resource to the operator that must lift its finalizer, so such
 //! resources go before any workload or role.
 
-use std::cell::RefCell;
-
 use futures::future::join_all;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::FxHashMap;
 use tokio::sync::SetOnce;
 use tokio::time::Instant;
 
-use super::progress::Progress;
+use super::progress::{Delay, Progress};
 use crate::cluster::Wait;
-use crate::cluster::api::{Api, Backoff};
+use crate::cluster::api::{Api, Backoff, Collection, Fault, Propagation};
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::report::{Action, Outcome, Trouble};
 use crate::cluster::well_known::RBAC;
-use crate::resource::break_cycles;
+use crate::resource::{Node, break_cycles};
 
 pub async fn tear_down(
     api: &Api,
@@ -106,35 +105,45 @@ async fn delete(
     deadline: Instant,
 ) -> Result<(), Trouble> {
     let Deletion { subject, from, live, propagation, .. } = deletion;
-    let (name, uid) = (&subject.identity.name, live.uid.as_deref());
-    let why: RefCell<Option<String>> = RefCell::default();
-    let work = async {
+    let work = async |delay: &Delay| {
         let mut backoff = Backoff::default();
-        while let Err(fault) = api.delete(from, name, uid, *propagation).await {
+        while let Err(fault) = delete_sparing_claims(api, from, live, *propagation).await {
             if !fault.may_heal() {
                 return Err(fault);
             }
-            why.replace(Some(fault.message));
+            delay.because(fault.message);
             backoff.pause().await;
         }
         if !must_vanish {
             return Ok(());
         }
-        api.until_gone(from, name, uid, |live| {
-            why.replace(Some(match &live.finalizers {
-                Some(finalizers) => format!("it has the finalizers {}", finalizers.join(", ")),
-                None => "it is still terminating".into(),
-            }));
-        })
-        .await
+        let lingers = |live: &ObjectMeta| match &live.finalizers {
+            Some(names) => delay.because(format!("it has the finalizers {}", names.join(", "))),
+            None => delay.because("it is still terminating"),
+        };
+        api.until_gone(from, &subject.identity.name, live.uid.as_deref(), lingers).await
     };
-    let status =
-        || Some(format!("waiting for {} to go: {}", subject.identity, why.borrow().as_ref()?));
-    match progress.during(subject, deadline, status, work).await {
-        Some(outcome) => Ok(outcome?),
-        None => {
-            let why = why.take().unwrap_or_else(|| "the server has not answered".into());
-            Err(Trouble::new(format!("timed out waiting for it to go: {why}")))
-        }
+    let activity = format!("waiting for {} to go", subject.identity);
+    match progress.during(subject, &activity, deadline, work).await {
+        Ok(outcome) => Ok(outcome?),
+        Err(why) => Err(Trouble::new(format!("timed out waiting for it to go: {why}"))),
     }
+}
+
+/// A StatefulSet can make its claims its dependents, and no inventory lists those.
+pub async fn delete_sparing_claims(
+    api: &Api,
+    from: &Collection,
+    live: &ObjectMeta,
+    mut propagation: Propagation,
+) -> Result<(), Fault> {
+    const POLICY: &[&str] = &["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"];
+    let name = live.name.as_deref().unwrap_or_default();
+    if from.resource.qualified() == "statefulsets.apps"
+        && let Some(set) = api.get::<Node>(from, name).await?
+        && set.find(POLICY).and_then(Node::text) == Some("Delete")
+    {
+        propagation = Propagation::Orphan;
+    }
+    api.delete(from, name, live.uid.as_deref(), propagation).await
 }

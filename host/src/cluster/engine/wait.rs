@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, sleep};
 
-use super::progress::Progress;
+use super::progress::{Delay, Progress};
 use crate::cluster::api::{Api, Discovery, Fault, Filter, Metadata, Reason, Resource};
 use crate::cluster::live::readiness::{State, assess};
 use crate::cluster::report::Subject;
@@ -41,16 +41,10 @@ impl<'a> Waiter<'a> {
     ) -> State {
         let verdict = Rc::clone(self.verdicts.borrow_mut().entry(need.clone()).or_default());
         let watch = async || {
-            let why: RefCell<Option<String>> = RefCell::default();
-            let status =
-                || Some(format!("waiting for {}: {}", awaited(need), why.borrow().as_ref()?));
-            let verdict = self
-                .progress
-                .during(subject, deadline, status, self.follow(need, resource, &why))
-                .await;
-            verdict.unwrap_or_else(|| {
-                State::Pending(why.take().unwrap_or_else(|| "the server has not answered".into()))
-            })
+            let activity = format!("waiting for {}", awaited(need));
+            let follow = async |delay: &Delay| self.follow(need, resource, delay).await;
+            let verdict = self.progress.during(subject, &activity, deadline, follow).await;
+            verdict.unwrap_or_else(State::Pending)
         };
         verdict.get_or_init(watch).await.clone()
     }
@@ -82,23 +76,18 @@ impl<'a> Waiter<'a> {
         }
     }
 
-    async fn follow(
-        &self,
-        need: &Dependency,
-        resource: Option<&Resource>,
-        why: &RefCell<Option<String>>,
-    ) -> State {
+    async fn follow(&self, need: &Dependency, resource: Option<&Resource>, delay: &Delay) -> State {
         let object = &need.on;
         let resource = match resource {
             Some(resource) => resource.clone(),
             None => {
-                why.replace(Some("the cluster does not serve its kind".into()));
+                delay.because("the cluster does not serve its kind");
                 self.discover(|discovery| discovery.preferred(object)).await
             }
         };
         let judge = |live: Option<&Node>| match assess(object, live, &need.until) {
             State::Pending(reason) => {
-                why.replace(Some(self.api.redact(reason)));
+                delay.because(self.api.redact(reason));
                 None
             }
             State::Failed(reason) => Some(State::Failed(self.api.redact(reason))),

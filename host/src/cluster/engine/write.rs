@@ -4,6 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectM
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use super::teardown::delete_sparing_claims;
 use crate::cluster::api::{Api, Apply, Collection, Fault, Metadata, Propagation, Reason, View};
 use crate::cluster::desired::Item;
 use crate::cluster::desired::body::SERVER_FIELDS;
@@ -132,7 +133,7 @@ impl Writer<'_> {
         old: &ObjectMeta,
     ) -> Result<Written, Fault> {
         let name = &item.identity.name;
-        self.api.delete(to, name, old.uid.as_deref(), Propagation::Background).await?;
+        delete_sparing_claims(self.api, to, old, Propagation::Background).await?;
         self.api.until_gone(to, name, old.uid.as_deref(), |_| {}).await?;
         self.create(item, to, Action::Recreated).await
     }

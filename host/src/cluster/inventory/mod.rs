@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 
 use super::Selection;
 use super::live::seal::Seal;
+use super::report::Subject;
 use crate::resource::{Identity, Scope, Text};
 pub use store::Store;
 
@@ -22,6 +23,12 @@ pub struct Entry {
     pub seal: Option<Seal>,
     /// No longer wanted, and left in place for the data that it holds.
     pub is_kept: bool,
+}
+
+impl Entry {
+    pub fn subject(&self, object: &Identity) -> Subject {
+        Subject { identity: object.clone(), application: self.application.clone() }
+    }
 }
 
 /// The entries that one scope's runs write.

@@ -1,5 +1,6 @@
 //! Decides what to do with each object, from the list, the inventory and the live metadata.
 
+mod guard;
 pub mod namespaces;
 pub mod permissions;
 pub mod removal;
@@ -12,7 +13,6 @@ use super::desired::{Desired, Item};
 use super::inventory::{Entry, Inventory, SCOPES};
 use super::live::seal::Seal;
 use super::live::survey::{Live, Survey};
-use super::report::Subject;
 use super::session::Snapshot;
 use super::{Cluster, Installation, Options, Selection};
 use crate::diagnostic::Diagnostic;
@@ -79,14 +79,8 @@ impl Plan {
         let steps = desired.items.iter().map(step).collect();
         let mut unwanted = inventory.selected(selection);
         unwanted.retain(|identity, _| options.prune && !desired.is_in_config(identity));
-        let removals = Removals::new(
-            unwanted,
-            Some(&desired),
-            &survey,
-            snapshot,
-            installation,
-            options.delete_data,
-        );
+        let removals =
+            Removals::new(unwanted, Some(&desired), &survey, snapshot, installation, options);
         Ok(Self { desired, steps, homes, removals, survey })
     }
 
@@ -129,12 +123,6 @@ impl Plan {
                 is_kept: false,
             };
         }
-    }
-}
-
-impl Item {
-    pub fn subject(&self) -> Subject {
-        Subject { identity: self.identity.clone(), application: self.application.clone() }
     }
 }
 

@@ -40,8 +40,8 @@ impl Needs {
                 (Step::Verify | Step::Update | Step::Share, _) => &["get", "patch"],
                 (Step::Leave | Step::Elsewhere, _) => &[],
             };
-            if let Some(resource) = &item.resource {
-                self.add(&resource.holding(&item.identity), verbs, Some(&item.identity.name));
+            if let Some(collection) = item.collection() {
+                self.add(&collection, verbs, Some(&item.identity.name));
             }
         }
     }

@@ -4,17 +4,18 @@
 //! this installation's annotation, and holds no data.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::cluster::api::{Collection, Discovery, Propagation, Resource};
+use super::guard::Guard;
+use crate::cluster::api::{Collection, Propagation};
 use crate::cluster::desired::Desired;
 use crate::cluster::inventory::{Entries, Inventory, SCOPES};
 use crate::cluster::live::survey::{Live, Survey};
 use crate::cluster::report::{Action, Outcome, Subject, Trouble};
 use crate::cluster::session::Snapshot;
-use crate::cluster::well_known::{holds_data, is_definition, stands_for_namespace};
-use crate::cluster::{Installation, Selection};
-use crate::resource::{Identity, Until};
+use crate::cluster::well_known::holds_data;
+use crate::cluster::{Installation, Options, Selection};
+use crate::resource::Identity;
 
 pub struct Deletion {
     pub subject: Subject,
@@ -55,68 +56,50 @@ impl Removals {
         survey: &Survey,
         snapshot: &Snapshot,
         installation: &Installation,
-        delete_data: bool,
+        options: &Options,
     ) -> Self {
-        let recorded = snapshot.store.inventory.entries();
-        let staying = (recorded
-            .map(|(_, object, _)| object)
-            .filter(|object| !unwanted.contains_key(object)))
-        .chain(desired.iter().flat_map(|desired| &desired.items).map(|item| &item.identity));
-        let holders = Holders::of(staying, &snapshot.discovery, installation);
-        let needs = desired.iter().flat_map(|desired| &desired.items).flat_map(|item| &item.needs);
-        let needed: FxHashSet<_> =
-            needs.filter(|need| need.until == Until::Ready).map(|need| &need.on).collect();
-
+        let wanted = desired.map_or(&[][..], |desired| &desired.items);
+        let guard = Guard::new(&unwanted, wanted, snapshot, installation, options);
         let mut removals = Self::default();
         for (object, entry) in unwanted {
-            let subject =
-                Subject { identity: object.clone(), application: entry.application.clone() };
-            let is_news = !entry.is_kept || desired.is_none() || delete_data;
-            match (survey.live(object), snapshot.discovery.preferred(object)) {
-                (Live::Unknown(fault), _) if is_news => {
-                    removals.spare(
-                        subject,
-                        Action::Failed,
-                        format!("cannot tell whether it exists: {fault}"),
-                    );
-                }
-                (Live::Unknown(_), _) => {}
-                (Live::Absent, _) | (_, None) => removals.forgotten.push(object.clone()),
-                (Live::Present(live), _) if !installation.owns(live) => {
-                    removals.forgotten.push(object.clone());
-                    removals.spare(
-                        subject,
-                        Action::Kept,
-                        "it does not belong to this installation",
-                    );
-                }
-                (Live::Present(live), Some(resource)) => {
-                    removals.dropped += usize::from(!entry.is_kept);
-                    let reason = match holds_data(object, Some(live)) {
-                        true if !delete_data => "it may hold data; --delete-data deletes it",
-                        true if holders.contains(object) => {
-                            "it holds objects that are still wanted"
-                        }
-                        _ if needed.contains(object) => "an object of the config depends on it",
-                        _ => {
-                            removals.deletions.push(Deletion {
-                                subject,
-                                needs: entry.needs.clone(),
-                                from: desired
-                                    .map_or(resource, |d| d.serving(object, resource))
-                                    .holding(object),
-                                live: ObjectMeta::clone(live),
-                                propagation: Propagation::Background,
-                            });
-                            continue;
-                        }
-                    };
-                    removals.kept.push(object.clone());
+            let subject = entry.subject(object);
+            let is_news = !entry.is_kept || desired.is_none() || options.delete_data;
+            let (live, resource) = match (survey.live(object), snapshot.discovery.preferred(object))
+            {
+                (Live::Present(live), Some(resource)) => (live, resource),
+                (Live::Unknown(fault), _) => {
                     if is_news {
-                        removals.spare(subject, Action::Kept, reason);
+                        let reason = format!("cannot tell whether it exists: {fault}");
+                        removals.spare(subject, Action::Failed, reason);
                     }
+                    continue;
                 }
+                (Live::Absent, _) | (_, None) => {
+                    removals.forgotten.push(object.clone());
+                    continue;
+                }
+            };
+            if !installation.owns(live) {
+                removals.forgotten.push(object.clone());
+                removals.spare(subject, Action::Kept, "it does not belong to this installation");
+                continue;
             }
+            removals.dropped += usize::from(!entry.is_kept);
+            if let Some(reason) = guard.reason_to_keep(object, live) {
+                removals.kept.push(object.clone());
+                if is_news {
+                    removals.spare(subject, Action::Kept, reason);
+                }
+                continue;
+            }
+            let resource = desired.map_or(resource, |desired| desired.serving(object, resource));
+            removals.deletions.push(Deletion {
+                subject,
+                needs: entry.needs.clone(),
+                from: resource.holding(object),
+                live: ObjectMeta::clone(live),
+                propagation: Propagation::Background,
+            });
         }
         removals.orphan_what_stays(survey);
         removals
@@ -174,34 +157,4 @@ impl Removals {
 
 fn owner_uids(live: &ObjectMeta) -> impl Iterator<Item = String> {
     live.owner_references.iter().flatten().map(|owner| owner.uid.clone())
-}
-
-/// The Namespaces and CRDs whose deletion would take objects that stay.
-#[derive(Default)]
-struct Holders {
-    namespaces: FxHashSet<String>,
-    definitions: FxHashSet<String>,
-}
-
-impl Holders {
-    fn of<'a>(
-        staying: impl Iterator<Item = &'a Identity>,
-        discovery: &Discovery,
-        installation: &Installation,
-    ) -> Self {
-        let mut holders = Self::default();
-        for object in staying {
-            // Its entry is in the installation's namespace.
-            let namespaces = object.namespace.iter().chain([&installation.namespace]);
-            holders.namespaces.extend(namespaces.map(ToString::to_string));
-            holders.definitions.extend(discovery.preferred(object).map(Resource::qualified));
-        }
-        holders
-    }
-
-    fn contains(&self, object: &Identity) -> bool {
-        let name = object.name.as_str();
-        stands_for_namespace(object) && self.namespaces.contains(name)
-            || is_definition(object) && self.definitions.contains(name)
-    }
 }
