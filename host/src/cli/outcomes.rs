@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::Format;
-use crate::cluster::{Action, Outcome, Report};
+use crate::cluster::{Action, Outcome, Report, Trouble};
 use crate::diagnostic::{Diagnostic, print_error};
 use crate::terminal::{self, BOLD, counted, printable, styled};
 
@@ -22,43 +22,37 @@ pub fn print(report: &Report, format: Format) -> Result<ExitCode> {
 }
 
 pub fn print_failures(report: &Report) {
-    let failures = report.objects.iter().filter(|outcome| outcome.is_failure());
-    let (mut skipped, mut causes): (Vec<_>, Vec<_>) =
-        failures.partition(|o| o.action == Action::Skipped);
-    // What they waited for is then no object of this run, and has no error of its own.
-    if causes.is_empty() {
-        let mut reasons = BTreeSet::new();
-        skipped.retain(|outcome| reasons.insert(outcome.trouble.as_ref().map(|t| &t.message)));
-        causes = skipped;
-    }
-    let mut unready = Vec::new();
-    for outcome in causes {
-        let Some(trouble) = &outcome.trouble else { continue };
-        let line = format!("{}: {}", outcome.subject.identity, trouble.message);
-        match outcome.action.is_applied() {
-            true => unready.push((line, &trouble.hint)),
-            false => print_error(
-                &trouble
-                    .hint
-                    .iter()
-                    .fold(Diagnostic::new(line).at(outcome.origin), Diagnostic::hint)
-                    .into(),
-            ),
-        }
+    let (unready, unapplied): (Vec<_>, Vec<_>) =
+        first_causes(report).into_iter().partition(|(outcome, _)| outcome.action.is_applied());
+    let line = |(outcome, trouble): &Failure<'_>| {
+        format!("{}: {}", outcome.subject.identity, trouble.message)
+    };
+    let print = |error: Diagnostic, hint: Option<&String>| {
+        print_error(&hint.into_iter().fold(error, Diagnostic::hint).into());
+    };
+    for failure @ (outcome, trouble) in &unapplied {
+        print(Diagnostic::new(line(failure)).at(outcome.origin), trouble.hint.as_ref());
     }
     if !unready.is_empty() {
-        let lines = Vec::from_iter(unready.iter().map(|(line, _)| line.as_str()));
-        let error =
-            Diagnostic::new(format!("{} did not become ready", counted(lines.len(), "object")))
-                .cause(lines.join("\n"));
-        print_error(
-            &unready
-                .iter()
-                .filter_map(|(_, hint)| hint.as_ref())
-                .fold(error, Diagnostic::hint)
-                .into(),
-        );
+        let count = counted(unready.len(), "object");
+        let lines = Vec::from_iter(unready.iter().map(line)).join("\n");
+        let hint = unready.iter().find_map(|(_, trouble)| trouble.hint.as_ref());
+        print(Diagnostic::new(format!("{count} did not become ready")).cause(lines), hint);
     }
+}
+
+type Failure<'a> = (&'a Outcome, &'a Trouble);
+
+/// The failures that others follow from. If all objects were skipped, what they waited for is no
+/// object of this run, and one of them stands for each reason.
+fn first_causes(report: &Report) -> Vec<Failure<'_>> {
+    let failures = report.objects.iter().filter(|outcome| outcome.is_failure());
+    let (mut skipped, failed): (Vec<_>, Vec<_>) = failures
+        .filter_map(|outcome| Some((outcome, outcome.trouble.as_ref()?)))
+        .partition(|(outcome, _)| outcome.action == Action::Skipped);
+    let mut reasons = BTreeSet::new();
+    skipped.retain(|(_, trouble)| reasons.insert(&trouble.message));
+    if failed.is_empty() { skipped } else { failed }
 }
 
 fn text(report: &Report) -> Result<String, fmt::Error> {

@@ -145,26 +145,22 @@ impl fmt::Display for Transformer<'_> {
         let summary =
             if done.is_empty() { "no object changed".to_owned() } else { done.join(", ") };
         writeln!(f, "{}: {summary}", styled(BOLD, printable(self.name)))?;
-        self.added
-            .iter()
-            .try_for_each(|object| writeln!(f, "  {} {}", styled(GREEN, "+"), safe(object)))?;
+        for object in &self.added {
+            writeln!(f, "  {} {}", styled(GREEN, "+"), safe(object))?;
+        }
         for Changed { object, fields } in &self.changed {
             writeln!(f, "  {} {}", styled(YELLOW, "~"), safe(object))?;
-            fields
-                .iter()
-                .take(FIELDS_SHOWN)
-                .try_for_each(|field| writeln!(f, "      {}", safe(field)))?;
-            if fields.len() > FIELDS_SHOWN {
-                writeln!(
-                    f,
-                    "      {}",
-                    styled(DIM, format!("and {} more", fields.len() - FIELDS_SHOWN))
-                )?;
+            for field in fields.iter().take(FIELDS_SHOWN) {
+                writeln!(f, "      {}", safe(field))?;
+            }
+            if let more @ 1.. = fields.len().saturating_sub(FIELDS_SHOWN) {
+                writeln!(f, "      {}", styled(DIM, format!("and {more} more")))?;
             }
         }
-        self.removed
-            .iter()
-            .try_for_each(|object| writeln!(f, "  {} {}", styled(RED, "-"), safe(object)))
+        for object in &self.removed {
+            writeln!(f, "  {} {}", styled(RED, "-"), safe(object))?;
+        }
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::connection::{Connection, Share};
 use super::{Format, Input};
-use crate::cluster::{Health, Status};
+use crate::cluster::{Finding, Health, Status};
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, printable, styled};
 
 /// Show whether an installation's objects are ready. Exits with 1 unless all are
@@ -36,45 +36,42 @@ pub fn run(args: Args) -> Result<ExitCode> {
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (kept, wanted): (Vec<_>, Vec<_>) =
-            self.objects.iter().partition(|f| f.health == Health::Kept);
+            self.objects.iter().partition(|finding| finding.health == Health::Kept);
         let mut applications: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for finding in &wanted {
+        for &finding in &wanted {
             applications.entry(finding.subject.application_name()).or_default().push(finding);
         }
         let width = applications.keys().map(|name| name.chars().count()).max().unwrap_or(0);
-        let mut all_ready = 0;
         for (name, findings) in applications {
-            let (ready, others): (Vec<&&&_>, Vec<_>) =
-                findings.iter().partition(|f| f.health == Health::Ready);
-            all_ready += ready.len();
-            let count = format!("{}/{} ready", ready.len(), findings.len());
-            writeln!(
-                f,
-                "{name:width$}  {}",
-                styled(if others.is_empty() { GREEN } else { YELLOW }, count)
-            )?;
-            for finding in others {
-                let style = if finding.health == Health::Progressing { YELLOW } else { RED };
-                let health = format!("{:?}", finding.health).to_lowercase();
-                let reason =
-                    finding.message.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
-                let line = format!("{}{reason}", finding.subject.identity);
-                writeln!(f, "  {} {}", styled(style, health), printable(&line))?;
+            let (ready, all) = (count_ready(&findings), findings.len());
+            let style = if ready == all { GREEN } else { YELLOW };
+            writeln!(f, "{name:width$}  {}", styled(style, format!("{ready}/{all} ready")))?;
+            for finding in findings.iter().filter(|finding| finding.health != Health::Ready) {
+                writeln!(f, "  {finding}")?;
             }
         }
         for finding in kept {
-            writeln!(
-                f,
-                "{} {}",
-                styled(DIM, "kept"),
-                printable(&finding.subject.identity.to_string())
-            )?;
+            writeln!(f, "{finding}")?;
         }
-        writeln!(
-            f,
-            "{}: {all_ready} of {} ready",
-            styled(BOLD, printable(&self.installation.name)),
-            wanted.len()
-        )
+        let name = styled(BOLD, printable(&self.installation.name));
+        writeln!(f, "{name}: {} of {} ready", count_ready(&wanted), wanted.len())
     }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let style = match self.health {
+            Health::Ready => GREEN,
+            Health::Progressing => YELLOW,
+            Health::Failed | Health::Missing | Health::Unknown => RED,
+            Health::Kept => DIM,
+        };
+        let health = styled(style, format!("{:?}", self.health).to_lowercase());
+        let reason = self.message.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+        write!(f, "{health} {}", printable(&format!("{}{reason}", self.subject.identity)))
+    }
+}
+
+fn count_ready(findings: &[&Finding]) -> usize {
+    findings.iter().filter(|finding| finding.health == Health::Ready).count()
 }

@@ -20,12 +20,12 @@ mod well_known;
 
 use std::time::Duration;
 
-pub use commands::{Detail, Health, Reconciled, Status};
+pub use commands::{Detail, Finding, Health, Reconciled, Status};
 pub use connection::{Cluster, Target};
 pub use desired::Wanted;
 pub use installation::{Installation, Selection};
 pub use plan::removal::Loss;
-pub use report::{Action, Outcome, Report};
+pub use report::{Action, Outcome, Report, Trouble};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Wait {

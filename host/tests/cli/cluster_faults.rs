@@ -3,10 +3,11 @@
 use std::net::TcpListener;
 use std::time::Duration;
 
-use serde_json::json;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
 
 use crate::api_server::{ApiServer, Reply, Request, kubeconfig, list};
-use crate::support::Project;
+use crate::support::{Project, find, repository};
 
 const CONFIG: &str = "{apiVersion: kfx/v1, kind: Pipeline, metadata: {name: shop}, spec: {sources: [{manifests: objects.yaml}]}}";
 const SETTINGS: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}";
@@ -97,6 +98,64 @@ fn expired_credentials_are_named_as_the_cause() {
     assert!(
         shop_on(&server, SETTINGS).kfx(RUN).failure().contains("cannot sign in to the cluster")
     );
+}
+
+#[test]
+fn a_credential_plugin_is_asked_again_once_its_certificate_has_run_out() {
+    let objects = Project::new().with_examples().build(["examples/dex/config.yaml"]);
+    let pem = |key: &str| {
+        let encoded = find(&objects, "Secret", "dex-tls")["data"][key].as_str().unwrap();
+        String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
+    };
+    let server = ApiServer::start(|_| None);
+    let plugin = json!({"exec": {
+        "apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never",
+        "command": "sh", "args": ["-c", "echo >> calls; cat credential"],
+    }});
+    let calls = |expiry| {
+        let status = json!({
+            "clientCertificateData": pem("tls.crt"), "clientKeyData": pem("tls.key"),
+            "expirationTimestamp": expiry,
+        });
+        let mut config: Value = kubeconfig("test", &server.url).parse().unwrap();
+        config["users"][0]["user"] = plugin.clone();
+        let project = shop(SETTINGS).file("kubeconfig", config.to_string());
+        project.write("credential", json!({"status": status}).to_string());
+        project.kfx(RUN).success();
+        project.read("calls").len()
+    };
+    assert!(calls("2001-01-01T00:00:00Z") > calls("9001-01-01T00:00:00Z"));
+}
+
+#[test]
+fn diff_shows_an_object_as_it_would_be_sent_if_a_webhook_cannot_dry_run() {
+    let refusal = Reply::Status(400, "admission webhook \"guard\" does not support dry run");
+    let server = replying("PATCH", "/settings?", vec![refusal]);
+    let outcome = shop_on(&server, SETTINGS).kfx(["diff", "config.yaml"]);
+    assert!(outcome.exit == 1 && outcome.stdout.contains("+  name: settings"), "{outcome}");
+}
+
+#[test]
+fn a_guest_that_fails_or_is_refused_a_lookup_leaves_the_cluster_unwritten() {
+    let server = ApiServer::start(|request| {
+        request.is("GET", "/configmaps/hidden").then_some(Reply::Status(403, "forbidden"))
+    });
+    let hidden = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "hidden"}).to_string();
+    let calls = [
+        (json!("crash"), "puppet.wasm failed"),
+        (json!("spin"), "puppet.wasm failed"),
+        (json!({"lookup": hidden}), "forbidden"),
+    ];
+    for (call, phrase) in calls {
+        let step = json!({
+            "use": repository().join("host/tests/puppet/puppet.wasm"),
+            "with": {"calls": [call]}, "allow": ["lookup"], "limits": {"time": "2s"},
+        });
+        let config = CONFIG.replace("spec: {", &format!("spec: {{transformers: [{step}], "));
+        let message = shop_on(&server, SETTINGS).file("config.yaml", config).kfx(RUN).failure();
+        assert!(message.contains(phrase), "{message}");
+    }
+    assert!(server.requests(Request::is_write).is_empty());
 }
 
 #[test]

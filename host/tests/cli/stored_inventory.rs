@@ -3,6 +3,11 @@
 //! `frozen/inventory-1.json` is what `kubectl get configmaps` returned for one, with its namespaced
 //! half cut into two parts. Never edit it, or what is expected of it.
 
+use std::io::{self, Read};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use crate::api_server::{ApiServer, Request, kubeconfig, list};
@@ -83,4 +88,15 @@ fn a_newer_or_damaged_inventory_is_refused_untouched() {
         }
         assert!(server.requests(Request::is_write).is_empty());
     }
+}
+
+#[test]
+fn an_inventory_that_unpacks_past_the_limit_is_refused() {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+    io::copy(&mut io::repeat(b' ').take(257 << 20), &mut gzip).unwrap();
+    let mut inventory = frozen();
+    inventory[0]["binaryData"]["objects.json.gz"] =
+        BASE64_STANDARD.encode(gzip.finish().unwrap()).into();
+    let message = cluster(inventory).1.kfx(["status", "config.yaml"]).failure();
+    assert!(message.contains("larger than 256 MiB"), "{message}");
 }

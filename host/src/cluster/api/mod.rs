@@ -2,6 +2,7 @@
 //!
 //! Every call may be repeated, so each is idempotent or guarded by a precondition.
 
+mod client;
 mod discovery;
 mod fault;
 mod kubeconfig;

@@ -153,7 +153,7 @@ impl Api {
         );
         let watch = async {
             let request = Call::get(path, T::ONE).request().ok()?;
-            let stream = self.client.request_stream(request).await.ok()?;
+            let stream = self.clients.valid().ok()?.request_stream(request).await.ok()?;
             let mut lines = std::pin::pin!(stream.lines());
             loop {
                 let verdict = match serde_json::from_str(&lines.next().await?.ok()?).ok()? {

@@ -8,16 +8,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
-use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WARNING};
+use http::{HeaderMap, Method, Request, StatusCode};
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::client::{Clients, unanswered};
 use super::{Fault, Reason, kubeconfig};
 use crate::diagnostic::Diagnostic;
-use crate::resource::Redactor;
-use crate::resource::Text;
+use crate::resource::{Redactor, Text};
 
 pub(super) const JSON: &str = "application/json";
 
@@ -33,7 +33,7 @@ const FIRST_ANSWER: Duration = Duration::from_secs(15);
 const ANSWER: Duration = Duration::from_secs(90);
 
 pub struct Api {
-    pub(super) client: kube::Client,
+    pub(super) clients: Clients,
     pub server: String,
     /// The kubeconfig context's.
     pub namespace: Text,
@@ -101,17 +101,12 @@ impl Reply {
 impl Api {
     /// Reads the kubeconfig, and sends nothing yet.
     pub async fn new(file: Option<&Path>, context: Option<&str>) -> Result<Self, Diagnostic> {
-        let mut config = kubeconfig::load(file, context).await?;
-        // It would retry for hours, and unseen.
-        config.default_retry = false;
-        let agent = HeaderValue::from_static(concat!("kfx/", env!("CARGO_PKG_VERSION")));
-        config.headers.push((USER_AGENT, agent));
+        let config = kubeconfig::load(file, context).await?;
         Ok(Self {
             server: config.cluster_url.to_string().trim_end_matches('/').into(),
             namespace: config.default_namespace.as_str().into(),
-            client: config.try_into().map_err(|error| {
-                Diagnostic::new("cannot use the kubeconfig").cause(unanswered(error))
-            })?,
+            clients: Clients::new(config)
+                .map_err(|fault| Diagnostic::new("cannot use the kubeconfig").cause(fault))?,
             slots: Semaphore::new(SLOTS as usize),
             watches: Semaphore::new(WATCHES),
             has_answered: AtomicBool::new(false),
@@ -161,9 +156,9 @@ impl Api {
             true => None,
             false => Some(self.slots.acquire_many(weight as u32).await),
         };
-        let request = call.request()?.map(Into::into);
+        let (client, request) = (self.clients.valid()?, call.request()?.map(Into::into));
         let exchange = async {
-            let (head, body) = self.client.send(request).await?.into_parts();
+            let (head, body) = client.send(request).await?.into_parts();
             Ok(Reply {
                 status: head.status,
                 headers: head.headers,
@@ -201,22 +196,6 @@ fn refusal(call: &Call, reply: &Reply) -> Fault {
     match call.is_about_secret {
         true => Fault::from_reply_about_secret(reply.status, &reply.body),
         false => Fault::from_reply(reply.status, &reply.body),
-    }
-}
-
-fn unanswered(error: kube::Error) -> Fault {
-    use kube::client::AuthError;
-
-    let error = anyhow::Error::new(error);
-    match error.chain().find_map(|link| link.downcast_ref()) {
-        // Its message would show the plugin's environment and output.
-        Some(AuthError::AuthExecRun { out, .. }) => {
-            let said = String::from_utf8_lossy(&out.stderr);
-            let message = format!("the credential plugin failed ({}) {said}", out.status);
-            Fault::new(Reason::Unauthorized, message.trim_end())
-        }
-        Some(other) => Fault::new(Reason::Unauthorized, other.to_string()),
-        None => Fault::new(Reason::Unreachable, error.root_cause().to_string()),
     }
 }
 

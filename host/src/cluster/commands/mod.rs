@@ -13,4 +13,4 @@ mod status;
 
 pub use apply::Reconciled;
 pub use preview::Detail;
-pub use status::{Health, Status};
+pub use status::{Finding, Health, Status};

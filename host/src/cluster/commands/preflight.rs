@@ -5,7 +5,7 @@ use futures::future::join_all;
 
 use crate::cluster::api::{Metadata, Reason};
 use crate::cluster::desired::{Item, controllers};
-use crate::cluster::engine::write::{Writer, comparable};
+use crate::cluster::engine::write::Writer;
 use crate::cluster::installation::OWNER;
 use crate::cluster::plan::permissions::Needs;
 use crate::cluster::plan::{Plan, Step};
@@ -70,5 +70,5 @@ async fn is_equal(writer: Writer<'_>, item: &Item, rival: &str) -> Option<bool> 
     let mut body = controllers::defer(item, &current.body, &current.metadata);
     *body.find_mut(&["metadata", "annotations", OWNER])? = rival.into();
     let after: Node = writer.apply(item, &to, &body, true).await.ok()?;
-    Some(comparable(&after) == comparable(&current.body))
+    Some(current.matches(&after))
 }

@@ -1,7 +1,4 @@
-//! `diff` and `run --dry-run=server`: what a run would do, by the server's dry run.
-//!
-//! A dry run stores nothing, so the server cannot judge an object whose Namespace, CRD or webhook
-//! is yet to come. Such an object is shown as it would be sent.
+//! `diff` and `run --dry-run=server`: what a run would do to each object.
 
 use anyhow::Result;
 use futures::{StreamExt, stream};
@@ -9,11 +6,10 @@ use futures::{StreamExt, stream};
 use super::diff;
 use super::planning::Assemble;
 use super::preflight::check_rivals;
-use crate::cluster::api::{Fault, Reason};
 use crate::cluster::desired::Item;
-use crate::cluster::desired::controllers;
-use crate::cluster::engine::write::{Writer, comparable, explain};
-use crate::cluster::live::transition;
+use crate::cluster::engine::rehearsal::Change;
+use crate::cluster::engine::write::{Writer, explain};
+use crate::cluster::live::current::comparable;
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::plan::{Plan, Step};
 use crate::cluster::report::{Action, Outcome, Report};
@@ -27,12 +23,6 @@ const AT_ONCE: usize = 32;
 pub enum Detail {
     Actions,
     Diffs,
-}
-
-struct Change {
-    action: Action,
-    before: Option<Node>,
-    after: Option<Node>,
 }
 
 impl Cluster {
@@ -77,7 +67,7 @@ impl Cluster {
             ..Outcome::new(item.subject(), Action::Unchanged, None)
         };
         if step.may_write() {
-            match change(writer, item, step).await {
+            match writer.rehearse(item, step).await {
                 Ok(change) => self.describe(&mut outcome, change, detail),
                 Err(fault) => {
                     outcome.action = Action::Failed;
@@ -115,50 +105,4 @@ impl Cluster {
                 Some(self.api.redact(diff::unified(&outcome.subject.identity, before, after)));
         }
     }
-}
-
-async fn change(writer: Writer<'_>, item: &Item, step: Step) -> Result<Change, Fault> {
-    let as_sent = |action, before| Change { action, before, after: Some(item.body.clone()) };
-    let Some(to) = item.collection() else {
-        return Ok(as_sent(Action::Created, None));
-    };
-    let current = match step {
-        Step::Create => None,
-        _ => writer.read(item, &to).await?,
-    };
-    let Some(current) = current else {
-        return match writer.apply(item, &to, &item.body, true).await {
-            Ok(after) => Ok(Change { action: Action::Created, before: None, after: Some(after) }),
-            Err(fault) if cannot_judge(&fault) && step == Step::Create => {
-                Ok(as_sent(Action::Created, None))
-            }
-            // It exists, in a version of its CRD that the run would replace.
-            Err(fault) if cannot_judge(&fault) => Ok(as_sent(Action::Configured, None)),
-            Err(fault) => Err(fault),
-        };
-    };
-    let body = controllers::defer(item, &current.body, &current.metadata);
-    match writer.apply(item, &to, &body, true).await {
-        Ok(after) => {
-            let is_same = comparable(&after) == comparable(&current.body);
-            let action = if is_same { Action::Unchanged } else { Action::Configured };
-            Ok(Change { action, before: Some(current.body), after: Some(after) })
-        }
-        Err(fault) if writer.recreates(item, &fault, &current.metadata) => {
-            Ok(as_sent(Action::Recreated, Some(current.body)))
-        }
-        Err(fault) if cannot_judge(&fault) => Ok(as_sent(Action::Configured, Some(current.body))),
-        // A run would first take the leftovers, which a dry run cannot.
-        Err(_)
-            if transition::claim_leftovers(&body, &current.body, &current.metadata).is_some() =>
-        {
-            Ok(as_sent(Action::Configured, Some(current.body)))
-        }
-        Err(fault) => Err(transition::blame_stored_versions(fault, &body, &current.body)),
-    }
-}
-
-fn cannot_judge(fault: &Fault) -> bool {
-    matches!(fault.reason, Reason::NotFound | Reason::Premature)
-        || fault.message.contains("does not support dry run")
 }

@@ -2,6 +2,7 @@
 
 mod gate;
 mod progress;
+pub mod rehearsal;
 pub mod rollout;
 pub mod teardown;
 mod wait;

@@ -1,20 +1,18 @@
-//! Brings one object to the state that the config wants, or works out what that would change.
+//! Brings one object to the state that the config wants.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::teardown::delete_sparing_claims;
 use crate::cluster::api::{Api, Apply, Collection, Fault, Metadata, Propagation, Reason, View};
-use crate::cluster::desired::Item;
-use crate::cluster::desired::body::SERVER_FIELDS;
-use crate::cluster::desired::controllers;
-use crate::cluster::live::ownership::{self, LAST_APPLIED};
+use crate::cluster::desired::{Item, controllers};
+use crate::cluster::live::adoption::Adoption;
+use crate::cluster::live::current::{self, Current};
 use crate::cluster::live::seal::Seal;
-use crate::cluster::live::transition;
+use crate::cluster::live::{ownership, transition};
 use crate::cluster::plan::Step;
 use crate::cluster::report::{Action, Trouble};
-use crate::cluster::well_known::{holds_data, is_volume};
+use crate::cluster::well_known::holds_data;
 use crate::cluster::{Installation, Options};
 use crate::resource::Node;
 
@@ -31,12 +29,6 @@ pub struct Written {
     pub live: ObjectMeta,
     /// Absent if nothing was sent.
     pub seal: Option<Seal>,
-}
-
-/// A live object.
-pub struct Current {
-    pub body: Node,
-    pub metadata: ObjectMeta,
 }
 
 impl Writer<'_> {
@@ -64,7 +56,7 @@ impl Writer<'_> {
         if step == Step::Verify
             && !is_adopted
             && let Ok(after) = self.apply::<Node>(item, to, &body, true).await
-            && comparable(&after) == comparable(&current.body)
+            && current.matches(&after)
         {
             return Ok(Written { action: Action::Unchanged, live: current.metadata, seal: None });
         }
@@ -91,11 +83,7 @@ impl Writer<'_> {
     }
 
     pub async fn read(self, item: &Item, from: &Collection) -> Result<Option<Current>, Fault> {
-        let Some(body) = self.api.get::<Node>(from, &item.identity.name).await? else {
-            return Ok(None);
-        };
-        let metadata = convert(body.get("metadata"))?;
-        Ok(Some(Current { body, metadata }))
+        self.api.get(from, &item.identity.name).await?.map(Current::new).transpose()
     }
 
     /// Forces the apply only over managers that give way.
@@ -139,14 +127,11 @@ impl Writer<'_> {
     }
 
     async fn adopt(self, item: &Item, to: &Collection, live: &ObjectMeta) -> Result<bool, Fault> {
-        // A volume's binding would go with the other fields that the config lacks.
-        if is_volume(&item.identity) {
-            return Ok(false);
-        }
-        let Some(entries) = ownership::adopted(live, self.installation.owns(live)) else {
+        let Some(adoption) = Adoption::of(&item.identity, live, self.installation.owns(live))
+        else {
             return Ok(false);
         };
-        self.set_managers(item, to, entries, live).await?;
+        self.set_managers(item, to, adoption.entries(), live).await?;
         Ok(true)
     }
 
@@ -164,7 +149,7 @@ impl Writer<'_> {
 
 /// The config may mark an object in the very run that would recreate it.
 fn is_precious(item: &Item, live: Option<&ObjectMeta>) -> bool {
-    let wanted = convert(item.body.get("metadata")).ok();
+    let wanted = current::metadata(&item.body);
     holds_data(&item.identity, live) || holds_data(&item.identity, wanted.as_ref())
 }
 
@@ -176,24 +161,4 @@ pub fn explain(item: &Item, live: Option<&ObjectMeta>, fault: Fault) -> Trouble 
         Reason::Immutable => Trouble::from(fault).hint("pass --recreate to delete it and create it anew"),
         _ => fault.into(),
     }
-}
-
-/// `object` without what the server and other tools note on it.
-pub fn comparable(object: &Node) -> Node {
-    let mut object = object.clone();
-    if let Some(root) = object.as_map_mut() {
-        root.remove("status");
-    }
-    if let Some(metadata) = object.get_mut("metadata").and_then(Node::as_map_mut) {
-        metadata.retain(|key, _| !SERVER_FIELDS.contains(&key));
-        if let Some(annotations) = metadata.get_mut("annotations").and_then(Node::as_map_mut) {
-            annotations.remove(LAST_APPLIED);
-        }
-    }
-    object
-}
-
-fn convert<T: DeserializeOwned>(node: Option<&Node>) -> Result<T, Fault> {
-    let typed = serde_json::to_value(node).and_then(serde_json::from_value);
-    typed.map_err(|_| Fault::new(Reason::Invalid, "the server sent an object without metadata"))
 }

@@ -5,7 +5,7 @@
 
 use std::io::{Read, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -51,7 +51,12 @@ pub fn encode(share: &Share) -> Result<Vec<u8>> {
 
 pub fn decode(bytes: &[u8]) -> Result<Share> {
     let mut json = Vec::new();
-    GzDecoder::new(bytes).take(INVENTORY_BYTES).read_to_end(&mut json)?;
+    GzDecoder::new(bytes).take(INVENTORY_BYTES + 1).read_to_end(&mut json)?;
+    ensure!(
+        json.len() as u64 <= INVENTORY_BYTES,
+        "it is larger than {} MiB",
+        INVENTORY_BYTES >> 20
+    );
     let document: Document = serde_json::from_slice(&json)?;
     let entries = document.objects.into_iter().map(|record| {
         let needs: Result<_> = record.needs.iter().map(|id| identity(id)).collect();

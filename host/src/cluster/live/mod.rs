@@ -1,5 +1,7 @@
 //! What can be told from a live object.
 
+pub mod adoption;
+pub mod current;
 pub mod ownership;
 pub mod readiness;
 pub mod seal;

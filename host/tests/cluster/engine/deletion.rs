@@ -4,6 +4,7 @@ use std::io::Read;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
+use testbed::ControlPlane;
 
 use super::manifests::*;
 use super::site::{Site, assert_says, eventually, summary};
@@ -70,16 +71,21 @@ fn an_application_or_a_scope_prunes_nothing_outside_it() {
 #[test]
 #[ignore = "needs an API server"]
 fn delete_goes_in_reverse_and_keeps_users_data_until_told() {
-    let profiles = CRD
-        .replace("$SITE.example.com", "kubeflow.org")
-        .replace("widgets", "profiles")
-        .replace("Widget", "Profile");
-    let profile = "{apiVersion: kubeflow.org/v1, kind: Profile, metadata: {name: user}}";
+    let profile = profile("user");
     let marked = with_metadata(&config_map("marked", ""), "annotations: {kfx/keep: 'true'}");
     let settings = config_map("settings", "");
     let site = Site::new(
         "data",
-        &[NAMESPACE, CRD, &widget("ours"), &profiles, profile, &marked, DEPLOYMENT, &settings],
+        &[
+            NAMESPACE,
+            CRD,
+            &widget("ours"),
+            &profiles_crd(),
+            &profile,
+            &marked,
+            DEPLOYMENT,
+            &settings,
+        ],
     );
     site.run();
     site.kubectl_with("create", &[&widget("theirs")]);
@@ -204,6 +210,21 @@ fn a_namespace_stays_while_it_holds_another_applications_kept_claim() {
     site.kfx("delete --application db").success();
     let outcome = site.kfx("delete --application app --delete-data --yes").success();
     assert_eq!(summary(&outcome), "1 kept");
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn a_profile_stays_while_wanted_objects_live_in_its_namespace() {
+    let plane = ControlPlane::start().unwrap();
+    let guest = with_metadata(ACCOUNT, "namespace: tenant");
+    let [crd, used, unused] = [profiles_crd(), profile("tenant"), profile("gone")];
+    let site = Site::on(&plane, "profiled", &[&crd, &guest, &used, &unused]);
+    site.kubectl("create namespace tenant");
+    site.run();
+    site.want(&[&crd, &guest]);
+    let outcome = site.kfx("run --delete-data --yes").success();
+    assert_eq!(summary(&outcome), "2 unchanged, 1 deleted, 1 kept");
+    assert!(site.has("profiles.kubeflow.org/tenant"));
 }
 
 #[test]

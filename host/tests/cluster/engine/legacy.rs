@@ -3,6 +3,7 @@
 use testbed::{ControlPlane, Tool};
 
 use super::manifests::*;
+use super::preview::diff_foresees_what_adoption_removes;
 use super::reruns::adopts_what_kubectl_installed;
 use super::site::Site;
 
@@ -30,6 +31,7 @@ fn an_old_server_gets_the_same_care() {
     an_object_survives_a_change_of_api_version(&Site::on(&plane, "moved", &[OLD, &widget("w")]));
     scaling_is_noticed_though_no_manager_records_it(&Site::on(&plane, "scaled", &[DEPLOYMENT]));
     adopts_what_kubectl_installed(&Site::on(&plane, "adopted", &[]));
+    diff_foresees_what_adoption_removes(&Site::on(&plane, "foreseen", &[]));
 }
 
 fn an_object_survives_a_change_of_api_version(site: &Site) {

@@ -56,6 +56,15 @@ pub fn widget(name: &str) -> String {
     format!("{{apiVersion: $SITE.example.com/v1, kind: Widget, metadata: {{name: {name}}}}}")
 }
 
+pub fn profiles_crd() -> String {
+    let crd = CRD.replace("$SITE.example.com", "kubeflow.org");
+    crd.replace("widgets", "profiles").replace("Widget", "Profile")
+}
+
+pub fn profile(name: &str) -> String {
+    format!("{{apiVersion: kubeflow.org/v1, kind: Profile, metadata: {{name: {name}}}}}")
+}
+
 pub fn config_map(name: &str, data: &str) -> String {
     format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{{data}}}}}")
 }

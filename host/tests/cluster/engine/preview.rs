@@ -77,6 +77,47 @@ fn diff_shows_changes_drift_and_prunes_with_secrets_masked() {
     assert_eq!(site.kfx("diff").exit, 2);
 }
 
+/// The diff must have each line that the run then removes, and no other: no default, say.
+pub fn diff_foresees_what_adoption_removes(site: &Site) {
+    site.kubectl("create namespace $SITE");
+    let old = DEPLOYMENT
+        .replace("metadata: {name: web}", "metadata: {name: web, finalizers: [a.example/x]}")
+        .replace("envFrom", "ports: [{containerPort: 80}], env: [{name: OLD}], envFrom");
+    site.kubectl_with("apply", &[&old, &config_map("settings", "a: b")]);
+    site.kubectl_with("apply --server-side", &[&secret("same: a, dropped: c")]);
+    site.kubectl("set env deployment/web BY_HAND=1");
+    site.want(&[DEPLOYMENT, &config_map("settings", ""), &secret("same: a")]);
+
+    let diff = site.kfx("diff").stdout;
+    let removed = diff.lines().filter_map(|line| line.strip_prefix('-')).map(str::trim);
+    let removed = Vec::from_iter(removed.filter(|line| !line.starts_with("--")));
+    let expected = [
+        "data:",
+        "a: b",
+        "dropped: '***'",
+        "finalizers:",
+        "- a.example/x",
+        "- name: OLD",
+        "ports:",
+        "- containerPort: 80",
+        "protocol: TCP",
+    ];
+    assert_eq!(removed, expected, "{diff}");
+
+    site.run();
+    let live = site.kubectl("get deployment/web configmap/settings secret/login --output=yaml");
+    for gone in ["a: b", "dropped", "a.example/x", "OLD", "containerPort"] {
+        assert!(!live.contains(gone), "{live}");
+    }
+    assert_says(&live, &["BY_HAND"]);
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn diff_shows_the_fields_that_adoption_removes() {
+    diff_foresees_what_adoption_removes(&Site::new("foreseen", &[]));
+}
+
 #[test]
 #[ignore = "needs an API server"]
 fn no_secret_value_is_shown_even_where_the_server_quotes_it() {

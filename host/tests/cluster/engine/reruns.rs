@@ -162,6 +162,17 @@ fn what_kubectl_or_kfctl_installed_is_adopted() {
 
 #[test]
 #[ignore = "needs an API server"]
+fn an_adopted_claim_stays_bound_to_its_volume() {
+    let site = Site::new("bound", &[CLAIM]);
+    site.kubectl("create namespace $SITE");
+    site.kubectl_with("apply", &[&CLAIM.replace("spec: {", "spec: {volumeName: disk, ")]);
+    assert_eq!(site.run(), "1 configured");
+    assert_eq!(site.get("pvc/data")["spec"]["volumeName"], "disk");
+    site.assert_settled();
+}
+
+#[test]
+#[ignore = "needs an API server"]
 fn a_deployment_can_leave_the_strategy_that_the_server_gave_it() {
     let site = Site::new("strategy", &[DEPLOYMENT]);
     site.run();

@@ -1,7 +1,6 @@
 //! An administrator and a user with no other rights share one installation.
 
-use serde_json::json;
-use testbed::{ControlPlane, Webhooks, corpus};
+use testbed::{ControlPlane, Options, Tool, Webhooks, corpus};
 
 use super::manifests::*;
 use super::site::{Site, USERS, assert_says, summary};
@@ -84,18 +83,57 @@ fn a_user_is_told_every_permission_that_they_lack() {
 }
 
 #[test]
-#[ignore = "needs an API server and the corpus"]
-fn three_runs_finish_kubeflow() {
-    let plane = ControlPlane::options().webhooks(Webhooks::On).user(USERS[0]).start().unwrap();
+#[ignore = "needs an API server"]
+fn an_account_that_the_cluster_scope_took_over_is_no_longer_the_users_to_delete() {
+    let site = Site::new("promoted", &[NAMESPACE, ACCOUNT, &config_map("settings", "")]);
+    site.run();
+    site.want(&[NAMESPACE, ACCOUNT, &config_map("settings", ""), CLUSTER_ROLE, GRANTS]);
+    site.kfx("run --scope cluster").success();
+    site.kfx("run --scope namespaced").success();
+    assert_eq!(summary(&site.kfx("delete --scope namespaced").success()), "3 deleted");
+    assert!(site.has("serviceaccount/web"));
+}
+
+/// The scopes take turns, the cluster's first, and end with these summaries. Nothing is then left.
+fn install_in_turns(options: Options, sources: &str, summaries: &[&str]) {
+    let plane = options.user(USERS[0]).start().unwrap();
     let _controllers = StandIn::start(&plane);
     let site = Site::on(&plane, "kubeflow", &[]);
-    let example = corpus().unwrap().join("kubeflow-v1.10/example");
-    site.configure(&json!([{"kustomize": example}]).to_string());
+    site.configure(&sources.replace("$CORPUS", corpus().unwrap().to_str().unwrap()));
 
-    let run = |line: &str| summary(&site.kfx(line).success());
-    assert_eq!(run("run --scope cluster"), "294 created, 12 waiting");
-    grant(&site, USERS[0]);
-    assert_eq!(run(&as_user(&site, USERS[0], "run")), "305 created");
-    assert_eq!(run("run --scope cluster"), "12 created, 294 unchanged");
-    assert_eq!(run("run"), "611 unchanged");
+    let turns = ["run --scope cluster".to_owned(), as_user(&site, USERS[0], "run")];
+    for (number, (line, expected)) in turns.iter().cycle().zip(summaries).enumerate() {
+        assert_eq!(summary(&site.kfx(line).success()), *expected);
+        if number == 0 {
+            grant(&site, USERS[0]);
+        }
+    }
+    site.assert_settled();
+}
+
+#[test]
+#[ignore = "needs an API server and the corpus"]
+fn three_runs_finish_kubeflow_1_10() {
+    install_in_turns(
+        ControlPlane::options().webhooks(Webhooks::On),
+        "[kustomize: '$CORPUS/kubeflow-v1.10/example']",
+        &["294 created, 12 waiting", "305 created", "12 created, 294 unchanged"],
+    );
+}
+
+/// A Certificate needs the ClusterIssuer, which needs cert-manager's namespaced webhook.
+#[test]
+#[ignore = "needs an API server and the corpus"]
+fn four_runs_finish_kubeflow_1_2() {
+    install_in_turns(
+        ControlPlane::options().kubernetes(Tool::KUBERNETES_1_21),
+        "[kfdef: '$CORPUS/kubeflow-v1.2/kfdef/kfctl_istio_dex.v1.2.0.yaml'], \
+         repos: [{name: manifests, uri: '$CORPUS/kubeflow-v1.2'}]",
+        &[
+            "265 created, 2 waiting",
+            "295 created, 8 waiting",
+            "2 created, 265 unchanged",
+            "8 created, 295 unchanged",
+        ],
+    );
 }
