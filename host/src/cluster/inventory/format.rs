@@ -77,7 +77,8 @@ fn id(object: &Identity) -> String {
 }
 
 fn identity(id: &str) -> Result<Identity> {
-    let parts: Vec<_> = id.split('/').map(Text::from).collect();
+    // What an object needs may have a name that no server would take.
+    let parts: Vec<_> = id.splitn(4, '/').map(Text::from).collect();
     let [group, kind, namespace, name] = <[Text; 4]>::try_from(parts)
         .ok()
         .with_context(|| format!("`{id}` does not name an object"))?;
@@ -87,4 +88,17 @@ fn identity(id: &str) -> Result<Identity> {
         namespace: Some(namespace).filter(|namespace| !namespace.is_empty()),
         name,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::well_known::namespace;
+
+    #[test]
+    fn a_need_with_a_slash_in_its_name_does_not_damage_the_inventory() {
+        let entry = Entry { needs: vec![namespace("a/b")], ..Entry::default() };
+        let share = Share::from([(namespace("c"), entry)]);
+        assert_eq!(decode(&encode(&share).unwrap()).unwrap(), share);
+    }
 }
