@@ -95,6 +95,13 @@ fn layout_is_kustomizes() {
     assert_eq!(write(&Node::from_json(&source).unwrap()), expected);
 }
 
+#[test]
+fn numbered_keys_are_written_in_the_order_of_their_numbers() {
+    let keys = Vec::from_iter((0..2_000).map(|number| format!("key{number}")));
+    let map = Map::from_iter(keys.iter().map(|key| (key.as_str(), true)));
+    assert_eq!(write(&map.into()), keys.join(": true\n") + ": true\n");
+}
+
 fn random_text(random: &mut fastrand::Rng) -> String {
     const PIECES: &[&str] = &[
         " ",

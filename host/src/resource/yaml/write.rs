@@ -14,6 +14,8 @@ const WIDTH: usize = 80;
 /// A longer key is written after `? `.
 const SIMPLE_KEY_BYTES: usize = 128;
 
+type Entry<'a> = (&'a Text, &'a Node);
+
 pub fn write(node: &Node) -> String {
     let mut writer = Writer::default();
     writer.inline(node, 0);
@@ -73,15 +75,10 @@ impl Writer {
         if map.keys().is_sorted_by(|a, b| compare_keys(a, b).is_le()) {
             return self.entries(map.iter(), indent);
         }
-        let mut sorted: Vec<(&Text, &Node)> = Vec::with_capacity(map.len());
-        for entry in map.iter() {
-            let place = sorted.partition_point(|(key, _)| compare_keys(key, entry.0).is_lt());
-            sorted.insert(place, entry);
-        }
-        self.entries(sorted.into_iter(), indent);
+        self.entries(sorted(&Vec::from_iter(map.iter())).into_iter(), indent);
     }
 
-    fn entries<'a>(&mut self, entries: impl Iterator<Item = (&'a Text, &'a Node)>, indent: usize) {
+    fn entries<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, indent: usize) {
         for (index, (key, value)) in entries.enumerate() {
             if index > 0 {
                 self.start_line(indent);
@@ -169,6 +166,24 @@ impl Writer {
         }
         self.push(&text[written..]);
     }
+}
+
+/// A merge sort, since the standard ones may panic on the order of [`compare_keys`].
+fn sorted<'a>(entries: &[Entry<'a>]) -> Vec<Entry<'a>> {
+    if entries.len() < 2 {
+        return entries.to_vec();
+    }
+    let (first, second) = entries.split_at(entries.len() / 2);
+    let mut second = sorted(second).into_iter().peekable();
+    let mut merged = Vec::with_capacity(entries.len());
+    for entry in sorted(first) {
+        while let Some(earlier) = second.next_if(|other| compare_keys(other.0, entry.0).is_lt()) {
+            merged.push(earlier);
+        }
+        merged.push(entry);
+    }
+    merged.extend(second);
+    merged
 }
 
 fn escape(text: &str) -> String {
