@@ -11,7 +11,9 @@ pub fn sources<'a, 'd>(
 ) -> impl Iterator<Item = (&'d Node, &'a str)> {
     documents.iter().scan(0, move |start, document| {
         let span = std::mem::replace(start, document.span.end)..document.span.end;
-        Some((&document.node, &text[span]))
+        // This marker ended the document before, which need not stay there.
+        let text = &text[span];
+        Some((&document.node, if starts_with_marker(text, "...") { &text[3..] } else { text }))
     })
 }
 
@@ -30,16 +32,57 @@ pub fn write(parts: Vec<Part>) -> String {
             Part::Untouched(text) => text.to_owned(),
             Part::Rewritten(body, old) => heading(old.unwrap_or_default()) + &yaml::write(&body),
         };
-        if !out.is_empty() && !text.lines().any(|line| line.starts_with("---")) {
-            out.push_str("---\n");
+        if !out.is_empty() {
+            out.push_str(separator(&text));
         }
         push_lines(&mut out, &text);
     }
     out
 }
 
+/// What must come between a document and the one that has this text.
+fn separator(text: &str) -> &'static str {
+    match text.lines().find(|line| !is_blank_or_comment(line)) {
+        _ if starts_with_marker(text, "---") => "",
+        Some(directive) if directive.starts_with('%') => "...\n",
+        _ => "---\n",
+    }
+}
+
+fn starts_with_marker(text: &str, marker: &str) -> bool {
+    text.strip_prefix(marker).is_some_and(|rest| rest.starts_with(char::is_whitespace))
+}
+
 /// The marker and the comments before a document's content, such as Helm's `# Source:`.
 fn heading(text: &str) -> String {
     let is_heading = |line: &&str| is_blank_or_comment(line.strip_prefix("---").unwrap_or(line));
     text.split_inclusive('\n').take_while(is_heading).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::Origin;
+    use crate::resource::yaml::Rules;
+
+    #[test]
+    fn documents_stay_apart_in_another_order() {
+        let read =
+            |text: &str| yaml::read_documents(text, Origin::UNKNOWN, Rules::KUBECTL).unwrap();
+        for text in [
+            "a: 1\n...\n---\nb: 2\n",
+            "a: 1\n... # end\nb: 2\n",
+            "%YAML 1.1\n---\na: 1\n---\nb: 2\n",
+            "a: 1\n---x: 1\n---\nb: 2",
+            "\n  # first\n---\na: 1\n---\nb: |+\n  2\n",
+        ] {
+            let documents = read(text);
+            let mut pairs = Vec::from_iter(sources(text, &documents));
+            pairs.reverse();
+            let written = write(pairs.iter().map(|(_, text)| Part::Untouched(text)).collect());
+            let nodes = Vec::from_iter(read(&written).into_iter().map(|document| document.node));
+            assert!(nodes.iter().eq(pairs.iter().map(|(node, _)| *node)), "{written}");
+            assert!(!written.starts_with("..."), "{written}");
+        }
+    }
 }
