@@ -87,7 +87,8 @@ impl Object {
 
 impl Items {
     /// Makes the workloads that use a ConfigMap or a Secret restart whenever its data changes.
-    /// Call it after the last edit of `config`.
+    /// Call it after the last edit of `config`. A Secret's data is seen only with the `Secrets`
+    /// capability, or if this transformer added it.
     ///
     /// Their pod templates get the annotation `NAME.KIND.kfx/checksum`. Jobs and bare Pods cannot
     /// be changed once made, and are left alone. A read-only workload gets a warning instead.

@@ -25,13 +25,14 @@ pub(super) struct Addition<'a> {
 
 impl<'a> Plan<'a> {
     pub fn for_list(mut old: &'a [Value], mut new: &'a [Value]) -> Self {
-        let is_ahead = |item, list: &[Value]| list.iter().take(LOOKAHEAD).any(|next| next == item);
+        let is_ahead =
+            |item, list: &[Value]| list.iter().take(LOOKAHEAD).any(|next| is_same(next, item));
         let mut plan = Self::default();
         let mut after = None;
         while let [value, new_rest @ ..] = new {
             let (goes, comes) = match old {
                 [] => (false, true),
-                [item, ..] if item == value => (false, false),
+                [item, ..] if is_same(item, value) => (false, false),
                 [item, old_rest @ ..] => (is_ahead(value, old_rest), is_ahead(item, new_rest)),
             };
             if goes && !(comes && new.len() > old.len()) {
@@ -75,5 +76,14 @@ impl<'a> Plan<'a> {
             fates: entries.iter().map(fate).collect(),
             added: new.iter().filter(is_added).map(add).collect(),
         }
+    }
+}
+
+/// An item that has changed is still known by its `id` or `name`. Taken for another, it would be
+/// written anew, and `1.10` would come back as `1.1`.
+fn is_same(one: &Value, other: &Value) -> bool {
+    match ["id", "name"].into_iter().find(|key| !one[key].is_null() || !other[key].is_null()) {
+        Some(key) => one[key] == other[key],
+        None => one == other,
     }
 }

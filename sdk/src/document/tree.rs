@@ -179,7 +179,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
             let slot = self.cursor;
             let event = self.next()?;
             let (node, value) = self.node(event)?;
-            if key == "<<" {
+            if key == "<<" && matches!(key_node.shape, Shape::Scalar(ScalarStyle::Plain { .. })) {
                 merge(&mut map, value);
             } else {
                 map.insert(key.clone(), value);

@@ -37,6 +37,18 @@ fn entries_come_and_go_between_the_comments() {
 }
 
 #[test]
+fn an_item_that_changes_while_its_neighbours_come_and_go_keeps_its_text() {
+    let item = |size| format!("- name: b # c\n  version: 1.10\n  tls: yes\n  size: {size}\n");
+    assert_becomes(&format!("- name: a\n{}", item(1)), &item(2));
+    assert_becomes(&item(1), &format!("- name: a\n{}", item(2)));
+}
+
+#[test]
+fn a_quoted_merge_key_is_an_ordinary_one() {
+    assert_eq!(yaml(r#"{"<<": {"a": 1}}"#), json!({"<<": {"a": 1}}));
+}
+
+#[test]
 fn json_and_flow_yaml_keep_their_layout() {
     assert_becomes("{\"a\":[1,2,3]}", "{\"a\":[1,3], \"b\": \"c\"}");
     assert_becomes(
@@ -95,7 +107,9 @@ fn runaway_aliases_and_nesting_are_refused() {
     let level = |n: u32| format!("l{n}: &l{n} [{}]\n", format!("*l{},", n - 1).repeat(10));
     let bomb = format!("l0: &l0 x\n{}", (1..12).map(level).collect::<String>());
     assert!(Document::parse(&bomb).err().unwrap().to_string().contains("aliases"));
-    assert!(Document::parse(&"[".repeat(100_000)).is_err());
+    for opening in ["[", "- "] {
+        assert!(Document::parse(&opening.repeat(100_000)).is_err());
+    }
 }
 
 #[test]

@@ -38,6 +38,8 @@ fn finds_pods_and_containers_by_their_shape() {
             "{pattern: {containers: [name: '*']}, container: {name: a}}".into(),
             [0, 0],
         ),
+        ("sparkoperator.k8s.io/v1 SparkApplication", format!("{{driver: {pod}}}"), [1, 2]),
+        ("networking.k8s.io/v1 Ingress", pod.into(), [0, 0]),
         ("v1 ConfigMap", pod.into(), [0, 0]),
     ];
     for (kind, spec, counts) in cases {
