@@ -8,6 +8,7 @@ mod crd;
 mod fields;
 mod networking;
 mod policy;
+mod records;
 mod removals;
 mod schema;
 #[cfg(test)]

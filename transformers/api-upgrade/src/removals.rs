@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use kfx_sdk::prelude::*;
 
 use self::Fate::{Converted, Dropped, Renamed};
-use crate::{autoscaling, crd, networking, policy, webhooks, workloads};
+use crate::{autoscaling, crd, networking, policy, records, webhooks, workloads};
 
 /// A minor version of Kubernetes 1.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -87,7 +87,13 @@ fn early(api_version: &str, kind: &str) -> Option<(u32, Fate)> {
             (22, Converted("networking.k8s.io/v1", networking::ingress))
         }
         ("certificates.k8s.io/v1beta1", "CertificateSigningRequest") => {
-            (22, Converted("certificates.k8s.io/v1", policy::signing_request))
+            (22, Converted("certificates.k8s.io/v1", records::signing_request))
+        }
+        ("authorization.k8s.io/v1beta1", _) => {
+            (22, Converted("authorization.k8s.io/v1", records::access_review))
+        }
+        ("authentication.k8s.io/v1beta1", "TokenReview") => {
+            (22, Renamed("authentication.k8s.io/v1"))
         }
         ("networking.k8s.io/v1beta1", "IngressClass") => (22, Renamed("networking.k8s.io/v1")),
         ("rbac.authorization.k8s.io/v1beta1", _) => (22, Renamed("rbac.authorization.k8s.io/v1")),
@@ -102,11 +108,12 @@ fn early(api_version: &str, kind: &str) -> Option<(u32, Fate)> {
     })
 }
 
+/// From 1.25 on.
 fn late(api_version: &str, kind: &str) -> Option<(u32, Fate)> {
     Some(match (api_version, kind) {
         ("batch/v1beta1", "CronJob") => (25, Renamed("batch/v1")),
         ("node.k8s.io/v1beta1", "RuntimeClass") => (25, Renamed("node.k8s.io/v1")),
-        ("events.k8s.io/v1beta1", "Event") => (25, Renamed("events.k8s.io/v1")),
+        ("events.k8s.io/v1beta1", "Event") => (25, Converted("events.k8s.io/v1", records::event)),
         ("policy/v1beta1", "PodDisruptionBudget") => (25, Converted("policy/v1", policy::budget)),
         ("policy/v1beta1", "PodSecurityPolicy") => {
             (25, Dropped { advice: "label the namespaces for Pod Security Admission instead" })

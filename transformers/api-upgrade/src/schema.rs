@@ -59,6 +59,13 @@ pub fn structural(root: Value, loosened: &mut BTreeSet<String>) -> Value {
     if let Some(metadata) = root.pointer_mut("/properties/metadata") {
         walk.root_metadata(metadata);
     }
+    // Elsewhere a field may go without a type. These two may not.
+    for name in ["apiVersion", "kind"] {
+        if let Some(Value::Object(field)) = root.pointer_mut(&pointer::join("/properties", name)) {
+            field.insert("type".into(), "string".into());
+            field.remove(PRESERVE);
+        }
+    }
     root
 }
 

@@ -103,6 +103,11 @@ fn a_schema_becomes_structural_and_prunes_nothing() {
 }
 
 #[test]
+fn the_roots_kind_is_a_string() {
+    assert_eq!(field("kind", "{description: d}").0, yaml("{description: d, type: string}"));
+}
+
+#[test]
 fn a_check_that_v1_cannot_express_goes_with_a_warning() {
     let keyed = "x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a]";
     for (name, old, new, lost) in [

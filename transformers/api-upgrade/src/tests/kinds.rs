@@ -128,3 +128,24 @@ fn renamed_fields_move() {
     let slice = upgraded("discovery.k8s.io/v1beta1", "EndpointSlice", endpoints);
     assert_eq!(slice["endpoints"], yaml("[{nodeName: a, zone: b}]"));
 }
+
+#[test]
+fn an_event_loses_the_fields_that_v1_refuses() {
+    let old = "involvedObject: {name: a}, deprecatedCount: 2, deprecatedSource: {component: c, host: h}, \
+               firstTimestamp: '2020-01-01T00:00:00Z', deprecatedLastTimestamp: '2020-01-02T00:00:00Z'";
+    let new = "
+        {apiVersion: events.k8s.io/v1, kind: Event, metadata: {name: it}, action: a, reason: r,
+         regarding: {name: a}, reportingController: c, reportingInstance: h,
+         eventTime: '2020-01-01T00:00:00.000000Z',
+         series: {count: 2, lastObservedTime: '2020-01-02T00:00:00.000000Z'}}";
+    let event = upgraded("events.k8s.io/v1beta1", "Event", &format!("action: a, reason: r, {old}"));
+    assert_eq!(event, yaml(new));
+    assert!(one("events.k8s.io/v1beta1", "Event", old).error().contains("needs its `action`"));
+}
+
+#[test]
+fn an_access_review_names_its_groups() {
+    let review =
+        upgraded("authorization.k8s.io/v1beta1", "SubjectAccessReview", "spec: {group: [a]}");
+    assert_eq!(review["spec"], yaml("groups: [a]"));
+}

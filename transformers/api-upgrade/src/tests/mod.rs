@@ -1,4 +1,5 @@
 mod crds;
+mod generated;
 mod kinds;
 
 use kfx_sdk::Value;
