@@ -29,6 +29,12 @@ fn run(settings: Settings, items: &Items) -> Result<()> {
             anyhow!("`merge` must be a map or a list").hint("write it as YAML, not as text")
         );
     }
+    if merge::has_stray_directive(&settings.merge) {
+        let error = anyhow!("`merge` has a `$patch` that means nothing there");
+        return Err(error.hint(
+            "`$patch: delete` removes a list's item by its `id` or `name`; `null` removes a key",
+        ));
+    }
     let configs = Vec::from_iter(items.writable().filter(|object| settings.names(object)));
     let mut targets = Vec::new();
     for config in &configs {
@@ -54,10 +60,8 @@ fn edit(config: &Object, key: &str, patch: &Value) -> Result<()> {
         let is_alike =
             value.is_object() == patch.is_object() && value.is_array() == patch.is_array();
         if !value.is_null() && !is_alike {
-            let error = anyhow!(
-                "it is not a YAML or JSON {}",
-                if patch.is_array() { "list" } else { "map" }
-            );
+            let shape = if patch.is_array() { "list" } else { "map" };
+            let error = anyhow!("it is not a YAML or JSON {shape}");
             return Err(error.hint("to replace the whole value, use `patches`"));
         }
         merge::merge(value, patch, "", &mut |pointer| {

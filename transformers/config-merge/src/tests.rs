@@ -1,5 +1,6 @@
+use fastrand::Rng;
 use kfx_sdk::testing::{Outcome, Test};
-use kfx_sdk::{encode_base64, json};
+use kfx_sdk::{Document, Value, encode_base64, json};
 
 use crate::TRANSFORMER;
 
@@ -105,5 +106,55 @@ fn text_that_is_not_yaml_is_refused_by_name() {
     for text in ["provider = \"oidc\"\n", "a: [1\n"] {
         let error = test(text, "{name: dex, merge: {a: 1}}").error();
         assert!(error.starts_with("cannot edit `c` of ConfigMap/auth/dex-5252m69c4c: "), "{error}");
+    }
+}
+
+#[test]
+fn items_that_share_a_name_are_not_merged_into_one() {
+    let text = merged("a: 1\n", "{a: [{name: h, value: 1}, {name: h, value: 2}]}");
+    assert_eq!(text, "a:\n- name: h\n  value: 1\n- name: h\n  value: 2\n");
+}
+
+#[test]
+fn a_directive_that_would_be_copied_into_the_config_is_refused() {
+    for merge in [
+        "{web: {$patch: delete}}",
+        "{staticClients: [{name: app, $patch: replace}]}",
+        "{staticPasswords: [{email: user@example.com, $patch: delete}]}",
+    ] {
+        let error = test(DEX, &format!("{{name: dex, merge: {merge}}}")).error();
+        assert!(error.starts_with("`merge` has a `$patch`"), "{error}");
+    }
+}
+
+/// A map of scalars, maps and lists, whose few keys and names are bound to meet another's.
+fn generate(rng: &mut Rng, depth: u8) -> Value {
+    let mut field = |key| {
+        let value = match rng.u8(..if depth == 0 { 2 } else { 4 }) {
+            0 => Value::Null,
+            1 => rng.choice([json!("on"), json!(1), json!([1, 2]), json!("a\nb")]).unwrap(),
+            2 => generate(rng, depth - 1),
+            _ => Value::from_iter((0..rng.u8(..4)).map(|_| {
+                let mut item = generate(rng, depth - 1);
+                item["name"] = rng.u8(..3).into();
+                item
+            })),
+        };
+        (key, value)
+    };
+    Value::from_iter(["a", "b"].map(&mut field))
+}
+
+#[test]
+fn on_any_config_twice_is_once() {
+    for seed in 0..500 {
+        let mut rng = Rng::with_seed(seed);
+        let mut config = Document::parse(if rng.bool() { "" } else { "{}" }).unwrap();
+        config.set("", generate(&mut rng, 2)).unwrap();
+        let mut merge = generate(&mut rng, 2);
+        if rng.bool() {
+            merge["a"] = json!([{"name": rng.u8(..3), "$patch": "delete"}]);
+        }
+        merged(config.as_str(), &merge.to_string());
     }
 }
