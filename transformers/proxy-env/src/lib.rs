@@ -44,10 +44,8 @@ fn run(settings: Settings, items: &Items) -> Result<()> {
         );
     }
 
-    let changed =
-        Vec::from_iter(items.writable().filter(|object| {
-            object.may_hold_pods() && give_proxy(object, &proxies, &no_proxy, items)
-        }));
+    let mut changed = Vec::from_iter(items.writable());
+    changed.retain(|object| give_proxy(object, &proxies, &no_proxy, items));
     if changed.is_empty() && !settings.profiles {
         items.warn("no container needed the proxy variables");
     }

@@ -40,18 +40,20 @@ impl NoProxy {
                 services.entry(namespace).or_default().insert(object.name().into());
             }
         }
-        let given = given.iter().flat_map(|list| entries(list)).map(String::from).collect();
+        let given = given.iter().flat_map(|list| entries(list)).map(portable).collect();
         Self { given, domains, services }
     }
 
     /// Whether the user said which addresses are the cluster's.
     pub fn covers_addresses(&self) -> bool {
-        self.given.iter().any(|entry| entry.contains('/'))
+        self.given.iter().any(|entry| entry.contains('/') || entry == "*")
     }
 
     /// The list for a pod, which calls the Services of its own namespace by their bare names.
+    /// A Service that names no namespace may be bound for that one.
     pub fn in_namespace(&self, namespace: Option<&str>) -> String {
-        let neighbours = self.services.get(&namespace.map(String::from)).into_iter().flatten();
+        let homes = [namespace.map(String::from), None];
+        let neighbours = homes.iter().filter_map(|home| self.services.get(home)).flatten();
         let rest = self.domains.iter().chain(neighbours).chain(&self.given);
         union(ALWAYS.into_iter().chain(rest.map(String::as_str)))
     }
@@ -59,15 +61,21 @@ impl NoProxy {
 
 /// A container's own list, followed by what it lacks of `derived`.
 pub fn extend(own: &str, derived: &str) -> String {
-    // A star means "everything" only when it stands alone.
-    if own.trim() == "*" { own.into() } else { union(entries(own).chain(entries(derived))) }
+    union(entries(own).chain(entries(derived)))
+}
+
+/// Only Go reads `*.example.com`, and it takes that for `.example.com`.
+fn portable(entry: &str) -> String {
+    entry.strip_prefix("*.").map_or_else(|| entry.into(), |domain| format!(".{domain}"))
 }
 
 fn entries(list: &str) -> impl Iterator<Item = &str> {
-    list.split([',', ' ', '\n', '\r']).filter(|entry| !entry.is_empty())
+    list.split(|c: char| c == ',' || c.is_whitespace()).filter(|entry| !entry.is_empty())
 }
 
 fn union<'a>(entries: impl Iterator<Item = &'a str>) -> String {
     let mut seen = BTreeSet::new();
-    Vec::from_iter(entries.filter(|entry| seen.insert(*entry))).join(",")
+    let list = Vec::from_iter(entries.filter(|entry| seen.insert(*entry)));
+    // To curl and Python, a star means "everything" only when it stands alone.
+    if seen.contains("*") { "*".into() } else { list.join(",") }
 }

@@ -1,3 +1,4 @@
+use fastrand::Rng;
 use kfx_sdk::testing::{Outcome, Test, yaml};
 use kfx_sdk::{Value, decode_base64, json};
 
@@ -51,6 +52,23 @@ fn no_proxy_has_every_namespace_and_the_neighbouring_services() {
         .run();
     let expected = format!("{ALWAYS},.alice,.auth,.default,.shop,api.dev,db,10.0.0.0/8");
     assert_eq!(env(&outcome)["NO_PROXY"], expected);
+}
+
+#[test]
+fn a_service_with_no_namespace_may_be_a_neighbour() {
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: db}}";
+    let outcome = test(BOTH, "{name: web}").objects(service).run();
+    assert_eq!(env(&outcome)["NO_PROXY"], format!("{ALWAYS},.default,.shop,db,10.0.0.0/8"));
+}
+
+#[test]
+fn stars_are_written_as_every_client_reads_them() {
+    let no_proxy = |given: &str| {
+        let settings = format!("{{httpsProxy: '{PROXY}', noProxy: ['{given}']}}");
+        env(&test(&settings, "{name: web}").run_twice())["no_proxy"].clone()
+    };
+    assert_eq!(no_proxy("*.corp.example"), format!("{ALWAYS},.default,.shop,.corp.example"));
+    assert_eq!(no_proxy("a, *"), "*");
 }
 
 #[test]
@@ -163,4 +181,34 @@ fn a_second_step_cannot_replace_the_first_ones_password() {
     let secrets = first.objects.into_iter().filter(|object| object["kind"] == "Secret");
     let second = test(&WITH_PASSWORD.replace("hunter2", "other"), "{name: web}").values(secrets);
     assert!(second.error().contains("another proxy"));
+}
+
+#[test]
+fn on_any_container_twice_is_once_and_no_variable_is_repeated() {
+    const NAMES: [&str; 6] =
+        ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
+    const VALUES: [&str; 4] =
+        ["value: own", "value: '*'", "value: ''", "valueFrom: {secretKeyRef: {name: s, key: k}}"];
+    const FIELDS: [&str; 3] = [
+        "image: web",
+        "envFrom: [configMapRef: {name: env}]",
+        "livenessProbe: {exec: {command: [wget]}}",
+    ];
+    for seed in 0..300 {
+        let mut rng = Rng::with_seed(seed);
+        let count = rng.usize(..4);
+        let own = rng.choose_multiple(NAMES, count).into_iter();
+        let own = own.map(|name| format!("{{name: {name}, {}}}", rng.choice(VALUES).unwrap()));
+        let own = Vec::from_iter(own).join(", ");
+        let container = format!("{{name: web, env: [{own}], {}}}", rng.choice(FIELDS).unwrap());
+        let config = format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: env, namespace: shop}}, data: {{{}: x}}}}",
+            rng.choice(NAMES).unwrap()
+        );
+        let settings = rng.choice([BOTH, WITH_PASSWORD]).unwrap();
+        let outcome = test(settings, &container).objects(&config).run_twice();
+        let listed = &outcome.objects[0]["spec"]["template"]["spec"]["containers"][0]["env"];
+        let distinct = env(&outcome).as_object().unwrap().len();
+        assert_eq!(listed.as_array().unwrap().len(), distinct, "seed {seed}");
+    }
 }
