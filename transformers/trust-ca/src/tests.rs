@@ -1,3 +1,4 @@
+use fastrand::Rng;
 use kfx_sdk::testing::{Outcome, Test, yaml};
 use webpki_root_certs::TLS_SERVER_ROOT_CERTS;
 
@@ -145,4 +146,36 @@ fn settings_that_match_nothing_get_a_warning() {
 fn a_second_step_cannot_replace_the_first_ones_bundle() {
     let first = trusting().objects(WEB).run();
     assert!(with(&certificate(8), false).values(first.objects).error().contains("another bundle"));
+}
+
+#[test]
+fn on_any_workloads_twice_is_once_and_each_has_the_bundle_beside_it() {
+    const FIELDS: [&str; 5] = [
+        "env: null",
+        "env: [{name: SSL_CERT_FILE, value: /own}]",
+        "env: [{name: SSL_CERT_FILE, valueFrom: {}}, {name: SSL_CERT_DIR, value: /own}]",
+        "envFrom: [configMapRef: {name: trust-ca}]",
+        "volumeMounts: [{name: own, mountPath: /etc/kfx/trust-ca}]",
+    ];
+    let bundle = certificate(7);
+    for seed in 0..20 {
+        let mut rng = Rng::with_seed(seed);
+        let mut test = with(&bundle, rng.bool())
+            .objects("{apiVersion: kubeflow.org/v1, kind: Profile, metadata: {name: ada}}");
+        let namespaces = [(); 3].map(|()| rng.choice(["ada", "shop"]).unwrap());
+        for (index, namespace) in namespaces.iter().enumerate() {
+            let kind = rng.choice(["apps/v1, kind: Deployment", "batch/v1, kind: Job"]).unwrap();
+            let [one, other] = [(); 2].map(|()| rng.choice(FIELDS).unwrap());
+            test = test.objects(&format!(
+                "{{apiVersion: {kind}, metadata: {{name: w{index}, namespace: {namespace}}},
+                  spec: {{template: {{spec: {{containers: [{{name: a, {one}}}],
+                                            initContainers: [{{name: b, {other}}}]}}}}}}}}"
+            ));
+        }
+        let outcome = test.run_twice();
+        for namespace in namespaces {
+            let config = outcome.object("ConfigMap", &format!("{namespace}/trust-ca"));
+            assert_eq!(config["data"][PRIVATE], bundle, "seed {seed}");
+        }
+    }
 }
