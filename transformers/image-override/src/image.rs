@@ -22,7 +22,7 @@ impl Image {
             _ => (rest, None),
         };
         let (host, path) = split_host(name);
-        let is_id = name.len() == 64 && is_hex(name);
+        let is_id = text.len() == 64 && is_hex(text);
         let is_valid = path.len() <= MAX_NAME
             && path.split('/').all(is_component)
             && host.is_none_or(is_host)
@@ -42,6 +42,13 @@ impl Image {
 
     pub fn has_version(&self) -> bool {
         self.tag.is_some() || self.digest.is_some()
+    }
+
+    /// Whether `other` has this name, and this tag and digest where there is one.
+    pub fn selects(&self, other: &Self) -> bool {
+        self.full_name() == other.full_name()
+            && (self.tag.is_none() || self.tag == other.tag)
+            && (self.digest.is_none() || self.digest == other.digest)
     }
 
     /// The name with what Docker leaves out: `busybox` is `docker.io/library/busybox`.
@@ -117,5 +124,5 @@ fn is_component(component: &str) -> bool {
 }
 
 fn is_hex(text: &str) -> bool {
-    text.chars().all(|c| c.is_ascii_hexdigit())
+    text.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f'))
 }

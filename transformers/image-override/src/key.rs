@@ -6,8 +6,8 @@
 use crate::image::Image;
 use crate::products;
 
-const CONTAINER_KEYS: [&str; 5] =
-    ["container", "containers", "ephemeralContainers", "initContainers", "sidecars"];
+const CONTAINER_KEYS: [&str; 6] =
+    ["container", "containers", "ephemeralContainers", "initContainers", "script", "sidecars"];
 /// Keys that say nothing of their own, as in `image: {value: …, options: […]}`.
 const NEUTRAL_KEYS: [&str; 4] = ["default", "options", "value", "values"];
 /// Words that may follow "image" in a key that still holds one.

@@ -1,7 +1,7 @@
 //! What the settings make of a reference.
 //!
 //! The first of `images`, `registries` and `mirror` to give an image a name decides it. An image
-//! that is already where a rule would put one stays, so a second run changes nothing.
+//! that is already where a rule would put one stays, unless another rule asks for it by that name.
 
 use std::cell::Cell;
 
@@ -63,17 +63,17 @@ impl<'a> Rules<'a> {
         Ok(rules)
     }
 
+    /// As in kustomize, each entry of `images` sees what the earlier ones made.
     pub fn rewrite(&self, image: &Image) -> Image {
-        let name = image.full_name();
-        let rule = self.images.iter().find(|(wanted, ..)| {
-            wanted.full_name() == name
-                && (wanted.tag.is_none() || wanted.tag == image.tag)
-                && (wanted.digest.is_none() || wanted.digest == image.digest)
-        });
-        let Some((_, rule, used)) = rule else { return self.relocate(image) };
-        used.set(true);
-        let changed = rule.apply(image);
-        if rule.new_name.is_some() { changed } else { self.relocate(&changed) }
+        let (mut image, mut is_renamed) = (image.clone(), false);
+        for (wanted, rule, used) in &self.images {
+            if wanted.selects(&image) {
+                used.set(true);
+                image = rule.apply(&image);
+                is_renamed |= rule.new_name.is_some();
+            }
+        }
+        if is_renamed { image } else { self.relocate(&image) }
     }
 
     /// Applies only `registries` and `mirror`, which treat all the images under a path alike.

@@ -9,8 +9,8 @@ use crate::key::{Evidence, Verdict};
 use crate::rules::Rules;
 use crate::{Found, Settings, defaults, products};
 
-/// Keys that hold labels, which can look like anything, and what controllers write.
-const SKIPPED_KEYS: [&str; 4] = ["labels", "matchLabels", "selector", "status"];
+/// Keys that hold base64 or labels, which can look like anything, and what controllers write.
+const SKIPPED_KEYS: [&str; 5] = ["binaryData", "labels", "matchLabels", "selector", "status"];
 /// How many strings deep a document may lie.
 const MAX_NESTING: usize = 4;
 

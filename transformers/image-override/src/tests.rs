@@ -54,6 +54,8 @@ fn references_follow_the_registrys_grammar() {
         assert_eq!(Image::parse(valid).map(|image| image.to_string()).as_deref(), Some(valid));
     }
     let id = "0a".repeat(32);
+    assert!(Image::parse(&format!("{id}:1")).is_some());
+    assert_eq!(Image::parse(&pinned.replace("0a", "0A")), None);
     for invalid in
         ["", "A", "a:", "a/", "/a", "a..b", "http://a/b", "a@sha256:0a", "a:-1", "é", &id]
     {
@@ -104,6 +106,28 @@ fn a_new_tag_or_digest_replaces_both_as_in_kustomize() {
     );
     assert_eq!(rewritten("images: [{name: a, tagSuffix: -fips}]", "a:1"), "a:1-fips");
     assert_eq!(rewritten("images: [{name: 'a:2', newTag: b}]", "a:1"), "a:1");
+}
+
+#[test]
+fn entries_of_images_apply_in_turn_as_in_kustomize() {
+    assert_eq!(rewritten("images: [{name: a, newName: b}, {name: b, newTag: c}]", "a:1"), "b:c");
+    assert_eq!(rewritten("images: [{name: a, newTag: c}, {name: a, newName: b}]", "a:1"), "b:c");
+}
+
+#[test]
+fn finds_images_in_custom_resources_and_none_in_base64() {
+    let objects = |mirror: &str| {
+        format!(
+            "{{apiVersion: sparkoperator.k8s.io/v1beta2, kind: SparkApplication, metadata: {{name: a}},
+              spec: {{image: '{mirror}spark:3'}}}}\n---\n\
+             {{apiVersion: argoproj.io/v1alpha1, kind: Workflow, metadata: {{name: a}},
+              spec: {{templates: [script: {{image: {mirror}python}}]}}}}\n---\n\
+             {{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, binaryData: {{image: R0lG/abc}}}}"
+        )
+    };
+    let outcome = Test::new(TRANSFORMER).settings(MIRROR).objects(&objects("")).run_twice();
+    let expected = objects("m.io/kf/docker.io/library/");
+    assert_eq!(outcome.objects, Vec::from_iter(expected.split("---").map(yaml)));
 }
 
 #[test]
@@ -273,38 +297,13 @@ fn a_setting_that_would_make_an_invalid_reference_is_refused() {
 
 #[test]
 fn on_any_text_twice_is_once_and_every_result_is_a_reference() {
-    let pieces = [
-        "image",
-        "Image",
-        ": ",
-        ":",
-        "=",
-        "/",
-        "@",
-        ".",
-        "-",
-        "--",
-        "\n",
-        "\n  ",
-        " ",
-        "\"",
-        "'",
-        "{",
-        "}",
-        "[",
-        "]",
-        ",",
-        "$",
-        "#",
-        "|",
-        "a",
-        "1",
-        "é",
-        "gcr.io/",
-        "a/b:1",
-        "hub: gcr.io",
-        "tag: v1",
-        "image: ",
+    let pieces = "image~Image~: ~:~=~/~@~.~-~--~\n~\n  ~ ~\"~'~{~}~[~]~,~$~#~|~a~1~é~gcr.io/~a/b:1~\
+                  hub: gcr.io~tag: v1~image: ";
+    let pieces = Vec::from_iter(pieces.split('~'));
+    let settings = [
+        MIRROR,
+        "{mirror: 'm.io:5000', registries: [{from: gcr.io, to: m.io/g}]}",
+        "{mirror: m.io, images: [{name: a/b, tagSuffix: -x}, {name: a, newName: gcr.io/z}]}",
     ];
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
@@ -312,7 +311,8 @@ fn on_any_text_twice_is_once_and_every_result_is_a_reference() {
             (0..rng.usize(1..12)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
         assert!(Image::parse(&text).is_none_or(|image| image.to_string() == text));
         let key = if rng.bool() { "image" } else { "config" };
-        for to in reported(&config(MIRROR, key, &text).run_twice(), "to") {
+        let settings = rng.choice(settings).unwrap();
+        for to in reported(&config(settings, key, &text).run_twice(), "to") {
             assert!(Image::parse(to.as_str().unwrap()).is_some(), "{text:?} gave {to}");
         }
     }
