@@ -46,6 +46,9 @@ fn run(settings: Settings, items: &Items) -> Result<()> {
         Strategy::Legacy => list.sort_by_cached_key(kinds::kustomize_key),
         Strategy::AsIs => {}
     }
+    for kind in settings.kinds.iter().filter(|kind| list.iter().all(|o| o.kind() != *kind)) {
+        items.warn(format!("`kinds` names {kind}, but no selected object is of that kind"));
+    }
     list.sort_by_cached_key(|object| kinds::rank(&settings.kinds, object));
     items.reorder(&list);
 

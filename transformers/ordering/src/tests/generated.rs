@@ -55,6 +55,17 @@ fn there_is_no_false_cycle_and_the_graph_is_the_same_from_any_order() {
 }
 
 #[test]
+fn under_any_settings_twice_is_once_and_the_order_respects_every_edge() {
+    for seed in 0..100 {
+        let mut rng = Rng::with_seed(seed);
+        let strategy = rng.choice(["dependencies", "kind", "legacy", "as-is"]).unwrap();
+        let kinds = rng.choice(["", "Deployment", "Certificate, Service"]).unwrap();
+        let settings = format!("{{strategy: {strategy}, kinds: [{kinds}]}}");
+        assert!(!order_by(&settings, generate(&mut rng)).edges.is_empty(), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_config_map_never_races_a_webhook_that_sees_it() {
     let mut pairs = 0;
     for seed in 0..100 {

@@ -19,7 +19,12 @@ fn test(objects: impl IntoIterator<Item = Value>) -> Test {
 /// order that every edge allows.
 #[track_caller]
 fn order(objects: impl IntoIterator<Item = Value>) -> Outcome {
-    let outcome = test(objects).run_twice();
+    order_by("", objects)
+}
+
+#[track_caller]
+fn order_by(settings: &str, objects: impl IntoIterator<Item = Value>) -> Outcome {
+    let outcome = test(objects).settings(settings).run_twice();
     let names = outcome.names();
     let place = |object: &Ref| names.iter().position(|name| *name == object.to_string());
     for edge in &outcome.edges {

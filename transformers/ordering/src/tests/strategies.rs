@@ -56,3 +56,11 @@ fn an_annotation_against_the_list_order_is_a_cycle() {
     let error = test(objects).settings("strategy: as-is").error();
     assert!(error.contains("Secret/a/x -> Secret/a/y -> Secret/a/x"), "{error}");
 }
+
+#[test]
+fn a_kind_that_matches_nothing_warns() {
+    assert_eq!(
+        arrange("kinds: [Secret, secrets]").warnings(),
+        ["`kinds` names secrets, but no selected object is of that kind"]
+    );
+}
