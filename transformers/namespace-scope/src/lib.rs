@@ -64,6 +64,11 @@ fn confine(
     items: &Items,
 ) -> Result<()> {
     let deployment = &operator.deployment;
+    let copy_in = |namespace| items.find(&deployment.reference().clone().within(namespace));
+    if let Some(namesake) = teams.iter().filter_map(copy_in).find(|found| found != deployment) {
+        let error = anyhow!("the copy of {deployment} would take the place of {namesake}");
+        return Err(error.hint("rename one of them with a patch"));
+    }
     let own = belongings::of(deployment, items);
     let shared = belongings::of_others(deployment, items);
     let account = belongings::account(deployment);
@@ -73,11 +78,14 @@ fn confine(
 
     bindings.iter().for_each(|binding| rbac::confine(binding, &account, deployment, teams, items));
     webhooks::confine(operator, &own, teams, is_standalone, items);
+    if !teams.includes(deployment.namespace()) {
+        webhooks::warn_of_conversions(&own, items);
+    }
     own.iter().for_each(|object| teams.copy(object));
     teams.copy(deployment);
     for namespace in teams.iter() {
-        let copy = items.find(&deployment.reference().clone().within(namespace));
-        operator.watch_only(namespace, &copy.context("the copy was just made")?, items)?;
+        let copy = copy_in(namespace).expect("just made");
+        operator.watch_only(namespace, &copy, items)?;
     }
 
     let is_shared = belongings::neighbours(deployment, items)

@@ -23,8 +23,10 @@ pub fn confine(binding: &Object, account: &Ref, operator: &Object, teams: &Teams
     if binding.is_namespaced() {
         let moved = grants.filter(|grant| Some(grant.namespace) != account.namespace.as_deref());
         if binding.namespace() == account.namespace.as_deref() {
-            role.iter().filter(|role| role.is_namespaced()).for_each(|role| teams.copy(role));
-            moved.for_each(|grant| grant.bind_same_role());
+            match role.filter(Object::is_namespaced) {
+                Some(role) => moved.for_each(|grant| grant.bind_copy(&role)),
+                None => moved.for_each(|grant| grant.bind_same_role()),
+            }
         } else {
             operator.warn(format!("keeps the rights that {binding} gives it in that namespace"));
             moved.for_each(|grant| grant.repeat_in_place());
@@ -101,6 +103,11 @@ impl Grant<'_> {
         self.bind("RoleBinding", Some(self.namespace), self.binding.name(), &role_of(self.binding));
     }
 
+    fn bind_copy(&self, role: &Object) {
+        let copy = self.add(placed(role, Some(self.namespace), role.name()));
+        self.bind("RoleBinding", Some(self.namespace), self.binding.name(), &copy);
+    }
+
     fn repeat_in_place(&self) {
         let name = own_name(self.binding, self.namespace);
         self.bind("RoleBinding", self.binding.namespace(), &name, &role_of(self.binding));
@@ -143,7 +150,7 @@ impl Grant<'_> {
         self.add(binding);
     }
 
-    /// A Role and a ClusterRole may share a name, so the new object yields to a different one.
+    /// The name may be taken, by a Role that grants something else. The new object then yields.
     fn add(&self, mut manifest: Value) -> Ref {
         loop {
             let name = Ref::of(&manifest);

@@ -1,6 +1,7 @@
 //! Splits a ClusterRole's rules into those that a Role can grant and those that it cannot.
 //!
-//! A wildcard always goes to the Role, where it means only what is in that namespace.
+//! A wildcard goes to the Role, where it means only what is in that namespace, unless its group
+//! has nothing that a Role could grant.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Admission webhooks that call the operator. Left alone, they would call a Service that has gone
+//! Webhooks that call the operator. Left alone, they would call a Service that has gone
 //! and so refuse every job in the cluster.
 
 use kfx_sdk::prelude::*;
@@ -14,14 +14,7 @@ pub fn confine(
     is_standalone: bool,
     items: &Items,
 ) {
-    let calls_operator = |webhook: &Value| {
-        let target = &webhook["clientConfig"]["service"];
-        own.iter().any(|service| {
-            service.kind() == "Service"
-                && target["name"] == service.name()
-                && service.namespace().is_none_or(|namespace| target["namespace"] == namespace)
-        })
-    };
+    let calls_operator = |webhook: &Value| calls(webhook, own);
     let is_sole_copy = !is_standalone && teams.iter().count() == 1;
     for configuration in
         items.iter().filter(|object| object.kind().ends_with("WebhookConfiguration"))
@@ -59,6 +52,28 @@ pub fn confine(
             configuration.set("/webhooks", others);
         }
     }
+}
+
+/// A CRD has one conversion webhook for the whole cluster, and which copy serves it is the user's
+/// to say.
+pub fn warn_of_conversions(own: &[Object], items: &Items) {
+    for crd in items.of_kind("apiextensions.k8s.io", "CustomResourceDefinition") {
+        if crd.get("/spec/conversion/webhook").is_some_and(|webhook| calls(&webhook, own)) {
+            crd.warn(
+                "its conversion webhook calls the operator where it no longer runs\n\
+                 hint: point it at one of the copies with a patch",
+            );
+        }
+    }
+}
+
+fn calls(webhook: &Value, own: &[Object]) -> bool {
+    let target = &webhook["clientConfig"]["service"];
+    own.iter().any(|service| {
+        service.kind() == "Service"
+            && target["name"] == service.name()
+            && service.namespace().is_none_or(|namespace| target["namespace"] == namespace)
+    })
 }
 
 /// The webhook for objects in `namespace` only, served by the copy there.

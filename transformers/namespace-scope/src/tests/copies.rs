@@ -157,3 +157,19 @@ fn settings_that_match_nothing_warn_and_bad_ones_fail() {
     assert!(confining(OPERATOR, "").error().starts_with("`namespaces` is empty"));
     assert_eq!(confining(OPERATOR, "Team_A").error(), "`Team_A` is not a name for a namespace");
 }
+
+#[test]
+fn a_conversion_webhook_that_is_left_behind_is_warned_of() {
+    let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: jobs},
+        spec: {conversion: {webhook: {clientConfig: {service: {name: trainer, namespace: ops}}}}}}";
+    let warnings = |namespaces| confining(OPERATOR, namespaces).objects(crd).run().warnings();
+    assert!(warnings("a")[0].contains("its conversion webhook"));
+    assert_eq!(warnings("a, ops"), [""; 0]);
+}
+
+#[test]
+fn an_operator_does_not_take_the_place_of_its_namesake() {
+    let namesake = NEIGHBOUR.replace("name: ui, namespace: ops", "name: trainer, namespace: a");
+    let error = confining(OPERATOR, "a").objects(&namesake).error();
+    assert!(error.contains("would take the place of Deployment/a/trainer"), "{error}");
+}

@@ -103,6 +103,38 @@ fn a_role_moves_along_even_if_its_binding_shares_a_name() {
 }
 
 #[test]
+fn a_teams_own_role_of_the_same_name_is_not_granted() {
+    let own = "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: lock, namespace: a},
+                rules: [{apiGroups: [''], resources: [secrets], verbs: [get]}]}";
+    let outcome = confining(OPERATOR, "a").objects(&role_binding("ops")).objects(own).run_twice();
+    assert_eq!(outcome.object("RoleBinding", "a/trainer")["roleRef"]["name"], "lock-scoped");
+    assert_eq!(outcome.object("Role", "a/lock-scoped").get("rules"), None);
+}
+
+#[test]
+fn on_any_rights_twice_is_once_and_pods_are_never_granted_cluster_wide() {
+    for seed in 0..200 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut some = |words: [&str; 4]| {
+            let count = rng.usize(1..4);
+            rng.choose_multiple(words, count).join(", ")
+        };
+        let groups = some(["''", "'*'", "apps", "storage.k8s.io"]);
+        let resources = some(["pods", "'*'", "nodes", "storageclasses"]);
+        let namespaces = some(["a", "b", "ops", "kube-system"]);
+        let rule = format!("{{apiGroups: [{groups}], resources: [{resources}], verbs: [get]}}");
+        let outcome = confining(&OPERATOR.replace(RULE, &rule), &namespaces)
+            .objects(&role_binding(rng.choice(["ops", "a", "kube-system"]).unwrap()))
+            .objects(rng.choice(["", NEIGHBOUR]).unwrap())
+            .run_twice();
+        for role in outcome.objects.iter().filter(|object| object["kind"] == "ClusterRole") {
+            let rules = role["rules"].to_string();
+            assert!(!rules.contains("pods") && !rules.contains('*'), "seed {seed}: {rules}");
+        }
+    }
+}
+
+#[test]
 fn rights_in_a_third_namespace_are_kept_and_reported() {
     let outcome = confining(OPERATOR, "a").objects(&role_binding("kube-system")).run_twice();
     assert_eq!(
