@@ -30,6 +30,13 @@ pub struct Request {
     pub renew_before: Duration,
 }
 
+impl Request {
+    /// Apple's clients allow 825 days, and a certificate starts a little before it is made.
+    pub fn is_too_long_for_apple(&self) -> bool {
+        self.lifetime + CLOCK_SKEW > DAY * 825
+    }
+}
+
 /// Something that a client may dial.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Name {
@@ -52,6 +59,18 @@ impl Name {
             "`{text}` is not a host name"
         );
         Ok(Self::Host(text.to_ascii_lowercase()))
+    }
+
+    /// Whether a certificate for this name serves `wanted`. A star stands for one whole label.
+    fn covers(&self, wanted: &Self) -> bool {
+        match (self, wanted) {
+            (Self::Host(pattern), Self::Host(host))
+                if let Some(domain) = pattern.strip_prefix("*.") =>
+            {
+                host.split_once('.').is_some_and(|(_, rest)| rest == domain)
+            }
+            _ => self == wanted,
+        }
     }
 
     fn to_rcgen(&self) -> Result<SanType> {
@@ -92,7 +111,8 @@ impl Credentials {
             ensure!(leaf.names == request.names, "the names have changed");
             ensure!(key.kind() == request.algorithm, "the algorithm has changed");
         } else {
-            ensure!(leaf.names.is_superset(&request.names), "it lacks some of the names");
+            let is_covered = |wanted| leaf.names.iter().any(|name| name.covers(wanted));
+            ensure!(request.names.iter().all(is_covered), "it lacks some of the names");
         }
         Ok(())
     }

@@ -11,6 +11,8 @@ use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPublicKey};
 use rsa::rand_core::{TryCryptoRng, TryRng};
 use sha2::{Digest, Sha256};
 
+use crate::x509::read_blocks;
+
 const RSA_BITS: usize = 2048;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
@@ -40,14 +42,18 @@ impl Key {
         })
     }
 
-    /// Reads PKCS #8, or the older forms that OpenSSL and cert-manager write.
+    /// Reads PKCS #8, or the older forms that OpenSSL and cert-manager write. `openssl ecparam`
+    /// puts another block before the key.
     pub fn from_pem(pem: &str) -> Result<Self> {
-        let ecdsa = p256::SecretKey::from_pem(pem).ok().map(|key| Private::Ecdsa(key.into()));
+        let block =
+            read_blocks(pem)?.into_iter().find(|block| block.label.ends_with("PRIVATE KEY"));
+        let der = block.context("its key is not in PEM")?.contents;
+        let ecdsa = p256::SecretKey::from_der(&der).ok().map(|key| Private::Ecdsa(key.into()));
         let rsa = || {
-            let key = rsa::PrivateKey::from_pkcs8_pem(pem).ok();
-            key.or_else(|| rsa::PrivateKey::from_pkcs1_pem(pem).ok()).map(Private::Rsa)
+            let key = rsa::PrivateKey::from_pkcs8_der(&der).ok();
+            key.or_else(|| rsa::PrivateKey::from_pkcs1_der(&der).ok()).map(Private::Rsa)
         };
-        Self::new(ecdsa.or_else(rsa).context("its key is neither P-256 nor RSA")?)
+        Self::new(ecdsa.or_else(rsa).context("its key is encrypted, or is neither P-256 nor RSA")?)
     }
 
     fn new(private: Private) -> Result<Self> {

@@ -27,6 +27,11 @@ transformer!(run, capabilities: [Secrets, Lookup]);
 
 fn run(settings: Settings, items: &Items) -> Result<()> {
     let mut request = settings.request()?;
+    if request.is_too_long_for_apple() {
+        items.warn(
+            "`days` is 825 or more, so Safari and other Apple clients will refuse the certificate",
+        );
+    }
     if settings.wire == Wire::None && !request.names.is_empty() {
         return secrets::provide(items, &request, None).map(drop);
     }

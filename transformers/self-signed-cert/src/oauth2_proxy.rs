@@ -6,6 +6,7 @@ use crate::clients::TRUST_DIR;
 use crate::secrets::CA;
 use crate::workload;
 
+const SECURE_COOKIE: &str = "OAUTH2_PROXY_COOKIE_SECURE";
 const SKIP_VERIFY: &str = "OAUTH2_PROXY_SSL_INSECURE_SKIP_VERIFY";
 const SKIP_VERIFY_FLAG: &str = "--ssl-insecure-skip-verify";
 
@@ -24,20 +25,17 @@ pub fn verify(
         {
             continue;
         }
-        if let Some(Value::Array(args)) = container.get_mut("args") {
-            args.retain(|arg| !arg.as_str().is_some_and(|arg| arg.starts_with(SKIP_VERIFY_FLAG)));
+        for field in ["command", "args"] {
+            let Some(Value::Array(words)) = container.get_mut(field) else { continue };
+            words.retain(|word| {
+                !word.as_str().is_some_and(|word| word.starts_with(SKIP_VERIFY_FLAG))
+            });
         }
         // As a variable, since a release before 7.6 refuses a file with this key.
         container.set_env("OAUTH2_PROXY_USE_SYSTEM_TRUST_STORE", "true");
         changed.extend(set(items, client, &mut container, SKIP_VERIFY, "false"));
         if is_public {
-            changed.extend(set(
-                items,
-                client,
-                &mut container,
-                "OAUTH2_PROXY_COOKIE_SECURE",
-                "true",
-            ));
+            changed.extend(set(items, client, &mut container, SECURE_COOKIE, "true"));
         }
         for config in configs {
             for (key, text) in workload::texts(config) {

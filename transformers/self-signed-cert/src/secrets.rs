@@ -60,13 +60,20 @@ pub fn provide(items: &Items, request: &Request, beside: Option<&Object>) -> Res
 
 /// The CA of an earlier run, unless it is about to expire.
 fn authority(items: &Items, name: &Ref, request: &Request) -> Result<Option<Authority>> {
-    let stored = listed(items, name)?.or_else(|| live(&items.lookup(name)));
+    let listed = listed(items, name)?;
+    let is_listed = listed.is_some();
+    let stored = listed.or_else(|| live(&items.lookup(name)));
     let Some(Credentials { certificate, key, .. }) = stored else { return Ok(None) };
     let ca = Authority::read(certificate, key)
         .with_context(|| format!("cannot use the CA in {name}"))
         .hint("restore that Secret, or delete it to start again with a new CA")?;
     if ca.outlasts(items.now() + request.renew_before) {
         return Ok(Some(ca));
+    }
+    // The list would bring the old one back on the next run.
+    if is_listed {
+        let error = anyhow!("the CA in {name} has expired, or soon will");
+        return Err(error.hint("put a new one there, or take that Secret out of the config"));
     }
     items
         .warn(format!("the CA in {name} is at its end, and is replaced: give clients the new one"));
@@ -92,8 +99,8 @@ fn keep(items: &Items, request: &Request, ca: Option<&Authority>) -> Result<Opti
             Err(reason) => items.info(format!("renewing {name}: {reason}")),
         },
         None if answer == Live::NoCluster => items.warn(format!(
-            "with no cluster to ask, the certificate in {name} is new on every run; \
-             `kfx run` and `kfx build -o DIR` keep theirs"
+            "this command does not read the cluster, so the certificate in {name} is new each \
+             time; an install keeps the one that is there"
         )),
         None => {}
     }

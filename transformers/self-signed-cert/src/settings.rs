@@ -78,12 +78,11 @@ impl Settings {
     pub fn request(&self) -> Result<Request> {
         ensure!((1..=MAX_DAYS).contains(&self.days), "`days` must be from 1 to {MAX_DAYS}");
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        let is_label = |label: &str| {
+            !label.is_empty() && label.trim_matches('-') == label && label.chars().all(is_plain)
+        };
         ensure!(
-            self.secret.len() <= 240
-                && self
-                    .secret
-                    .split('.')
-                    .all(|label| !label.is_empty() && label.chars().all(is_plain)),
+            self.secret.len() <= 240 && self.secret.split('.').all(is_label),
             "`secret` is not a name for a Secret: `{}`",
             self.secret
         );

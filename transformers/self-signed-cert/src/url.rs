@@ -42,6 +42,12 @@ impl<'a> Url<'a> {
         Self { scheme: "https", ..self }
     }
 
+    /// The host and the port, spelt so that the port stays the same on HTTPS.
+    pub fn authority_on_same_port(&self) -> String {
+        let is_implied = self.port != 443 && !self.authority.ends_with(&format!(":{}", self.port));
+        if is_implied { format!("{}:{}", self.authority, self.port) } else { self.authority.into() }
+    }
+
     /// What follows `base` in the path, if the path is `base` or lies under it.
     pub fn path_under(&self, base: &str) -> Option<&'a str> {
         let rest = self.path.strip_prefix(base.trim_end_matches('/'))?;

@@ -29,10 +29,16 @@ pub struct Facts {
 
 /// At least one certificate.
 pub fn read_chain(pem: &str) -> Result<Vec<Facts>> {
-    let read = |block: Pem| block.parse_x509().ok().map(Facts::from);
-    let chain: Option<Vec<_>> =
-        Pem::iter_from_buffer(pem.as_bytes()).map(|block| block.ok().and_then(read)).collect();
+    let read = |block: &Pem| block.parse_x509().ok().map(Facts::from);
+    let chain: Option<Vec<_>> = read_blocks(pem)?.iter().map(read).collect();
     chain.filter(|chain| !chain.is_empty()).context("its certificate cannot be read")
+}
+
+/// A byte-order mark is refused and not skipped, since pods get the text as it is.
+pub fn read_blocks(pem: &str) -> Result<Vec<Pem>> {
+    ensure!(!pem.starts_with('\u{feff}'), "it has a byte-order mark, which Go's TLS cannot read");
+    let blocks: Result<_, _> = Pem::iter_from_buffer(pem.as_bytes()).collect();
+    blocks.ok().context("its PEM is damaged")
 }
 
 impl From<X509Certificate<'_>> for Facts {

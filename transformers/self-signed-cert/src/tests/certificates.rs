@@ -1,6 +1,6 @@
 use std::time::SystemTime;
 
-use kfx_sdk::{Level, decode_base64};
+use kfx_sdk::{Level, decode_base64, encode_base64};
 use x509_parser::pem::parse_x509_pem;
 
 use super::*;
@@ -81,6 +81,47 @@ fn a_ca_at_its_end_is_replaced_with_a_warning() {
 }
 
 #[test]
+fn a_ca_of_the_users_own_is_never_replaced() {
+    let own = dex().run().object("Secret", "dex-tls-ca").clone();
+    let error = dex().values([own]).at(SystemTime::now() + DAY * 3640).error();
+    assert!(error.starts_with("the CA in Secret/auth/dex-tls-ca has expired"), "{error}");
+}
+
+#[test]
+fn a_key_is_read_as_openssl_or_windows_saves_it_or_the_cause_is_named() {
+    let own = dex().run().object("Secret", "dex-tls-ca").clone();
+    let key = decode_base64(own["data"]["tls.key"].as_str().unwrap()).unwrap();
+    let key = String::from_utf8(key).unwrap();
+    let with_key = |key: String| {
+        let mut own = own.clone();
+        own["data"]["tls.key"] = encode_base64(key).into();
+        dex().values([own])
+    };
+    let curve = "-----BEGIN EC PARAMETERS-----\nBggqhkjOPQMBBw==\n-----END EC PARAMETERS-----\n";
+    for saved in [format!("{curve}{key}"), key.replace('\n', "\r\n") + "\r\n"] {
+        assert_eq!(data(&with_key(saved).run(), "dex-tls")["ca.crt"], own["data"]["tls.crt"]);
+    }
+    assert!(with_key(format!("\u{feff}{key}")).error().contains("byte-order mark"));
+}
+
+#[test]
+fn a_wildcard_of_the_users_own_covers_one_label() {
+    let serving = |name: &str| dex().settings(&format!("{{wire: none, dnsNames: ['{name}']}}"));
+    let own = serving("*.corp.example").run().object("Secret", "dex-tls").clone();
+    let is_kept =
+        |name| *serving(name).values([own.clone()]).run().object("Secret", "dex-tls") == own;
+    assert!(is_kept("ml.corp.example"));
+    assert!(!is_kept("corp.example") && !is_kept("a.ml.corp.example"));
+}
+
+#[test]
+fn a_lifetime_that_apple_refuses_gets_a_warning() {
+    let warnings = |days| dex().settings(&format!("days: {days}")).run().warnings();
+    assert_eq!(warnings(824), [""; 0]);
+    assert!(warnings(825)[0].contains("Apple"));
+}
+
+#[test]
 fn a_run_that_stored_only_one_secret_is_finished_by_the_next() {
     let (old, new) = (dex().run(), dex().run());
     let cluster = [old.object("Secret", "dex-tls"), new.object("Secret", "dex-tls-ca")];
@@ -100,7 +141,7 @@ fn a_damaged_ca_stops_the_run() {
 fn with_no_cluster_it_warns_unless_the_list_has_a_valid_secret() {
     let offline = Test::new(TRANSFORMER).objects(DEX);
     let first = offline.run();
-    assert!(first.warnings()[0].contains("is new on every run"));
+    assert!(first.warnings()[0].contains("is new each time"));
 
     let own = first.object("Secret", "dex-tls");
     let kept = offline.values([own.clone()]).run();
@@ -144,6 +185,7 @@ fn bad_settings_are_refused() {
         ("{days: 7, renewBefore: 7}", "`renewBefore` must be less than `days`"),
         ("renewBefore: soon", "cannot read `renewBefore`"),
         ("secret: Dex", "`secret` is not a name"),
+        ("secret: dex-", "`secret` is not a name"),
         ("{wire: none, namespace: other}", "the certificate would have no names"),
     ] {
         let error = dex().settings(settings).error();

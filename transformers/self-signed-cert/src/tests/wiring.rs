@@ -214,3 +214,49 @@ fn an_init_container_that_keeps_the_old_url_is_warned_of() {
     let warnings = dex().objects(waiter).run().warnings();
     assert!(warnings.iter().any(|w| w.contains("wait still has Dex's old URL")), "{warnings:?}");
 }
+
+#[test]
+fn a_service_on_port_80_is_still_dialled_there() {
+    let on_80 = |text: &str| text.replace("local:5556", "local").replace("auth:5556", "auth");
+    let outcome = Test::new(TRANSFORMER)
+        .objects(&on_80(DEX).replace("port: 5556", "port: 80"))
+        .objects(&on_80(OAUTH2_PROXY))
+        .run_twice();
+    let config = text(&outcome, "login", "proxy.cfg");
+    for url in ["https://dex.auth.svc.cluster.local:80/dex", "https://dex.auth:80/dex/token"] {
+        assert!(config.contains(&format!("\"{url}\"")), "{config}");
+    }
+}
+
+#[test]
+fn oauth2_proxy_loses_the_flag_that_skips_verification() {
+    for field in ["command", "args"] {
+        let flags = format!("{field}: [a, --ssl-insecure-skip-verify=true]\n          env:");
+        let outcome = dex().objects(&OAUTH2_PROXY.replace("env:", &flags)).run_twice();
+        assert_eq!(container(&outcome, "login")[field], yaml("[a]"));
+    }
+}
+
+#[test]
+fn on_any_installation_twice_is_once_and_no_client_is_left_on_http() {
+    for seed in 0..40 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let port = rng.choice(["5556", "80"]).unwrap();
+        let proxy = rng.choice(["router]", "router, --discoveryAddress]"]).unwrap();
+        let mut parts = vec![DEX, OAUTH2_PROXY];
+        parts.extend(MESH.split("---\n").filter(|_| rng.u8(..5) > 0));
+        rng.shuffle(&mut parts);
+        let manifests = (parts.join("---\n").replace("router]", proxy))
+            .replace(":5556/", &format!(":{port}/").replace(":80", ""))
+            .replace("port: 5556", &format!("port: {port}"));
+        let issuers =
+            ["", PUBLIC, "issuer: https://10.0.0.1:8443", "issuer: https://ml.example/a/dex/"];
+        let test =
+            Test::new(TRANSFORMER).objects(&manifests).settings(rng.choice(issuers).unwrap());
+        let outcome = if rng.bool() { test.live("") } else { test }.run_twice();
+        let config = text(&outcome, "login", "proxy.cfg");
+        for key in ["oidc_issuer_url", "login_url", "redeem_url"] {
+            assert!(config.contains(&format!("{key} = \"https://")), "seed {seed}: {config}");
+        }
+    }
+}
