@@ -3,6 +3,7 @@
 mod api_server;
 mod architecture;
 mod authoring;
+mod built_ins;
 mod certificates;
 mod cluster_faults;
 mod config;
