@@ -131,11 +131,12 @@ impl<'a> Run<'a> {
     }
 
     fn kustomization(&self, address: &Address) -> Result<Vec<Object>> {
+        if address.repo.is_none() && is_local_repository(&address.path) {
+            let allowed = address.config.require_trust("read a repository on this machine");
+            allowed.map_err(|fault| fault.at(address.path.origin))?;
+            return self.builder.build_remote(&address.path);
+        }
         if address.repo.is_none() && is_repository(&address.path) {
-            if address.path.starts_with("git::file:") {
-                let allowed = address.config.require_trust("read a repository on this machine");
-                allowed.map_err(|fault| fault.at(address.path.origin))?;
-            }
             return self.builder.build_remote(&address.path);
         }
         let Found { location, fence } = address.find(self.loaded)?;
@@ -162,6 +163,14 @@ fn is_repository(path: &str) -> bool {
     ["https://", "http://", "ssh://", "git::", "git@", "github.com/"]
         .iter()
         .any(|start| path.starts_with(start))
+}
+
+/// A `file://` URL with no mark of a repository is a folder, read as it is now.
+fn is_local_repository(path: &str) -> bool {
+    path.starts_with("git::file:")
+        || path
+            .strip_prefix("file://")
+            .is_some_and(|rest| rest.contains("//") || rest.contains('?'))
 }
 
 fn view(config: &Location, fence: Option<&Path>) -> View {

@@ -51,7 +51,7 @@ impl Address {
             Some(name) => {
                 let repo = self.repos.open(name, &loaded.fetcher)?;
                 let is_fenced = repo.fetched || !self.config.is_trusted();
-                (repo.root.join(&*self.path), is_fenced.then_some(repo.root))
+                (repo.root.join(self.path.trim_start_matches('/')), is_fenced.then_some(repo.root))
             }
             None => {
                 match self.config.resolve(&self.path).map_err(|fault| fault.at(self.path.origin))? {

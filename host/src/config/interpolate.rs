@@ -83,17 +83,25 @@ impl Filler<'_> {
 
 /// One line of YAML in which numbers and booleans keep their spelling, for kustomize to type.
 fn as_written(node: &Node) -> String {
-    let entry = |(key, value): (&Text, &Node)| {
-        format!("{}: {}", Node::from(key.clone()).to_json(), as_written(value))
-    };
+    let entry = |(key, value): (&Text, &Node)| format!("{}: {}", quoted(key), as_written(value));
     match &node.value {
         Value::Map(map) => format!("{{{}}}", Vec::from_iter(map.iter().map(entry)).join(", ")),
         Value::List(list) => {
             format!("[{}]", Vec::from_iter(list.iter().map(as_written)).join(", "))
         }
-        Value::Scalar(scalar) if scalar.is_string() || node.is_null() => node.to_json(),
+        Value::Scalar(_) if node.is_null() => "null".to_owned(),
+        Value::Scalar(scalar) if scalar.is_string() => quoted(&scalar.text),
         Value::Scalar(scalar) => scalar.text.to_string(),
     }
+}
+
+/// Not as JSON, which leaves bare some characters that YAML refuses or takes for a line break.
+fn quoted(text: &str) -> String {
+    let escape = |c: char| match c {
+        ' '..='~' if c != '"' && c != '\\' => c.to_string(),
+        _ => format!("\\U{:08x}", u32::from(c)),
+    };
+    format!("\"{}\"", String::from_iter(text.chars().map(escape)))
 }
 
 #[derive(Debug)]

@@ -27,7 +27,9 @@ impl Guest {
         match &module.value {
             Module::BuiltIn(name) => compile(built_in::find(name).map_err(|e| e.at(origin))?),
             Module::File(path) => compile(&Self::read(path, origin)?),
-            Module::Remote(reference) => compile(&fetcher.module(reference)?),
+            Module::Remote(reference) => {
+                compile(&fetcher.module(reference).map_err(|e| e.at(origin))?)
+            }
         }
     }
 

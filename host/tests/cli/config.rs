@@ -137,7 +137,7 @@ fn two_sources_may_repeat_an_object_only_if_it_is_equal() {
 
 #[test]
 fn prod_takes_in_a_base_and_replaces_its_repo() {
-    let base = "  repos: [{name: app, uri: ../stock}]\n  sources: [{manifests: ., repo: app, name: app}]\n";
+    let base = "  repos: [{name: app, uri: ../stock}]\n  sources: [{manifests: /, repo: app, name: app}]\n";
     let prod = "  repos: [{name: app, uri: ours}]
   sources: [{pipeline: base/config.yaml}, {manifests: one.yaml}]
   patches: [{target: {name: '.*-map'}, patch: '[{\"op\": \"add\", \"path\": \"/data/env\", \"value\": \"prod\"}]'}]\n";
@@ -188,7 +188,7 @@ fn flags_that_name_nothing_are_refused() {
 
 #[test]
 fn what_is_filled_in_stays_text() {
-    let hostile = "\"x\"\nextra: 'y' ${env:HOME} # \"";
+    let hostile = "\"x\"\nextra: 'y' ${env:HOME} \\ \u{7f}\u{85}\u{2028}é😀 # \"";
     let spec = "  sources: [{manifests: one.yaml}]
   configMapGenerator:
   - name: made

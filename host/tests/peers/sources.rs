@@ -65,6 +65,18 @@ fn a_ref_is_a_branch_a_tag_or_a_commit() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_source_takes_its_ref_from_a_repository_on_this_machine() {
+    let origin = Origin::new();
+    let first = origin.commit("one");
+    origin.commit("two");
+    let spec = format!("{{sources: [{{kustomize: '{}//app?ref={first}'}}]}}", origin.1);
+    let config = format!("{{apiVersion: kfx/v1, kind: Pipeline, spec: {spec}}}");
+    let objects = Project::new().file("config.yaml", config).build(["config.yaml"]);
+    assert_eq!(objects[0]["metadata"]["name"], "one");
+}
+
+#[test]
+#[ignore = "needs git"]
 fn a_branch_moves_until_it_is_locked() {
     let origin = Origin::new();
     let project = Project::of_repo(&format!("git::{}?ref=main", origin.1));
