@@ -79,4 +79,14 @@ fn a_list_past_its_limit_is_refused() {
         refusal("v1", &spec(KFDEF_ENTRIES + 1)),
         "k.yaml:1005: this is a list of more than 1000 applications"
     );
+    let repos = Vec::from_iter((0..=KFDEF_ENTRIES).map(|n| format!("{{name: r{n}, uri: a}}")));
+    assert_eq!(
+        refusal("v1", &format!("spec: {{applications: [], repos: [{}]}}", repos.join(", "))),
+        "k.yaml:3: this is a list of more than 1000 repos"
+    );
+    let overlays = format!("{{name: r}}, overlays: [{}]", "a, ".repeat(OVERLAYS + 1));
+    assert_eq!(
+        refusal("v1", &spec(1).replace("{name: r}", &overlays)),
+        "k.yaml:5: this is a list of more than 100 overlays"
+    );
 }
