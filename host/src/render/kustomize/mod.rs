@@ -8,6 +8,7 @@ mod accumulator;
 mod builder;
 mod finish;
 mod generate;
+mod go;
 pub mod kustomization;
 mod load;
 mod model;

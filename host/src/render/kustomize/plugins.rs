@@ -3,28 +3,26 @@
 //! Only kustomize's built-in plugins run, since any other is a program. They use their own
 //! `fieldSpecs` and never the defaults.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::generate::{self, Kind, hash, helm};
+use super::generate::{self, Kind, hash, helm, iam};
 use super::kustomization::{
     AS_GO_LENIENT, Entry, FieldSpec, Generator, GeneratorOptions, Image, Pairs, Patch, Replacement,
     Replicas,
 };
-use super::load::clean;
-use super::model::{Resources, Tracked, Type, rewrite};
+use super::model::{Resources, Tracked};
 use super::patch;
 use super::provenance::Provenance;
 use super::site::{Site, note_transformation};
-use super::specs::{Spec, Specs};
+use super::specs::Specs;
 use super::transform::fields::{self, Affix};
-use super::transform::{images, namespace, replacements};
+use super::transform::{images, namespace, replacements, value};
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Cause, Decoding, Located, Map, Node, Object, Target, decode};
+use crate::resource::{Cause, Decoding, Located, Object, decode};
 
 const GENERATORS: [&str; 4] =
     ["ConfigMapGenerator", "HelmChartInflationGenerator", "IAMPolicyGenerator", "SecretGenerator"];
@@ -61,32 +59,6 @@ struct Settings {
     paths: Vec<Entry>,
     patches: Entry,
     json_op: Located<String>,
-    value: Located<String>,
-    targets: Vec<Located<ValueTarget>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ValueTarget {
-    selector: Target,
-    field_path: String,
-    file_path_position: usize,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct IamPolicy {
-    cloud: String,
-    kubernetes_service: Account,
-    service_account: Account,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Account {
-    name: String,
-    namespace: String,
-    project_id: String,
 }
 
 fn settings<T: DeserializeOwned>(config: &Object) -> Result<T, Diagnostic> {
@@ -123,45 +95,21 @@ pub fn generate(site: Site<'_>, config: &Tracked, resources: &mut Resources) -> 
             return helm::run(site, &settings(config)?, &settings(config)?, source, resources);
         }
         _ => {
-            let mut account = Tracked::new(service_account(config)?, 0, site.api);
+            let cause = Cause::new(config.kind(), config.origin());
+            let mut account =
+                Tracked::new(iam::service_account(settings(config)?, &cause)?, 0, site.api);
             account.source = source;
             return Ok(resources.push(account, config.origin())?);
         }
     };
     let mut generator: Located<Generator> = settings(config)?;
-    let Generator { name, namespace, .. } = &mut generator.value;
-    for (given, default) in
-        [(name, config.name()), (namespace, config.namespace().unwrap_or_default())]
-    {
-        if given.is_empty() {
-            default.clone_into(given);
-        }
+    if generator.name.is_empty() {
+        generator.value.name = config.name().to_owned();
+    }
+    if generator.namespace.is_empty() {
+        generator.value.namespace = config.namespace().unwrap_or_default().to_owned();
     }
     generate::run(site, kind, &generator, &GeneratorOptions::default(), source, resources)
-}
-
-fn service_account(config: &Object) -> Result<Object, Diagnostic> {
-    let IamPolicy { cloud, kubernetes_service: account, service_account: google } =
-        settings(config)?;
-    if cloud != "gke" {
-        return Err(
-            Diagnostic::new("IAMPolicyGenerator knows only `cloud: gke`").at(config.origin())
-        );
-    }
-    let string = |text: &str| Node::from(text).at(config.origin());
-    let email = string(&format!("{}@{}.iam.gserviceaccount.com", google.name, google.project_id));
-    let annotations = rewrite::with(&Node::NULL, "iam.gke.io/gcp-service-account", email);
-    let mut metadata =
-        Map::from_iter([("name", string(&account.name)), ("annotations", annotations)]);
-    if !account.namespace.is_empty() {
-        metadata.insert("namespace", string(&account.namespace));
-    }
-    let body = Map::from_iter([
-        ("apiVersion", string("v1")),
-        ("kind", string("ServiceAccount")),
-        ("metadata", metadata.into()),
-    ]);
-    Object::new(Node::from(body).at(config.origin()), &Cause::new(config.kind(), config.origin()))
 }
 
 pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) -> Result<()> {
@@ -181,7 +129,7 @@ pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) ->
             fields::set_replicas(&given.replica, specs, dialect, resources)?
         }
         "ReplacementTransformer" => replacements::apply(site, &given.replacements, resources)?,
-        "ValueAddTransformer" => add_value(site, &given, &cause, resources)?,
+        "ValueAddTransformer" => value::add(site, settings(config)?, &cause, resources)?,
         "PatchTransformer" => patch::apply(site, &settings(config)?, resources)?,
         "PatchJson6902Transformer" => {
             let mut entry: Located<Patch> = settings(config)?;
@@ -227,46 +175,4 @@ pub fn validate(site: Site<'_>, config: &Tracked, resources: &Resources) -> Resu
         .at(config.object().origin())
         .hint("list it under `transformers`")
         .into())
-}
-
-/// Sets a value, by default the folder's name, or inserts it into a file path.
-fn add_value(
-    site: Site<'_>,
-    given: &Settings,
-    cause: &Cause,
-    resources: &mut Resources,
-) -> Result<()> {
-    let folder = || site.folder.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let value = Located {
-        value: if given.value.is_empty() { folder() } else { given.value.value.clone() },
-        origin: cause.origin,
-    };
-    let no_specs = Specs::default();
-    let into_namespace =
-        namespace::Move::new(&value, namespace::Settings::default(), &no_specs, site.dialect());
-    for target in &given.targets {
-        let specs = Specs::from_iter([Spec::new(Type::default(), &target.field_path, true)]);
-        let insert = |old: &Node| {
-            let text = match (fields::text_of(old)?, target.file_path_position) {
-                ("", _) | (_, 0) => value.value.clone(),
-                (path, position) => {
-                    let mut parts: Vec<&str> = path.split('/').collect();
-                    parts.insert(
-                        parts.len().min(position - usize::from(!path.starts_with('/'))),
-                        &value,
-                    );
-                    clean(Path::new(&parts.join("/"))).display().to_string()
-                }
-            };
-            Ok(Some(rewrite::string_over(Some(old), &text, cause.origin)))
-        };
-        let selector = Located { value: target.selector.clone(), origin: target.origin };
-        for position in patch::select(&selector, resources, site.dialect())? {
-            resources.edit(position, |tracked| match target.field_path.as_str() {
-                "metadata/namespace" => into_namespace.apply(tracked),
-                _ => fields::set_all(tracked, &specs, cause, site.dialect(), insert),
-            })?;
-        }
-    }
-    Ok(())
 }

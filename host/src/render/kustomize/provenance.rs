@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::load::{Remote, clean};
+use super::go::clean;
+use super::load::Remote;
 use crate::resource::{Node, Object, yaml};
 
 /// The way from the top kustomization to a folder or file, as the entries spell it.

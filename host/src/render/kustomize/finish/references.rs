@@ -191,7 +191,8 @@ impl<'a> Search<'a> {
                 reach.is_none_or(|reach| reach.iter().any(|seen| now_in.contains(seen)))
             });
             let by_original = any_started_there || self.dialect == Dialect::V3;
-            candidates.retain(|candidate| if by_original { candidate.original_id() } else { candidate.id() }.namespace == namespace);
+            let id_of = if by_original { Tracked::original_id } else { Tracked::id };
+            candidates.retain(|candidate| id_of(candidate).namespace == namespace);
         }
         match self.dialect {
             Dialect::V3 => self.choose_as_3(candidates),

@@ -14,9 +14,7 @@ use crate::render::kustomize::model::{Budget, Id, Resources, Tracked, Type};
 use crate::render::kustomize::schema::Api;
 use crate::render::kustomize::specs::Specs;
 use crate::render::kustomize::transform::FieldPath;
-use crate::resource::{
-    Cause, Located, Node, Scalar, ScalarKind, Value, history, split_api_version,
-};
+use crate::resource::{Cause, Located, Node, Scalar, ScalarKind, history, split_api_version};
 
 /// Marks the object that `var` names, so that it can be found after any renaming.
 pub fn bind(var: &Located<Var>, resources: &mut Resources, api: &Api) -> Result<()> {
@@ -30,9 +28,7 @@ pub fn bind(var: &Located<Var>, resources: &mut Resources, api: &Api) -> Result<
         Dialect::V3 => is_wanted(tracked.original_id()),
         Dialect::V5 => tracked.ids().any(is_wanted),
     });
-    if let [first, second, ..] =
-        positions.iter().filter_map(|&position| resources.get(position)).collect::<Vec<_>>()[..]
-    {
+    if let [first, second, ..] = resources.at(&positions)[..] {
         return Err(Diagnostic::new(format!(
             "the var `{}` could be in {first} or {second}",
             var.name
@@ -137,14 +133,13 @@ impl Values<'_> {
 
     /// `used` is given the line of the first var that is.
     fn field(&self, field: &Node, used: &mut Option<Origin>) -> Rewritten {
-        let is_list = matches!(field.value, Value::List(_));
         if let Some(item) =
             field.items().iter().find(|item| !item.as_scalar().is_some_and(Scalar::is_string))
         {
             return Err(rewrite::expected("a string", item)
                 .hint("where vars may stand, a list holds only strings: put this in quotes"));
         }
-        if is_list || field.as_map().is_some() {
+        if field.as_scalar().is_none() {
             rewrite::children(field, |child| self.string(child, used))
         } else {
             self.string(field, used)

@@ -4,6 +4,7 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use crate::render::kustomize::Dialect;
+use crate::render::kustomize::go::escape_json;
 use crate::render::kustomize::model::{Resources, Tracked, rewrite};
 use crate::resource::{Cause, Map, Node, Object};
 
@@ -22,7 +23,7 @@ fn add_suffix(tracked: &mut Tracked, dialect: Dialect) -> Result<()> {
 }
 
 fn suffix(object: &Object, dialect: Dialect) -> String {
-    let digest = Sha256::digest(as_go_escapes(&hashed_part(object, dialect).to_json(), dialect));
+    let digest = Sha256::digest(escape_json(&hashed_part(object, dialect).to_json(), dialect));
     // kustomize swaps out whatever could spell a word.
     let swap = |digit| match digit {
         '0' => 'g',
@@ -57,24 +58,6 @@ fn hashed_part(object: &Object, dialect: Dialect) -> Node {
         part.insert(key, value);
     }
     part.into()
-}
-
-/// Go escapes what is unsafe in HTML, and used not to know `\b` and `\f`.
-fn as_go_escapes(json: &str, dialect: Dialect) -> String {
-    let mut escaped = String::with_capacity(json.len());
-    let mut follows_backslash = false;
-    for c in json.chars() {
-        match c {
-            'b' if follows_backslash && dialect == Dialect::V3 => escaped.push_str("u0008"),
-            'f' if follows_backslash && dialect == Dialect::V3 => escaped.push_str("u000c"),
-            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
-                escaped.push_str(&format!("\\u{:04x}", u32::from(c)))
-            }
-            _ => escaped.push(c),
-        }
-        follows_backslash = c == '\\' && !follows_backslash;
-    }
-    escaped
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ mod data;
 mod env_file;
 pub mod hash;
 pub mod helm;
+pub mod iam;
 
 use std::sync::Arc;
 

@@ -3,11 +3,12 @@
 //! Every path that leaves here is real: absolute, with no `..` and no symbolic link. So "inside"
 //! is a question about text.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::Loader;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::render::kustomize::LoadRestrictor;
+use crate::render::kustomize::go::clean;
 use crate::render::kustomize::view::real;
 
 /// Where a kustomization's paths start.
@@ -52,8 +53,10 @@ impl Loader<'_> {
         } else {
             vec![folder.path.clone()]
         };
-        let places = starts.iter().flat_map(|start| self.view.places(&clean(&start.join(entry))));
-        let Some(place) = places.into_iter().find(|place| place.exists()) else {
+        let mut places =
+            starts.iter().flat_map(|start| self.view.places(&clean(&start.join(entry))));
+        let Some((found, place)) = places.find_map(|place| Some((place.metadata().ok()?, place)))
+        else {
             let path = clean(&folder.path.join(entry));
             // Whether a forbidden file exists is not for a fetched file to learn.
             self.check_confinement(folder, origin, &path, &path)?;
@@ -62,7 +65,7 @@ impl Loader<'_> {
         };
         let path = resolve_links(&place, &folder.path);
         self.check_confinement(folder, origin, &place, &path)?;
-        if !path.is_dir() {
+        if !found.is_dir() {
             self.check_restriction(folder, &path)?;
             return Ok(Found::File(path));
         }
@@ -144,19 +147,6 @@ impl Loader<'_> {
             None => fault.hint("move the file, or pass `--load-restrictor LoadRestrictionsNone`"),
         })
     }
-}
-
-/// `path` without `.` and `..`, going by its text alone, as Go does.
-pub fn clean(path: &Path) -> PathBuf {
-    let mut cleaned = PathBuf::new();
-    for component in path.components() {
-        match (component, cleaned.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(cleaned.pop()),
-            _ => cleaned.push(component),
-        }
-    }
-    cleaned
 }
 
 /// Asks the file system only about the part of `path` that it does not share with `known`, a real

@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 pub use cache::{Cache, Content, Parsed};
-pub use folder::{Folder, Found, clean};
+pub use folder::{Folder, Found};
 pub use remote::Remote;
 use url::Url;
 
+use super::go::clean;
 use super::view::real;
 use super::{Kustomization, Options, View};
 use crate::diagnostic::{Diagnostic, Origin, display_path};

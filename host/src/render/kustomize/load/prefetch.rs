@@ -1,7 +1,8 @@
 //! Parses a tree's files on every core, ahead of the build that needs them.
 //!
-//! The build itself goes through the tree in order on one thread, so its output, warnings and
-//! errors never depend on timing. Whatever fails here is left for it to report.
+//! The build itself goes through the tree in order on one thread, so its output and errors
+//! never depend on timing. Whatever fails here is left for it to report. Only the parser's own
+//! warnings, such as of a repeated key, come in any order.
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};

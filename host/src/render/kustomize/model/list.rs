@@ -106,6 +106,10 @@ impl Resources {
         self.slots[position].as_ref()
     }
 
+    pub fn at(&self, positions: &[usize]) -> Vec<&Tracked> {
+        positions.iter().filter_map(|&position| self.get(position)).collect()
+    }
+
     /// Changes one object, if it is still there.
     pub fn edit(
         &mut self,
@@ -191,6 +195,11 @@ impl Resources {
                     .hint("use the name that the object has after its prefix or suffix"))
             }
         }
+    }
+
+    /// The one object that a patch for `id` is for.
+    pub fn find_to_patch(&self, id: &Id, dialect: Dialect) -> Result<usize, Diagnostic> {
+        self.find_id(id, dialect)?.ok_or_else(|| self.missing(id, "patch"))
     }
 
     /// Says that nothing has `id`, and what comes closest.

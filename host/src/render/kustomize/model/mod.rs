@@ -3,6 +3,7 @@
 mod budget;
 mod id;
 mod list;
+pub mod order;
 pub mod rewrite;
 mod tracked;
 

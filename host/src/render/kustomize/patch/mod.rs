@@ -185,10 +185,8 @@ fn merge_into_namesake(
     resources: &mut Resources,
 ) -> Result<()> {
     let (id, cause) = (Id::of(patch, site.api), field.cause(patch.origin()));
-    let found = resources
-        .find_id(&id, site.dialect())
-        .and_then(|found| found.ok_or_else(|| resources.missing(&id, "patch")));
-    let position = found.map_err(|fault| fault.at(cause.origin))?;
+    let position =
+        resources.find_to_patch(&id, site.dialect()).map_err(|fault| fault.at(cause.origin))?;
     let patch = match field {
         Field::StrategicMerge => &with_string_metadata(patch, site.dialect())?,
         _ => patch.body(),

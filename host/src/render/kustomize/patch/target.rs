@@ -59,8 +59,5 @@ pub fn exactly(
         &target.name,
         api,
     );
-    let found = resources
-        .find_id(&id, api.dialect)
-        .and_then(|found| found.ok_or_else(|| resources.missing(&id, "patch")));
-    found.map_err(|fault| fault.at(target.origin))
+    resources.find_to_patch(&id, api.dialect).map_err(|fault| fault.at(target.origin))
 }

@@ -15,9 +15,8 @@ use serde::Deserialize;
 pub use walk::{Spec, split};
 
 use super::Dialect;
-use super::finish::order;
 use super::kustomization::{AS_GO, AS_GO_LENIENT, FieldSpec};
-use super::model::Type;
+use super::model::{Type, order};
 use crate::diagnostic::Diagnostic;
 use crate::limits::FIELD_SPECS;
 use crate::resource::{Node, decode};

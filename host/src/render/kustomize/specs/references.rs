@@ -3,7 +3,7 @@
 use super::References;
 use super::table::{Table, WORKLOADS, parse_type};
 use crate::render::kustomize::Dialect::{self, V5};
-use crate::render::kustomize::finish::order;
+use crate::render::kustomize::model::order;
 
 const POD_OWNERS: &str = "/v1/Pod Deployment ReplicaSet DaemonSet StatefulSet Job CronJob";
 const ROLE_BINDING: &str = "rbac.authorization.k8s.io//RoleBinding";

@@ -7,6 +7,7 @@ pub mod images;
 pub mod namespace;
 mod picker;
 pub mod replacements;
+pub mod value;
 
 use anyhow::Result;
 pub use field_path::FieldPath;
@@ -99,12 +100,13 @@ pub fn run_fields(
             fields::set_replicas(entry, &specs.replicas, dialect, all)
         })?;
     }
-    // One pass serves all the entries.
     let images: Vec<_> = kustomization.images.iter().chain(&kustomization.image_tags).collect();
-    for index in 0..images.len() {
-        step("ImageTagTransformer", &|all| {
-            if index == 0 { images::set(&images, &specs.images, dialect, all) } else { Ok(()) }
-        })?;
+    if !images.is_empty() {
+        step("ImageTagTransformer", &|all| images::set(&images, &specs.images, dialect, all))?;
+    }
+    // That one pass served all the entries, but kustomize tells of a transformer for each.
+    for _ in 1..images.len() {
+        step("ImageTagTransformer", &|_| Ok(()))?;
     }
     if !kustomization.replacements.is_empty() {
         step("ReplacementTransformer", &|all| {

@@ -79,11 +79,7 @@ fn read_source(source: &ReplacementSource, resources: &Resources) -> Result<Node
     };
     let name = Some(source.name.as_str()).filter(|name| !name.is_empty());
     let positions = resources.find(name, |tracked| tracked.ids().any(is_meant));
-    let object = match positions
-        .iter()
-        .filter_map(|&position| resources.get(position))
-        .collect::<Vec<_>>()[..]
-    {
+    let object = match resources.at(&positions)[..] {
         [only] => only,
         [] => {
             let names = resources

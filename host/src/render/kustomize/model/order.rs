@@ -1,9 +1,9 @@
 //! The order in which kustomize prints objects: by kind, and then by the bytes of their IDs.
 
+use super::{Tracked, Type};
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::kustomization::{Order, SortOptions};
-use crate::render::kustomize::model::{Tracked, Type};
 use crate::resource::Located;
 
 /// The kinds that go before all others, and those that go after.
