@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::kustomize::kustomization::FILE_NAMES;
 use crate::config::{self, is_inside};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
@@ -69,7 +70,7 @@ fn list(
     names.sort();
     for name in names {
         let (child, name) = (path.join(&name), name.to_string_lossy().to_lowercase());
-        if matches!(name.as_str(), "kustomization.yaml" | "kustomization.yml" | "kustomization") {
+        if FILE_NAMES.iter().any(|known| known.eq_ignore_ascii_case(&name)) && child.is_file() {
             return Err(Diagnostic::new(format!("{} has a kustomization", display_path(path)))
                 .hint("list it under `kustomize`, not `manifests`"));
         }

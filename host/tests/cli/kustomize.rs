@@ -382,3 +382,44 @@ fn a_value_added_to_a_path_leaves_the_path_clean() {
         .file("add.yaml", plugin);
     assert_eq!(project.build(["."])[0]["p"], "v/apps/base");
 }
+
+#[test]
+fn a_generator_merges_over_a_null_as_over_an_empty_string() {
+    let project = Project::new()
+        .file("in.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: null}}")
+        .file(
+            "kustomization.yaml",
+            "resources: [in.yaml]\nconfigMapGenerator: [{name: a, behavior: merge}]",
+        );
+    assert_eq!(project.build(["."])[0]["data"], json!({"k": ""}));
+}
+
+#[test]
+fn values_survive_every_kind_of_edit() {
+    let values = json!([9_007_199_254_740_993_u64, u64::MAX, 1.5, "on", "0644", "1e3", "a\n b\n"]);
+    let fields = format!(
+        "patches:
+- {{target: {{kind: Service}}, patch: '{{kind: Service, metadata: {{name: web}}, merged: {values}}}'}}
+- {{target: {{kind: Service}}, patch: '[{{op: copy, from: /merged, path: /copied}}]'}}
+replacements:
+- source: {{kind: Service, fieldPath: copied}}
+  targets: [{{select: {{kind: Service}}, fieldPaths: [replaced], options: {{create: true}}}}]"
+    );
+    assert_eq!(of_kind(&overlay(&fields).build(["."]), "Service")["replaced"], values);
+}
+
+#[test]
+fn any_local_config_value_but_false_drops_the_object() {
+    let marked = |(number, value)| {
+        let annotations = format!("{{config.kubernetes.io/local-config: {value}}}");
+        format!(
+            "--- {{apiVersion: v1, kind: Pod, metadata: {{name: p{number}, annotations: {annotations}}}}}\n"
+        )
+    };
+    let pods: String = ["'false'", "'true'", "null"].into_iter().enumerate().map(marked).collect();
+    let project =
+        Project::new().file("pods.yaml", pods).file("kustomization.yaml", "resources: [pods.yaml]");
+    let names: Vec<_> =
+        project.build(["."]).iter().map(|pod| pod["metadata"]["name"].clone()).collect();
+    assert_eq!(names, ["p0"]);
+}

@@ -53,6 +53,11 @@ fn each_mistake_is_named_at_its_line() {
         ),
         ("bases: [gone]", "kustomization.yaml:2: gone does not exist"),
         ("bases: [./in.yaml]", "kustomization.yaml:2: ConfigMap/settings is in the build twice"),
+        ("bases:\n-", "kustomization.yaml:3: this entry names no file or folder"),
+        (
+            "patches: [{target: {}, patch: '[{op: add, path: \"\", value: 5}]'}]",
+            "kustomization.yaml:2: expected an object, not a number",
+        ),
         ("bases: [.]", "that is a cycle"),
         (
             "components: [in.yaml]",
@@ -90,6 +95,35 @@ fn each_mistake_is_named_at_its_line() {
         ),
     ] {
         assert_refused(&with_settings(fields), ".", words);
+    }
+}
+
+#[test]
+fn what_kustomize_misreads_in_silence_draws_a_warning() {
+    let operation = "- {op: add, path: /data/c, value: d}\n";
+    let replacement = "sourceValue: c\ntargets: [{select: {}, fieldPaths: [data.a]}]\n";
+    let second = "file:3: as in kustomize, only the first document here counts";
+    let (env, bad_key) =
+        ("secretGenerator: [{name: s, envs: [file]}]", "file:2: this is not a key that Kubernetes");
+    for (fields, text, words) in [
+        ("patches: [{path: file, target: {}}]", format!("{operation}---\n{operation}"), second),
+        ("configurations: [file]", "labels: []\n---\nimages: []".into(), second),
+        ("replacements: [{path: file}]", format!("{replacement}--- {{a: b}}"), second),
+        ("replacements: [{path: file}]", replacement.replace("Paths", "s"), "file:2: unknown key"),
+        (env, "a=b\nexport c=hunter2".into(), bad_key),
+        (env, "a=b\nc = hunter2".into(), bad_key),
+    ] {
+        let stderr = with_settings(fields).file("file", text).kfx(["build", "."]).success().stderr;
+        assert!(stderr.contains(words) && !stderr.contains("hunter2"), "{fields}: {stderr}");
+    }
+}
+
+#[test]
+fn a_git_lfs_pointer_is_not_taken_for_a_generators_file() {
+    for field in ["files", "envs"] {
+        let project = with_settings(&format!("configMapGenerator: [{{name: a, {field}: [big]}}]"))
+            .file("big", "version https://git-lfs.github.com/spec/v1\nsize 3\n");
+        assert_refused(&project, ".", "big: it is a Git LFS pointer");
     }
 }
 

@@ -18,8 +18,10 @@ pub type Data = BTreeMap<String, (Vec<u8>, Origin)>;
 pub fn read(site: Site<'_>, generator: &Generator) -> Result<Data> {
     let mut data = Data::new();
     let mut add = |key: &str, value: Vec<u8>, origin: Origin| {
-        if site.dialect() == Dialect::V3 {
-            check_key(key).map_err(|fault| fault.at(origin))?;
+        match check_key(key).map_err(|fault| fault.at(origin)) {
+            Ok(()) => {}
+            Err(fault) if site.dialect() == Dialect::V3 => return Err(fault),
+            Err(fault) => fault.warn(),
         }
         match data.insert(key.to_owned(), (value, origin)) {
             None => Ok(()),
@@ -91,8 +93,9 @@ fn check_key(key: &str) -> Result<(), Diagnostic> {
     if key.chars().all(is_allowed) && key.len() <= 253 && key != "." && !key.starts_with("..") {
         return Ok(());
     }
-    Err(Diagnostic::new("this is not a key that Kubernetes accepts")
-        .hint("use letters, digits, `-`, `_` and `.`, with no space before the `=`"))
+    Err(Diagnostic::new("this is not a key that Kubernetes accepts").hint(
+        "use letters, digits, `-`, `_` and `.`, with no `export` and no space before the `=`",
+    ))
 }
 
 #[cfg(test)]

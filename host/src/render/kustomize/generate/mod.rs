@@ -191,30 +191,28 @@ fn base64(bytes: &[u8], dialect: Dialect) -> Node {
 /// What takes the place of `old`: `new`, with the old name, and the old labels, annotations and,
 /// for a merge, data beneath its own.
 fn absorb(old: &Node, new: &Node, merges: bool, dialect: Dialect) -> Node {
-    let union = |path: &[&str]| -> Map {
-        let entries =
-            [old, new].into_iter().filter_map(|body| body.find(path)).flat_map(Node::entries);
-        entries
-            .map(|(key, value)| {
-                (key.clone(), rewrite::string_over(None, rewrite::source_text(value), value.origin))
-            })
-            .collect()
+    let union = |path: &[&str], text_of: fn(&Node) -> &str| -> Map {
+        let maps = [old, new].into_iter().filter_map(|body| body.find(path));
+        let string = |value| rewrite::string_over(None, text_of(value), value.origin);
+        maps.flat_map(Node::entries).map(|(key, value)| (key.clone(), string(value))).collect()
     };
+    let data = |key| union(&[key], |value| value.text().unwrap_or_default());
     let kept = ["name", "namespace"]
         .into_iter()
         .filter_map(|key| Some((key, old.find(&["metadata", key])?.clone())));
     let mut metadata: Map = kept.collect();
     for key in ["labels", "annotations"] {
-        insert_unless_empty(&mut metadata, key, union(&["metadata", key]), new.origin);
+        let pairs = union(&["metadata", key], rewrite::source_text);
+        insert_unless_empty(&mut metadata, key, pairs, new.origin);
     }
     let mut body = new.as_map().cloned().unwrap_or_default();
     body.insert("metadata", Node::from(metadata).at(new.origin));
     match dialect {
-        Dialect::V3 if merges => body.insert("data", Node::from(union(&["data"])).at(new.origin)),
+        Dialect::V3 if merges => body.insert("data", Node::from(data("data")).at(new.origin)),
         Dialect::V5 if merges => {
             for key in ["data", "binaryData"] {
                 body.remove(key);
-                insert_unless_empty(&mut body, key, union(&[key]), new.origin);
+                insert_unless_empty(&mut body, key, data(key), new.origin);
             }
         }
         _ => {}

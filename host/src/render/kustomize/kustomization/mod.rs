@@ -11,10 +11,9 @@ pub use entries::*;
 use serde::{Deserialize, Serialize};
 
 use super::Dialect;
-use super::load::Remote;
+use super::load::{Content, Parsed, Remote};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
-use crate::resource::yaml::{self, Rules};
 use crate::resource::{Decoding, Located, Node, Text, UnknownKeys, decode};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -104,13 +103,7 @@ impl Kustomization {
     }
 
     fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Self, Diagnostic> {
-        let documents = yaml::read(text, origin, Rules::KUSTOMIZATION)?;
-        if let Some(second) = documents.get(1) {
-            Diagnostic::new("only the first document of a kustomization counts")
-                .at(second.origin)
-                .warn();
-        }
-        let mut node = documents.into_iter().next().unwrap_or_default();
+        let mut node = Parsed::new(text, origin, Content::Settings, dialect)?.only().clone();
         match dialect {
             Dialect::V3 => adapt_to_3(&mut node)?,
             Dialect::V5 if is_empty(&node) => {

@@ -50,6 +50,17 @@ impl Parsed {
         static NULL: Node = Node::NULL;
         self.documents.first().unwrap_or(&NULL)
     }
+
+    /// The same, for a file of which kustomize reads no more.
+    pub fn only(&self) -> &Node {
+        if let Some(second) = self.documents.get(1) {
+            Diagnostic::new("as in kustomize, only the first document here counts")
+                .at(second.origin)
+                .hint("join the documents into one")
+                .warn();
+        }
+        self.first()
+    }
 }
 
 fn starts_as_list(text: &str) -> bool {

@@ -58,6 +58,9 @@ impl Loader<'_> {
     }
 
     pub fn resource(&self, folder: &Folder, entry: &str, origin: Origin) -> Result<Resource> {
+        if entry.is_empty() {
+            return Err(Diagnostic::new("this entry names no file or folder").at(origin).into());
+        }
         let remote = Remote::parse(entry);
         if let Some(url) =
             web_address(entry).filter(|_| remote.as_ref().is_none_or(|remote| !remote.is_certain))
@@ -129,13 +132,15 @@ impl Loader<'_> {
 
     /// A file's bytes, and the file.
     pub fn bytes(&self, folder: &Folder, entry: &str, origin: Origin) -> Result<(Vec<u8>, Origin)> {
-        match web_address(entry) {
-            Some(url) => Ok((self.fetcher.file(&url)?, origin_of(&url))),
+        let (bytes, file) = match web_address(entry) {
+            Some(url) => (self.fetcher.file(&url)?, origin_of(&url)),
             None => {
                 let file = self.file(folder, entry, origin)?;
-                Ok((files::read_bytes(&file, origin)?, Origin::file(&file)))
+                (files::read_bytes(&file, origin)?, Origin::file(&file))
             }
-        }
+        };
+        files::refuse_lfs_pointer(&bytes).map_err(|fault| fault.at(file))?;
+        Ok((bytes, file))
     }
 
     /// The lines of an env file, each with its origin.
@@ -156,12 +161,7 @@ impl Loader<'_> {
         Ok(lines.zip((1..).map(|number| file.at_line(number))).collect())
     }
 
-    pub fn file(
-        &self,
-        folder: &Folder,
-        entry: &str,
-        origin: Origin,
-    ) -> Result<PathBuf, Diagnostic> {
+    fn file(&self, folder: &Folder, entry: &str, origin: Origin) -> Result<PathBuf, Diagnostic> {
         match self.find(folder, entry, origin)? {
             Found::File(file) => Ok(file),
             Found::Folder(path) => {

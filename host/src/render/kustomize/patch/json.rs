@@ -87,6 +87,9 @@ impl Operation {
             return Err(Node::too_deep());
         }
         let Some((last, parents)) = path.0.split_last() else {
+            if value.as_map().is_none() {
+                return Err(rewrite::expected("an object", &value));
+            }
             *root = value;
             return Ok(());
         };

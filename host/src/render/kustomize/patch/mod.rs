@@ -68,7 +68,7 @@ pub fn apply_strategic_merges(
 pub fn apply(site: Site<'_>, entry: &Located<Patch>, resources: &mut Resources) -> Result<()> {
     let parsed = read(site, entry)?;
     if parsed.first().as_list().is_some() {
-        return apply_operations(site, entry, parsed.first(), Field::Patches, resources);
+        return apply_operations(site, entry, parsed.only(), Field::Patches, resources);
     }
     match (&objects_in(&parsed)?[..], &entry.target) {
         ([], _) => Ok(()),
@@ -119,7 +119,7 @@ pub fn apply_json_6902(
             .at(entry.origin)
             .into());
     }
-    apply_operations(site, entry, parsed.first(), Field::Json6902, resources)
+    apply_operations(site, entry, parsed.only(), Field::Json6902, resources)
 }
 
 fn read(site: Site<'_>, entry: &Located<Patch>) -> Result<Arc<Parsed>> {

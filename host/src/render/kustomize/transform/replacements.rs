@@ -7,7 +7,7 @@ use super::picker::Picker;
 use crate::diagnostic::Diagnostic;
 use crate::limits::NESTING;
 use crate::render::kustomize::kustomization::{
-    AS_GO_LENIENT, FieldOptions, Replacement, ReplacementSource, ReplacementTarget,
+    AS_GO, FieldOptions, Replacement, ReplacementSource, ReplacementTarget,
 };
 use crate::render::kustomize::load::Content;
 use crate::render::kustomize::model::rewrite::{self, source_text};
@@ -15,7 +15,9 @@ use crate::render::kustomize::model::{Budget, Id, Resources, Type};
 use crate::render::kustomize::patch::warn_unmatched;
 use crate::render::kustomize::site::Site;
 use crate::resource::yaml::Rules;
-use crate::resource::{Cause, Located, Node, Scalar, ScalarKind, Value, decode};
+use crate::resource::{
+    Cause, Decoding, Located, Node, Scalar, ScalarKind, UnknownKeys, Value, decode,
+};
 
 pub fn apply(
     site: Site<'_>,
@@ -25,7 +27,7 @@ pub fn apply(
     for entry in entries {
         for replacement in &read(site, entry)? {
             let value = source_value(replacement, resources)
-                .map_err(|fault| fault.at(replacement.origin))?;
+                .map_err(|fault| fault.at(replacement.origin).at(entry.origin))?;
             if replacement.targets.is_empty() {
                 return Err(Diagnostic::new("this replacement has no `targets`")
                     .at(replacement.origin)
@@ -49,11 +51,12 @@ fn read(site: Site<'_>, entry: &Located<Replacement>) -> Result<Vec<Located<Repl
             .into());
     }
     let file = site.documents(&entry.path, entry.origin, Content::Settings)?;
-    let nodes = file.first().as_list().map_or(std::slice::from_ref(file.first()), |list| list);
-    Ok(nodes
-        .iter()
-        .map(|node| decode(node, AS_GO_LENIENT).map_err(|fault| fault.at(entry.origin)))
-        .collect::<Result<_, _>>()?)
+    let document = file.only();
+    let nodes = document.as_list().map_or(std::slice::from_ref(document), |list| list);
+    // kustomize ignores an unknown key here, so a misspelt `fieldPaths` renames the targets.
+    let decoding = Decoding { unknown_keys: UnknownKeys::Warn, ..AS_GO };
+    let replacements: Result<_, _> = nodes.iter().map(|node| decode(node, decoding)).collect();
+    Ok(replacements.map_err(|fault| fault.at(entry.origin))?)
 }
 
 fn source_value(replacement: &Replacement, resources: &Resources) -> Result<Node, Diagnostic> {
