@@ -3,6 +3,7 @@
 use insta::assert_snapshot;
 
 use crate::support::Project;
+use crate::support::web::{Server, response};
 
 const SETTINGS: &str =
     "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata: {a: b}\n";
@@ -141,6 +142,20 @@ fn a_broken_secret_generator_does_not_show_its_value() {
             message.contains("kustomization.yaml:2") && !message.contains("hunter2"),
             "{message}"
         );
+    }
+}
+
+#[test]
+fn the_credentials_in_an_entry_reach_neither_an_annotation_nor_an_applications_name() {
+    let server = Server::start(|_| response(200, &[], SETTINGS.as_bytes()));
+    let url = format!("http://me:hunter2@{}/in.yaml?token=hunter2", server.host);
+    let project = Project::new().with_own_cache().file(
+        "kustomization.yaml",
+        format!("resources: ['{url}']\nbuildMetadata: [originAnnotations]"),
+    );
+    for args in [&["build", "."][..], &["build", ".", "--application=other"]] {
+        let shown = project.kfx(args).to_string();
+        assert!(shown.contains("/in.yaml") && !shown.contains("hunter2"), "{shown}");
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::go::clean;
-use super::load::Remote;
+use super::load::{Remote, public_entry};
 use crate::resource::{Node, Object, yaml};
 
 /// The way from the top kustomization to a folder or file, as the entries spell it.
@@ -24,9 +24,10 @@ pub struct Provenance {
 
 impl Trail {
     pub fn join(&self, entry: &str) -> Self {
-        let path = match entry {
-            _ if entry.contains("://") => entry.to_owned(),
-            _ => clean(&Path::new(&self.path).join(entry)).display().to_string(),
+        let path = if entry.contains("://") {
+            public_entry(entry)
+        } else {
+            clean(&Path::new(&self.path).join(entry)).display().to_string()
         };
         Self { path, ..self.clone() }
     }
@@ -34,7 +35,7 @@ impl Trail {
     pub fn of_remote(remote: &Remote) -> Self {
         Self {
             path: remote.folder.clone(),
-            repo: remote.url.clone(),
+            repo: public_entry(&remote.url),
             reference: remote.reference.clone().unwrap_or_default(),
         }
     }

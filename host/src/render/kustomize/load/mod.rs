@@ -19,7 +19,7 @@ use super::view::real;
 use super::{Kustomization, Options, View};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
-use crate::source::Fetcher;
+use crate::source::{Fetcher, public_name};
 
 #[derive(Clone, Copy)]
 pub struct Loader<'a> {
@@ -185,6 +185,12 @@ impl Loader<'_> {
         let text = files::into_text(self.fetcher.file(url)?, origin)?;
         Ok(Arc::new(Parsed::new(&text, origin, content, self.options.dialect)?))
     }
+}
+
+/// An entry as it may be shown and stored: a URL's password and tokens are left out.
+pub fn public_entry(entry: &str) -> String {
+    let url = web_address(entry.strip_prefix("git::").unwrap_or(entry));
+    url.map_or_else(|| entry.to_owned(), |url| public_name(&url))
 }
 
 fn web_address(entry: &str) -> Option<Url> {

@@ -14,7 +14,7 @@ use crate::limits::{KUSTOMIZATION_DEPTH, KUSTOMIZATION_REPEATS};
 use crate::render::kustomize::View;
 use crate::render::kustomize::accumulator::Accumulator;
 use crate::render::kustomize::kustomization::{Entry, Role, is_inline};
-use crate::render::kustomize::load::{Content, Parsed, Resource};
+use crate::render::kustomize::load::{Content, Parsed, Resource, public_entry};
 use crate::render::kustomize::model::Tracked;
 use crate::render::kustomize::provenance::{Provenance, Trail};
 use crate::render::kustomize::site::objects_in;
@@ -132,12 +132,13 @@ impl Run<'_> {
     ) -> Result<()> {
         match listed_at(entry, self.resolve(level, entry))? {
             Named::Folder(child) => self.enter(level, child, entry, Role::Component, into),
-            Named::File(_) => {
-                Err(Diagnostic::new(format!("`{entry}` is a file, but a component is a folder"))
-                    .at(entry.origin)
-                    .hint("list a file under `resources` or `patches`")
-                    .into())
-            }
+            Named::File(_) => Err(Diagnostic::new(format!(
+                "`{}` is a file, but a component is a folder",
+                public_entry(entry)
+            ))
+            .at(entry.origin)
+            .hint("list a file under `resources` or `patches`")
+            .into()),
         }
     }
 
@@ -211,7 +212,7 @@ impl Run<'_> {
 
 fn included_from(entry: &Entry) -> String {
     match entry.origin {
-        Origin::UNKNOWN => format!("in {entry}"),
+        Origin::UNKNOWN => format!("in {}", public_entry(entry)),
         origin => format!("included from {origin}"),
     }
 }

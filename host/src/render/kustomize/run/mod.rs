@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::accumulator::Accumulator;
 use super::kustomization::Entry;
-use super::load::{Content, Loader};
+use super::load::{Content, Loader, public_entry};
 use super::model::Budget;
 use super::provenance::Trail;
 use super::schema::{Api, KUBERNETES_VERSION};
@@ -57,7 +57,7 @@ impl<'a> Run<'a> {
         let trail = level.file_trail();
         self.choose_schema(level)?;
         for entry in kustomization.all_resources() {
-            let application = level.parent.is_none().then(|| Text::from(entry.as_str()));
+            let application = level.parent.is_none().then(|| Text::from(public_entry(entry)));
             self.add_resource(level, entry, application.as_ref(), into)?;
             self.has_objects = true;
         }
