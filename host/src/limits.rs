@@ -28,7 +28,7 @@ pub const BUILD_OBJECTS: usize = 100_000;
 /// The size of those objects, as they were loaded.
 pub const BUILD_BYTES: u64 = 512 * MIB;
 
-/// What the patches, replacements and vars of one build may copy into its objects.
+/// What the generators, patches and other fields of one build may copy into its objects.
 pub const COPIED_BYTES: u64 = 256 * MIB;
 
 /// The field specs of one list in force, such as `varReference`.

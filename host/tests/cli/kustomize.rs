@@ -16,7 +16,7 @@ spec:
       containers:
       - name: web
         image: shop:2
-        args: [$(HOST), $$(HOST), $(OTHER)]
+        args: [$(HOST), $$(HOST), $(OTHER), $($$]
         env:
         - {name: HOST, value: unset}
         - {name: DB_HOST, value: db}
@@ -212,7 +212,7 @@ fn a_var_takes_the_final_name() {
     let fields = "nameSuffix: -v2\nvars:\n- {name: HOST, objref: {apiVersion: v1, kind: Service, name: web}}";
     assert_eq!(
         container(&overlay(fields).build(["."]))["args"],
-        json!(["web-v2", "$(HOST)", "$(OTHER)"])
+        json!(["web-v2", "$(HOST)", "$(OTHER)", "$($"])
     );
 }
 

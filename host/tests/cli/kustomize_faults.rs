@@ -213,15 +213,24 @@ fn kustomizations_nest_up_to_the_limit() {
 
 #[test]
 fn a_diamond_that_doubles_at_each_level_is_refused() {
-    let project = tower(40, |below| format!("resources: [../a{below}, ../b{below}]"));
-    project.write("0/in.yaml", SETTINGS.replace("a: b", &format!("a: {}", "b".repeat(1 << 20))));
-    for (side, below) in (0..40).flat_map(|below| [("a", below), ("b", below)]) {
+    let project = tower(12, |below| format!("resources: [../a{below}, ../b{below}]"));
+    for (side, below) in (0..12).flat_map(|below| [("a", below), ("b", below)]) {
         project.write(
             &format!("{side}{below}/kustomization.yaml"),
             format!("resources: [../{below}]\nnamePrefix: {side}"),
         );
     }
-    assert_refused(&project, "40", "more than 100000 objects or 512 MiB");
+    let large = "b".repeat(1 << 20);
+    let aliased = format!("a: &a {}, b: [{}]", &large[..1 << 10], "*a, ".repeat(1 << 10));
+    for data in [format!("a: {large}"), aliased] {
+        project.write("0/in.yaml", SETTINGS.replace("a: b", &data));
+        assert_refused(&project, "12", "more than 100000 objects or 512 MiB");
+    }
+
+    project.write("0/in.yaml", SETTINGS);
+    let annotated = format!("resources: [in.yaml]\ncommonAnnotations: {{a: {large}}}");
+    project.write("0/kustomization.yaml", annotated);
+    assert_refused(&project, "12", "copies more than 256 MiB");
 }
 
 #[test]
@@ -238,7 +247,46 @@ fn a_value_copied_into_itself_is_refused() {
         (0..60).map(|n| format!("    - {{op: copy, from: /data, path: /data/{n}}}\n")).collect();
     let project = with_settings(&format!("patches:\n- target: {{}}\n  patch: |\n{copies}"));
     project.write("in.yaml", SETTINGS.replace("a: b", &format!("a: {}", "b".repeat(1 << 12))));
-    assert_refused(&project, ".", "copy more than 256 MiB");
+    assert_refused(&project, ".", "copies more than 256 MiB");
+}
+
+#[test]
+fn a_large_value_that_goes_to_many_places_is_refused() {
+    let objects = |kind: &str, count, fields: &str| -> String {
+        let object = |n| {
+            format!("--- {{apiVersion: v1, kind: {kind}, metadata: {{name: p{n}}}, {fields}}}\n")
+        };
+        (0..count).map(object).collect()
+    };
+    let pod = "spec: {containers: [{image: a}], volumes: [{configMap: {name: a}}]}";
+    let large = "x".repeat(1 << 20);
+    // A patch shares its text, so this base spends 250 MiB in no time.
+    let ballast = format!(
+        "resources: [in.yaml]\npatches:\n- target: {{}}\n  \
+         patch: '{{kind: A, metadata: {{name: a}}, $patch: delete, a: {large}}}'"
+    );
+    let project = Project::new()
+        .file("ballast/in.yaml", objects("A", 250, ""))
+        .file("ballast/kustomization.yaml", ballast)
+        .file(
+            "renamed/kustomization.yaml",
+            format!("configMapGenerator: [{{name: a}}]\nnamePrefix: {large}"),
+        )
+        .file("pods.yaml", objects("Pod", 7, pod))
+        .file("large", large.repeat(7))
+        .file("kustomization.yaml", "resources: [ballast, pods.yaml]");
+    assert_eq!(project.build(["."]).len(), 7);
+    for fields in [
+        format!("namePrefix: {large}"),
+        format!("namespace: {large}"),
+        format!("commonAnnotations: {{a: {large}}}"),
+        format!("images: [{{name: a, newTag: {large}}}]"),
+        "configMapGenerator: [{name: b, files: [large]}]".to_owned(),
+        "bases: [renamed]".to_owned(),
+    ] {
+        project.write("kustomization.yaml", format!("resources: [ballast, pods.yaml]\n{fields}"));
+        assert_refused(&project, ".", "copies more than 256 MiB");
+    }
 }
 
 #[test]

@@ -120,11 +120,11 @@ pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) ->
     let cause = Cause::new(config.kind(), config.origin());
     match config.kind() {
         "AnnotationsTransformer" => {
-            fields::add_pairs(&given.annotations, specs, &cause, dialect, resources)?
+            fields::add_pairs(site, &given.annotations, specs, &cause, resources)?
         }
-        "LabelTransformer" => fields::add_pairs(&given.labels, specs, &cause, dialect, resources)?,
+        "LabelTransformer" => fields::add_pairs(site, &given.labels, specs, &cause, resources)?,
         "HashTransformer" => hash::add_suffixes(resources, dialect)?,
-        "ImageTagTransformer" => images::set(&[&given.image_tag], specs, dialect, resources)?,
+        "ImageTagTransformer" => images::set(site, &[&given.image_tag], specs, resources)?,
         "ReplicaCountTransformer" => {
             fields::set_replicas(&given.replica, specs, dialect, resources)?
         }
@@ -148,7 +148,7 @@ pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) ->
         "NamespaceTransformer" => {
             if let Some(name) = config.namespace() {
                 let name = Located { value: name.to_owned(), origin: config.origin() };
-                namespace::set(&name, settings(config)?, specs, dialect, resources)?;
+                namespace::set(site, &name, settings(config)?, specs, resources)?;
             }
         }
         kind => {
@@ -156,7 +156,7 @@ pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) ->
                 [(Affix::Prefix, &given.prefix, "Prefix"), (Affix::Suffix, &given.suffix, "Suffix")]
             {
                 if kind.contains(word) && !text.is_empty() {
-                    fields::add_affix(affix, text, specs, dialect, resources)?;
+                    fields::add_affix(site, affix, text, specs, resources)?;
                 }
             }
         }

@@ -22,7 +22,7 @@ pub fn finish(
     let specs = accumulator.configuration();
     let Accumulator { mut resources, vars, .. } = accumulator;
     hash::add_suffixes(&mut resources, api.dialect)?;
-    references::update(&mut resources, &specs.name_reference, api.dialect)?;
+    references::update(&mut resources, &specs.name_reference, api.dialect, budget)?;
     vars::substitute(&vars, &mut resources, &specs.var_reference, api.dialect, budget)?;
     if api.dialect == Dialect::V5 {
         let mut all = resources.into_vec();

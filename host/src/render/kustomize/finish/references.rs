@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::model::rewrite::{self, Rewritten, source_text};
-use crate::render::kustomize::model::{Id, Resources, Tracked, Type};
+use crate::render::kustomize::model::{Budget, Id, Resources, Tracked, Type};
 use crate::render::kustomize::specs::{References, Spec};
 use crate::resource::{Cause, Node, Text, Value};
 
@@ -14,6 +14,7 @@ pub fn update(
     resources: &mut Resources,
     references: &[References],
     dialect: Dialect,
+    budget: &Budget,
 ) -> Result<()> {
     // Referrers change while they look at one another, so they look at a copy.
     let before: Vec<Tracked> = resources.iter().cloned().collect();
@@ -35,6 +36,7 @@ pub fn update(
                 to,
                 spec,
                 dialect,
+                budget,
                 followed: Origin::UNKNOWN,
             };
             let body = spec.update(tracked.body(), dialect, &mut |field| search.field(field));
@@ -105,6 +107,7 @@ struct Search<'a> {
     to: &'a Type,
     spec: &'a Spec,
     dialect: Dialect,
+    budget: &'a Budget,
     /// Where the name that was last written comes from.
     followed: Origin,
 }
@@ -118,7 +121,7 @@ impl<'a> Search<'a> {
                 let referent = self
                     .referent(&name.text, None, false)
                     .map_err(|fault| fault.at(field.origin))?;
-                Ok(referent.and_then(|referent| self.follow(referent, "name", Some(field))))
+                referent.map_or(Ok(None), |referent| self.follow(referent, "name", field))
             }
         }
     }
@@ -142,7 +145,7 @@ impl<'a> Search<'a> {
         };
         let mut changed = None;
         for key in ["name", "namespace"] {
-            if let Some(value) = self.follow(referent, key, map.get(key)) {
+            if let Some(value) = self.follow(referent, key, map.get(key).unwrap_or(&Node::NULL))? {
                 changed = Some(rewrite::with(changed.as_ref().unwrap_or(map), key, value));
             }
         }
@@ -150,12 +153,16 @@ impl<'a> Search<'a> {
     }
 
     /// The referent's name or namespace, if it has one and `old` differs.
-    fn follow(&mut self, referent: &Tracked, key: &str, old: Option<&Node>) -> Option<Node> {
-        let new = referent.body().find(&["metadata", key])?;
-        let text =
-            new.text().filter(|text| !text.is_empty() && old.and_then(Node::text) != Some(text))?;
+    fn follow(&mut self, referent: &Tracked, key: &str, old: &Node) -> Rewritten {
+        let Some(new) = referent.body().find(&["metadata", key]) else {
+            return Ok(None);
+        };
+        let Some(text) = new.text().filter(|text| !text.is_empty() && old.text() != Some(text))
+        else {
+            return Ok(None);
+        };
         self.followed = new.origin;
-        Some(rewrite::string_over(old, text, new.origin))
+        self.budget.string_over(old, text, new.origin).map(Some)
     }
 
     /// The namespaces that the referrer can see into. `None` is all.

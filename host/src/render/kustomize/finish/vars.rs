@@ -162,10 +162,13 @@ impl Values<'_> {
             return Ok(None);
         };
         let (mut expanded, mut origins) = (String::new(), Vec::new());
+        // Searching this much for a `)` at each `$(` would take quadratic time.
+        let unclosed = text.rsplit(')').next().map_or(0, str::len);
         let mut rest = text;
         while let Some((before, after)) = rest.split_once('$') {
             expanded.push_str(before);
-            let reference = after.strip_prefix('(').and_then(|inside| inside.split_once(')'));
+            let inside = after.strip_prefix('(').filter(|inside| inside.len() > unclosed);
+            let reference = inside.and_then(|inside| inside.split_once(')'));
             let Some((name, after)) = reference else {
                 expanded.push('$');
                 rest = after.strip_prefix('$').unwrap_or(after);

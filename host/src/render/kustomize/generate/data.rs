@@ -23,6 +23,7 @@ pub fn read(site: Site<'_>, generator: &Generator) -> Result<Data> {
             Err(fault) if site.dialect() == Dialect::V3 => return Err(fault),
             Err(fault) => fault.warn(),
         }
+        site.budget.spend((key.len() + value.len()) as u64).map_err(|fault| fault.at(origin))?;
         match data.insert(key.to_owned(), (value, origin)) {
             None => Ok(()),
             Some((_, first)) => Err(Diagnostic::new(format!(

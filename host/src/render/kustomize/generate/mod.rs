@@ -77,6 +77,9 @@ pub fn run(
     let cause = Cause::new(field, generator.origin);
     let body = body(site, kind, generator, shared)?;
     let bytes = Budget::size_of(&body);
+    site.budget
+        .spend_on(body.get("metadata").unwrap_or(&Node::NULL))
+        .map_err(|fault| fault.at(cause.origin))?;
     let mut new = Tracked::new(Object::new(body, &cause)?, bytes, site.api);
     new.wants_hash =
         !generator.options.disable_name_suffix_hash && !shared.disable_name_suffix_hash;

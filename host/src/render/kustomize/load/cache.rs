@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
+use crate::render::kustomize::model::Budget;
 use crate::render::kustomize::{Dialect, Kustomization};
 use crate::resource::Node;
 use crate::resource::yaml::{self, Rules};
@@ -27,6 +28,7 @@ pub enum Content {
 
 pub struct Parsed {
     pub documents: Vec<Node>,
+    /// With aliases expanded.
     pub bytes: u64,
 }
 
@@ -42,7 +44,8 @@ impl Parsed {
             Content::Patch if starts_as_list(text) => Rules::KUSTOMIZATION,
             Content::Objects | Content::Patch => dialect.object_rules(),
         };
-        Ok(Self { documents: yaml::read(text, origin, rules)?, bytes: text.len() as u64 })
+        let documents = yaml::read(text, origin, rules)?;
+        Ok(Self { bytes: documents.iter().map(Budget::size_of).sum(), documents })
     }
 
     /// Null if the file is empty.

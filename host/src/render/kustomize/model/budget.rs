@@ -1,8 +1,9 @@
-//! Stops a few lines of patches, vars or replacements from making gigabytes.
+//! Stops a few lines of a kustomization from making gigabytes.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::diagnostic::Diagnostic;
+use super::rewrite;
+use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{COPIED_BYTES, MIB};
 use crate::resource::{Node, Value};
 
@@ -20,13 +21,22 @@ impl Budget {
         }
         let limit = COPIED_BYTES / MIB;
         Err(Diagnostic::new(format!(
-            "patches, replacements and vars copy more than {limit} MiB into the objects"
+            "this build copies more than {limit} MiB into its objects"
         ))
-        .hint("look for a value that is copied into itself"))
+        .hint("look for a value that is copied into itself, or a large one that goes to many places"))
     }
 
     pub fn spend_on(&self, copy: &Node) -> Result<(), Diagnostic> {
         self.spend(Self::size_of(copy))
+    }
+
+    /// [`rewrite::string_over`], paid for.
+    pub fn string_over(&self, old: &Node, text: &str, origin: Origin) -> Result<Node, Diagnostic> {
+        self.spend(text.len() as u64).map(|()| rewrite::string_over(Some(old), text, origin))
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
     }
 
     pub fn size_of(node: &Node) -> u64 {

@@ -23,12 +23,18 @@ use crate::resource::Text;
 /// The bases that are built already, by all that can change what one gives: the view, the folder,
 /// whether it is in a clone, and the namespace that its charts inherit.
 #[derive(Default)]
-pub struct Bases(Mutex<FxHashMap<BaseKey, Arc<Accumulator>>>);
+pub struct Bases(Mutex<FxHashMap<BaseKey, Base>>);
 
 type BaseKey = (View, PathBuf, bool, String);
 
+struct Base {
+    built: Arc<Accumulator>,
+    /// What building it took from the budget, as each further use of it does.
+    cost: u64,
+}
+
 impl Bases {
-    fn lock(&self) -> MutexGuard<'_, FxHashMap<BaseKey, Arc<Accumulator>>> {
+    fn lock(&self) -> MutexGuard<'_, FxHashMap<BaseKey, Base>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -108,20 +114,23 @@ impl Run<'_> {
             child.clone.is_some(),
             inherited.to_owned(),
         );
-        if level.trail.is_none()
-            && !self.api.is_custom()
+        let is_shareable = |run: &Self| level.trail.is_none() && !run.api.is_custom();
+        if is_shareable(self)
             && let Some(base) = self.bases.lock().get(&key)
         {
-            return Ok(Arc::clone(base));
+            self.budget.spend(base.cost).map_err(|fault| fault.at(entry.origin))?;
+            return Ok(Arc::clone(&base.built));
         }
-        let mut base = Accumulator::default();
-        self.enter(level, child, entry, Role::Base, &mut base)?;
-        base.resources.forget_indexes();
-        let base = Arc::new(base);
-        if level.trail.is_none() && !self.api.is_custom() {
-            self.bases.lock().insert(key, Arc::clone(&base));
+        let (mut built, spent_before) = (Accumulator::default(), self.budget.spent());
+        self.enter(level, child, entry, Role::Base, &mut built)?;
+        built.resources.forget_indexes();
+        let built = Arc::new(built);
+        // The base may have brought a schema of its own.
+        if is_shareable(self) {
+            let cost = self.budget.spent() - spent_before;
+            self.bases.lock().insert(key, Base { built: Arc::clone(&built), cost });
         }
-        Ok(base)
+        Ok(built)
     }
 
     pub(super) fn apply_component(

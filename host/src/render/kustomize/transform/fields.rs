@@ -7,6 +7,7 @@ use crate::render::kustomize::Dialect;
 use crate::render::kustomize::kustomization::{Pairs, Replicas};
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
 use crate::render::kustomize::model::{Resources, Tracked, Type};
+use crate::render::kustomize::site::Site;
 use crate::render::kustomize::specs::Specs;
 use crate::resource::{Cause, Located, Node, Text};
 
@@ -39,23 +40,21 @@ pub enum Affix {
 }
 
 pub fn add_affix(
+    site: Site<'_>,
     affix: Affix,
     text: &Located<String>,
     specs: &Specs,
-    dialect: Dialect,
     resources: &mut Resources,
 ) -> Result<()> {
+    let dialect = site.dialect();
     let (field, before, after) = match affix {
         Affix::Prefix => ("namePrefix", text.as_str(), ""),
         Affix::Suffix => ("nameSuffix", "", text.as_str()),
     };
     let (cause, shared) = (Cause::new(field, text.origin), Text::from(text.as_str()));
     let change = |old: &Node| {
-        Ok(Some(rewrite::string_over(
-            Some(old),
-            &format!("{before}{}{after}", text_of(old)?),
-            text.origin,
-        )))
+        let name = format!("{before}{}{after}", text_of(old)?);
+        site.budget.string_over(old, &name, text.origin).map(Some)
     };
     resources.edit_all(move |tracked| {
         let of = tracked.original_id().of.clone();
@@ -82,26 +81,28 @@ fn keeps_its_name(of: &Type, dialect: Dialect) -> bool {
 }
 
 pub fn add_pairs(
+    site: Site<'_>,
     pairs: &Pairs,
     specs: &Specs,
     cause: &Cause,
-    dialect: Dialect,
     resources: &mut Resources,
 ) -> Result<()> {
     if pairs.is_empty() {
         return Ok(());
     }
+    let bytes: usize = pairs.iter().map(|(key, value)| key.len() + value.len()).sum();
     let add = |old: &Node| {
         if old.as_map().is_none() && !old.is_null() {
             return Err(rewrite::expected("a map", old));
         }
+        site.budget.spend(bytes as u64)?;
         let mut map = old.as_map().cloned().unwrap_or_default();
         for (key, value) in pairs {
             map.insert(key, rewrite::string_over(old.get(key), value, value.origin));
         }
         Ok(Some(Node::from(map).at(old.origin.or(cause.origin))))
     };
-    resources.edit_all(|tracked| set_all(tracked, specs, cause, dialect, add))
+    resources.edit_all(|tracked| set_all(tracked, specs, cause, site.dialect(), add))
 }
 
 pub fn set_replicas(

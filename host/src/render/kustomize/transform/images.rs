@@ -9,18 +9,20 @@ use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::kustomization::Image;
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
-use crate::render::kustomize::model::{Resources, Tracked};
+use crate::render::kustomize::model::{Budget, Resources, Tracked};
+use crate::render::kustomize::site::Site;
 use crate::render::kustomize::specs::Specs;
 use crate::resource::{Cause, Located, Node, Pattern, Text, Value};
 
 const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 
 pub fn set(
+    site: Site<'_>,
     entries: &[&Located<Image>],
     specs: &Specs,
-    dialect: Dialect,
     resources: &mut Resources,
 ) -> Result<()> {
+    let dialect = site.dialect();
     let rules: Vec<Rule<'_>> =
         entries.iter().filter_map(|entry| Rule::new(entry, dialect)).collect();
     let fields = Fields { specs, dialect };
@@ -33,7 +35,7 @@ pub fn set(
         for rule in &rules {
             if images.iter().any(|image| rule.matches(image)) {
                 let cause = Cause::new("images", rule.entry.origin);
-                fields.visit(tracked, &cause, &mut |image| Ok(rule.apply(image)))?;
+                fields.visit(tracked, &cause, &mut |image| rule.apply(image, site.budget))?;
                 images = fields.list(tracked, &cause)?;
             }
         }
@@ -140,8 +142,10 @@ impl<'a> Rule<'a> {
             .any(|end| self.name.matches(&image[..end]))
     }
 
-    fn apply(&self, field: &Node) -> Option<Node> {
-        let image = field.text().filter(|image| self.matches(image))?;
+    fn apply(&self, field: &Node, budget: &Budget) -> Rewritten {
+        let Some(image) = field.text().filter(|image| self.matches(image)) else {
+            return Ok(None);
+        };
         let Image { new_name, new_tag, tag_suffix, digest, .. } = &self.entry.value;
         let (name, old_tag, old_digest) = split(image);
         let suffixed = format!("{old_tag}{tag_suffix}");
@@ -157,7 +161,7 @@ impl<'a> Rule<'a> {
                 image.extend([mark, part]);
             }
         }
-        Some(rewrite::string_over(Some(field), &image, self.entry.origin))
+        budget.string_over(field, &image, self.entry.origin).map(Some)
     }
 }
 

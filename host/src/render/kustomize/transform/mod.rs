@@ -52,35 +52,35 @@ pub fn run_fields(
     if !namespace.is_empty() {
         let settings = namespace::Settings::default();
         step("NamespaceTransformer", &|all| {
-            namespace::set(namespace, settings, &specs.namespace, dialect, all)
+            namespace::set(site, namespace, settings, &specs.namespace, all)
         })?;
     }
     // Dialect 3 counts an empty prefix or suffix, when it decides what a name refers to.
     if !name_prefix.is_empty() || dialect == Dialect::V3 {
         step("PrefixTransformer", &|all| {
-            fields::add_affix(Affix::Prefix, name_prefix, &specs.name_prefix, dialect, all)
+            fields::add_affix(site, Affix::Prefix, name_prefix, &specs.name_prefix, all)
         })?;
     }
     if !name_suffix.is_empty() || dialect == Dialect::V3 {
         let specs = if dialect == Dialect::V3 { &specs.name_prefix } else { &specs.name_suffix };
         step("SuffixTransformer", &|all| {
-            fields::add_affix(Affix::Suffix, name_suffix, specs, dialect, all)
+            fields::add_affix(site, Affix::Suffix, name_suffix, specs, all)
         })?;
     }
     for labels in &kustomization.labels {
         let specs = label_specs(labels, specs).map_err(|fault| fault.at(labels.origin))?;
         step("LabelTransformer", &|all| {
             fields::add_pairs(
+                site,
                 &labels.pairs,
                 &specs,
                 &Cause::new("labels", labels.origin),
-                dialect,
                 all,
             )
         })?;
     }
     let add_pairs = |field, pairs: &Located<Pairs>, specs, all: &mut Resources| {
-        fields::add_pairs(pairs, specs, &Cause::new(field, pairs.origin), dialect, all)
+        fields::add_pairs(site, pairs, specs, &Cause::new(field, pairs.origin), all)
     };
     if !common_labels.is_empty() || !kustomization.labels.is_empty() {
         step("LabelTransformer", &|all| {
@@ -102,7 +102,7 @@ pub fn run_fields(
     }
     let images: Vec<_> = kustomization.images.iter().chain(&kustomization.image_tags).collect();
     if !images.is_empty() {
-        step("ImageTagTransformer", &|all| images::set(&images, &specs.images, dialect, all))?;
+        step("ImageTagTransformer", &|all| images::set(site, &images, &specs.images, all))?;
     }
     // That one pass served all the entries, but kustomize tells of a transformer for each.
     for _ in 1..images.len() {

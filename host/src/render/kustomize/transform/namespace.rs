@@ -10,6 +10,7 @@ use super::fields::text_of;
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
 use crate::render::kustomize::model::{Resources, Tracked};
+use crate::render::kustomize::site::Site;
 use crate::render::kustomize::specs::{Spec, Specs};
 use crate::resource::{Cause, Located, Node};
 
@@ -30,13 +31,13 @@ enum Subjects {
 }
 
 pub fn set(
+    site: Site<'_>,
     namespace: &Located<String>,
     settings: Settings,
     specs: &Specs,
-    dialect: Dialect,
     resources: &mut Resources,
 ) -> Result<()> {
-    let change = Move::new(namespace, settings, specs, dialect);
+    let change = Move::new(site, namespace, settings, specs);
     resources.edit_all(|tracked| {
         // A chart has placed its objects itself.
         if tracked.is_from_helm {
@@ -49,27 +50,21 @@ pub fn set(
 }
 
 pub struct Move<'a> {
+    site: Site<'a>,
     namespace: &'a str,
     settings: Settings,
     specs: &'a Specs,
-    dialect: Dialect,
     cause: Cause,
 }
 
 impl<'a> Move<'a> {
     pub fn new(
+        site: Site<'a>,
         namespace: &'a Located<String>,
         settings: Settings,
         specs: &'a Specs,
-        dialect: Dialect,
     ) -> Self {
-        Self {
-            namespace,
-            settings,
-            specs,
-            dialect,
-            cause: Cause::new("namespace", namespace.origin),
-        }
+        Self { site, namespace, settings, specs, cause: Cause::new("namespace", namespace.origin) }
     }
 
     pub fn apply(&self, tracked: &mut Tracked) -> Result<()> {
@@ -89,18 +84,20 @@ impl<'a> Move<'a> {
         };
         for spec in self.specs.selecting(&of).filter(applies) {
             tracked.rewrite(&self.cause, |body| {
-                spec.set(body, self.dialect, &mut |old| self.field(old))
+                spec.set(body, self.site.dialect(), &mut |old| self.field(old))
             })?;
         }
         Ok(())
     }
 
     fn field(&self, old: &Node) -> Rewritten {
-        if self.dialect == Dialect::V3 && old.as_scalar().is_none() {
+        if self.site.dialect() == Dialect::V3 && old.as_scalar().is_none() {
             return Ok(None);
         }
-        let stays = !text_of(old)?.is_empty() && self.settings.unset_only;
-        Ok((!stays).then(|| rewrite::string_over(Some(old), self.namespace, self.cause.origin)))
+        if !text_of(old)?.is_empty() && self.settings.unset_only {
+            return Ok(None);
+        }
+        self.site.budget.string_over(old, self.namespace, self.cause.origin).map(Some)
     }
 
     fn subjects(&self, binding: &Node) -> Rewritten {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{fields, namespace};
 use crate::render::kustomize::go::clean;
-use crate::render::kustomize::model::{Resources, Type, rewrite};
+use crate::render::kustomize::model::{Resources, Type};
 use crate::render::kustomize::patch;
 use crate::render::kustomize::site::Site;
 use crate::render::kustomize::specs::{Spec, Specs};
@@ -40,12 +40,12 @@ pub fn add(
     }
     let no_specs = Specs::default();
     let into_namespace =
-        namespace::Move::new(&value, namespace::Settings::default(), &no_specs, site.dialect());
+        namespace::Move::new(site, &value, namespace::Settings::default(), &no_specs);
     for target in &settings.targets {
         let specs = Specs::from_iter([Spec::new(Type::default(), &target.field_path, true)]);
         let insert = |old: &Node| {
             let text = inserted(&value, fields::text_of(old)?, target.file_path_position);
-            Ok(Some(rewrite::string_over(Some(old), &text, cause.origin)))
+            site.budget.string_over(old, &text, cause.origin).map(Some)
         };
         let selector = Located { value: target.selector.clone(), origin: target.origin };
         for position in patch::select(&selector, resources, site.dialect())? {
