@@ -1,9 +1,13 @@
 //! `helmCharts`, through the real Helm.
 
+use std::process::Command;
+
 use testbed::Tool;
 
-use super::assert_same;
+use super::remote::publish;
+use super::{assert_same, kustomize};
 use crate::support::Project;
+use crate::support::web::{Server, response};
 
 const TEMPLATE: &str = "\
 apiVersion: v1
@@ -61,4 +65,73 @@ fn a_release_name_cannot_become_an_option() {
             && message.contains("release name"),
         "{message}"
     );
+}
+
+/// Serves the versions 1.0.0 and 2.0.0 of the chart. Its default size is its version.
+fn chart_repo() -> Server {
+    let source = with_chart("");
+    let helm = |args: &str| {
+        let mut helm = Command::new(Tool::HELM.program("helm").unwrap());
+        helm.args(args.split(' ')).current_dir(source.root()).env_clear();
+        source.run(helm.env("HOME", source.root())).success();
+    };
+    for version in ["1.0.0", "2.0.0"] {
+        source.write("base/charts/shop/values.yaml", format!("{{colour: grey, size: {version}}}"));
+        helm(&format!("package base/charts/shop --version={version} --destination=repo"));
+    }
+    helm("repo index repo");
+    Server::start(move |request| {
+        match std::fs::read(source.path(&format!("repo{}", request.target))) {
+            Ok(bytes) => response(200, &[], &bytes),
+            Err(_) => response(404, &[], b""),
+        }
+    })
+}
+
+fn pulling(repo: &str, fields: &str) -> Project {
+    let chart = format!("{{name: shop, releaseName: web, repo: '{repo}', {fields}}}");
+    Project::new().file("kustomization.yaml", format!("helmCharts:\n- {chart}"))
+}
+
+#[test]
+#[ignore = "needs Helm and kustomize"]
+fn a_chart_is_pulled_once_and_to_where_kustomize_puts_it() {
+    let (server, helm) = (chart_repo(), helm_flag());
+    for (fields, size, folder) in [
+        ("version: 1.0.0", "size: 1.0.0", "charts/shop-1.0.0/shop"),
+        ("", "size: 2.0.0", "charts/shop"),
+    ] {
+        let [theirs, ours] = [(); 2].map(|()| pulling(&server.url(""), fields));
+        let expected = kustomize(&theirs, &[".", "--enable-helm", &helm]).success().stdout;
+        let build = || ours.kfx(["build", ".", "--enable-helm", &helm]).success().stdout;
+        assert!(expected.contains(size), "{expected}");
+        assert_eq!(build(), expected);
+        assert!(theirs.path(folder).is_dir() && ours.path(folder).is_dir());
+
+        let requests = server.requests().len();
+        assert_eq!((build(), server.requests().len()), (expected, requests));
+    }
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_failed_pull_names_the_chart_and_not_the_password() {
+    let project = pulling(&format!("http://me:hunter2@{}", chart_repo().host), "version: 3.0.0");
+    let message = project.kfx(["build", ".", "--enable-helm", &helm_flag()]).failure();
+    assert!(message.contains("kustomization.yaml:2: Helm failed on the chart shop"), "{message}");
+    assert!(message.contains("3.0.0") && !message.contains("hunter2"), "{message}");
+}
+
+#[test]
+#[ignore = "needs Helm and git"]
+fn a_remote_base_pulls_its_chart_to_no_place_of_its_choosing() {
+    let (server, outside) = (chart_repo(), Project::new());
+    let base = pulling(&server.url(""), "");
+    let globals = format!("\nhelmGlobals: {{chartHome: '{}'}}", outside.path("charts").display());
+    base.write("kustomization.yaml", base.read("kustomization.yaml") + &globals);
+    let project = Project::new()
+        .with_own_cache()
+        .file("kustomization.yaml", format!("resources: ['{}']", publish(&base)));
+    assert_eq!(project.build([".", "--enable-helm", &helm_flag()])[0]["data"]["size"], "2.0.0");
+    assert!(!outside.path("charts").exists());
 }

@@ -11,7 +11,7 @@ fn config_map(name: &str) -> String {
 }
 
 /// Commits all of `repo` and tags it `v1`. Answers with its URL.
-fn publish(repo: &Project) -> String {
+pub fn publish(repo: &Project) -> String {
     for args in ["init", "add .", "commit --message=one", "tag v1"] {
         let mut git = Command::new("git");
         git.args(["-c", "user.name=kfx", "-c", "user.email=kfx@example.com"]).args(args.split(' '));

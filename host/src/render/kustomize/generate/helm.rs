@@ -1,6 +1,8 @@
 //! Renders a chart with the user's `helm`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -16,7 +18,7 @@ use crate::render::kustomize::load::{Content, Found, Parsed};
 use crate::render::kustomize::model::{Resources, Tracked};
 use crate::render::kustomize::provenance::Provenance;
 use crate::render::kustomize::site::{Site, objects_in};
-use crate::resource::{Located, Node, Value, yaml};
+use crate::resource::{Located, yaml};
 
 /// The charts of `helmCharts`, and then those of the field that it replaced.
 pub fn charts_of(
@@ -63,7 +65,11 @@ pub fn run(
     if chart.name.is_empty() {
         return Err(Diagnostic::new("this chart has no `name`").at(chart.origin).into());
     }
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder for Helm")?;
+    // Values often hold passwords.
+    let scratch = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir()
+        .context("cannot make a temporary folder for Helm")?;
     let helm = Helm { site, program, globals, chart, scratch: scratch.path() };
     let output = Origin::named(format!("the output of the chart {}", chart.name));
     let text = files::into_text(helm.template(&helm.find_chart()?)?, output)?;
@@ -94,10 +100,9 @@ impl Helm<'_> {
     /// The chart's folder. One that is not there yet is pulled.
     fn find_chart(&self) -> Result<PathBuf> {
         let HelmChart { name, version, repo, .. } = &self.chart.value;
-        let mut home = PathBuf::from(if self.globals.chart_home.is_empty() {
-            "charts"
-        } else {
-            &self.globals.chart_home
+        let mut home = PathBuf::from(match self.globals.chart_home.as_str() {
+            "" => "charts",
+            home => home,
         });
         if !repo.is_empty() && !version.is_empty() {
             home.push(format!("{name}-{version}"));
@@ -106,26 +111,28 @@ impl Helm<'_> {
         if self.is_trusted() && own_home.join(name).is_dir() {
             return Ok(own_home.join(name));
         }
-        match self.site.loader.find(
-            self.site.folder,
-            &home.join(name).to_string_lossy(),
-            self.chart.origin,
-        ) {
-            Ok(Found::Folder(path) | Found::File(path)) => return Ok(path),
+        let entry = home.join(name);
+        match self.site.loader.find(self.site.folder, &entry.to_string_lossy(), self.chart.origin) {
+            Ok(Found::Folder(path) | Found::File(path)) => Ok(path),
             Err(fault) if repo.is_empty() => {
-                return Err(fault.hint("put the chart there, or give its `repo`").into());
+                Err(fault.hint("put the chart there, or give its `repo`").into())
             }
-            Err(_) => {}
+            Err(_) if self.is_trusted() => self.pull(&own_home),
+            // Nothing is written into a fetched repo, nor where one asks.
+            Err(_) => self.pull(&self.scratch.join("charts")),
         }
+    }
+
+    /// Unpacks the chart into a folder below `home`, and answers with that.
+    fn pull(&self, home: &Path) -> Result<PathBuf> {
+        let HelmChart { name, version, repo, .. } = &self.chart.value;
         if self.site.loader.fetcher.is_offline() {
             return Err(Diagnostic::new(format!("--offline forbids pulling the chart {name}"))
                 .at(self.chart.origin)
                 .hint("build once where there is a network, and bring the `charts` folder along")
                 .into());
         }
-        // Nothing is written into a fetched repo, nor where one asks.
-        let home = if self.is_trusted() { own_home } else { self.scratch.join("charts") };
-        let mut arguments = vec!["pull".into(), "--untar".into(), flag("untardir", &home)];
+        let mut arguments = vec!["pull".into(), "--untar".into(), flag("untardir", home)];
         arguments
             .extend(given(&[("version", version)]).chain(switches(&[("devel", self.chart.devel)])));
         if repo.starts_with("oci://") {
@@ -145,7 +152,7 @@ impl Helm<'_> {
         let mut arguments = vec![OsString::from("template")];
         for (index, values) in self.values(folder)?.iter().enumerate() {
             let file = self.scratch.join(format!("values-{index}.yaml"));
-            std::fs::write(&file, values).context("cannot write a values file for Helm")?;
+            fs::write(&file, values).context("cannot write a values file for Helm")?;
             arguments.push(flag("values", &file));
         }
         arguments.extend(given(&[
@@ -182,8 +189,7 @@ impl Helm<'_> {
             None => None,
         };
         let inline = &self.chart.values_inline;
-        let inline =
-            matches!(&inline.value, Value::Map(map) if !map.is_empty()).then(|| yaml_bytes(inline));
+        let inline = inline.entries().next().is_some().then(|| yaml::write(inline).into_bytes());
         let first = match self.chart.values_merge {
             ValuesMerge::Override => [file, inline],
             ValuesMerge::Merge => [inline, file],
@@ -225,12 +231,8 @@ impl Helm<'_> {
     }
 }
 
-fn yaml_bytes(node: &Node) -> Vec<u8> {
-    yaml::write(node).into_bytes()
-}
-
 /// One word, so that a value cannot become an option.
-fn flag(name: &str, value: impl AsRef<std::ffi::OsStr>) -> OsString {
+fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {
     let mut flag = OsString::from(format!("--{name}="));
     flag.push(value);
     flag
