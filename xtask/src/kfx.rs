@@ -1,4 +1,4 @@
-//! Builds the kfx binary for the chores that run it.
+//! Runs cargo for the chores that need the kfx binary or its tests.
 
 use std::env;
 use std::path::PathBuf;
@@ -10,9 +10,18 @@ use testbed::{project_root, stdout_of};
 
 /// Returns the binary's path. `--workspace` picks the features that the tests' build has.
 pub fn build(profile: &str) -> Result<PathBuf> {
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = cargo();
     cargo.args(["build", "--workspace", "--bin=kfx", "--profile", profile]);
     cargo.arg("--message-format=json-render-diagnostics");
+    let messages = stdout_of(cargo.stderr(Stdio::inherit()))?;
+    let mut messages = messages.lines().filter_map(|line| line.parse::<Value>().ok());
+    let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
+    binary.context("cargo built no binary")
+}
+
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(project_root());
     // Cargo describes xtask in these. Build scripts that watch them would all run again.
     let variables = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     let is_xtasks = |name: &String| {
@@ -21,8 +30,5 @@ pub fn build(profile: &str) -> Result<PathBuf> {
     for variable in variables.filter(is_xtasks) {
         cargo.env_remove(variable);
     }
-    let messages = stdout_of(cargo.current_dir(project_root()).stderr(Stdio::inherit()))?;
-    let mut messages = messages.lines().filter_map(|line| line.parse::<Value>().ok());
-    let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
-    binary.context("cargo built no binary")
+    cargo
 }

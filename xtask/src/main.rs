@@ -5,6 +5,7 @@ mod demo;
 mod guests;
 mod kfx;
 mod kills;
+mod overlays;
 mod tools;
 
 use clap::Parser;
@@ -17,6 +18,7 @@ enum Chore {
     Demo(demo::Args),
     Guests(guests::Args),
     Kills(kills::Args),
+    Overlays(overlays::Args),
     Tools(tools::Args),
 }
 
@@ -26,6 +28,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Demo(args) => demo::run(&args),
         Chore::Guests(args) => guests::run(&args),
         Chore::Kills(args) => kills::run(&args),
+        Chore::Overlays(args) => overlays::run(&args),
         Chore::Tools(args) => tools::run(&args),
     }
 }

@@ -1,4 +1,4 @@
-//! Properties of the engine on generated trees. `KFX_SEEDS=5000` tries more of them.
+//! Properties of the engine on generated trees. `cargo xtask overlays` tries more of them.
 
 use super::kustomize;
 use super::overlays::Dice;
