@@ -160,6 +160,16 @@ fn the_credentials_in_an_entry_reach_neither_an_annotation_nor_an_applications_n
 }
 
 #[test]
+fn a_folder_with_a_kustomization_is_not_read_as_plain_manifests() {
+    let config = "{apiVersion: kfx/v1, kind: Pipeline, spec: {sources: [manifests: app]}}";
+    let project =
+        Project::new().file("config.yaml", config).file("app/kustomization/in.yaml", SETTINGS);
+    assert_eq!(project.build(["config.yaml"]).len(), 1);
+    project.write("app/kustomization/Kustomization", "resources: [in.yaml]");
+    assert_refused(&project, "config.yaml", "app/kustomization has a kustomization");
+}
+
+#[test]
 fn a_file_outside_the_folder_needs_the_restriction_lifted() {
     let project = with_settings("").file("app/kustomization.yaml", "resources: [../in.yaml]");
     assert_refused(&project, "app", "in.yaml is not in or below app");
