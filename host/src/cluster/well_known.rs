@@ -2,13 +2,20 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+use super::api::{Collection, Resource};
 use super::installation::annotation;
-use crate::resource::{Identity, Text};
+use crate::resource::{Identity, Scope, Text};
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
+const DEFINITION: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 
 pub fn namespace(name: &str) -> Identity {
     Identity { group: Text::new(), kind: "Namespace".into(), namespace: None, name: name.into() }
+}
+
+pub fn definition_of(resource: &Resource) -> Identity {
+    let (group, kind) = (DEFINITION.0.into(), DEFINITION.1.into());
+    Identity { group, kind, namespace: None, name: resource.qualified().into() }
 }
 
 pub fn is_namespace(object: &Identity) -> bool {
@@ -16,7 +23,7 @@ pub fn is_namespace(object: &Identity) -> bool {
 }
 
 pub fn is_definition(object: &Identity) -> bool {
-    object.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    object.is(DEFINITION.0, DEFINITION.1)
 }
 
 const KEEP: &str = "kfx/keep";
@@ -35,4 +42,11 @@ pub fn stands_for_namespace(object: &Identity) -> bool {
 
 pub fn is_volume(object: &Identity) -> bool {
     object.is("", "PersistentVolume") || object.is("", "PersistentVolumeClaim")
+}
+
+/// Where the claims would be that a controller has made for `object`, if its kind can have any.
+pub fn claims_near(object: &Identity) -> Option<Collection> {
+    let claims = Resource::built_in("", "persistentvolumeclaims", Scope::Namespaced);
+    let is_custom = object.group.contains('.') && !object.group.ends_with(".k8s.io");
+    (is_custom || object.is("apps", "StatefulSet")).then(|| claims.holding(object))
 }

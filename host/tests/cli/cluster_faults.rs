@@ -159,6 +159,20 @@ fn a_guest_that_fails_or_is_refused_a_lookup_leaves_the_cluster_unwritten() {
 }
 
 #[test]
+fn a_cycle_that_shows_only_in_the_contexts_namespace_is_named_before_any_write() {
+    let waiting = |name: &str, other: &str| {
+        let edge =
+            format!("config.kubernetes.io/depends-on: /namespaces/default/ConfigMap/{other}");
+        SETTINGS.replace("settings", &format!("{name}, annotations: {{{edge}}}"))
+    };
+    let server = ApiServer::start(|_| None);
+    let objects = [waiting("a", "b"), waiting("b", "a")].join("\n---\n");
+    let message = shop_on(&server, &objects).kfx(RUN).failure();
+    assert!(message.contains("ConfigMap/default/a needs ConfigMap/default/b needs"), "{message}");
+    assert!(server.requests(Request::is_write).is_empty());
+}
+
+#[test]
 fn what_may_heal_is_retried_after_the_pause_that_the_server_asks_for() {
     let replies = vec![
         Reply::Throttled,

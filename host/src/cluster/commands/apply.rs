@@ -41,7 +41,7 @@ impl Cluster {
             let snapshot = session.snapshot()?;
             let plan = self.block_on(self.plan(wanted, snapshot, options))?;
             self.block_on(preflight::check(self.writer(options), &plan, snapshot))?;
-            confirm(&plan.removals.loss(&snapshot.store.inventory, &self.selection))?;
+            confirm(&plan.removals.loss(snapshot, &self.selection))?;
 
             let finished = self.block_on(async {
                 plan.homes.ensure(self, &plan.survey).await?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio::time::Instant;
 
 use super::planning::Confirm;
-use crate::cluster::engine::teardown::tear_down;
+use crate::cluster::engine::teardown::{self, tear_down};
 use crate::cluster::lease::Ending;
 use crate::cluster::plan::permissions::Needs;
 use crate::cluster::plan::removal::{Deletion, Removals};
@@ -46,7 +46,7 @@ impl Cluster {
         needs.add_removals(&removals, &snapshot.survey, &snapshot.discovery);
         self.block_on(needs.check(&self.api, async { Vec::new() }))?;
         snapshot.check_access()?;
-        confirm(&removals.loss(inventory, &self.selection))?;
+        confirm(&removals.loss(snapshot, &self.selection))?;
 
         let home = namespace(&self.installation.namespace);
         let home = removals.deletions.extract_if(.., |d| d.subject.identity == home).next();
@@ -79,13 +79,10 @@ impl Cluster {
         let deadline = Instant::now() + options.timeout;
         let mut outcomes = tear_down(&self.api, &removals.deletions, options.wait, deadline).await;
         outcomes.extend(removals.spared.iter().cloned());
-        if let Some(Deletion { subject, from, live, propagation, .. }) = home
-            && !outcomes.iter().any(Outcome::is_failure)
-        {
-            let object = &subject.identity;
-            let deletion = self.api.delete(from, &object.name, live.uid.as_deref(), *propagation);
-            deletion.await.map_err(|fault| fault.during(format_args!("delete {object}")))?;
-            outcomes.push(Outcome::new(subject.clone(), Action::Deleted, None));
+        if let Some(home) = home.filter(|_| !outcomes.iter().any(Outcome::is_failure)) {
+            let sent = teardown::send(&self.api, home).await;
+            sent.map_err(|fault| fault.during(format_args!("delete {}", home.subject.identity)))?;
+            outcomes.push(Outcome::new(home.subject.clone(), Action::Deleted, None));
         }
         let mut store = snapshot.store.clone();
         let mut inventory = store.inventory.clone();

@@ -17,7 +17,7 @@ use crate::terminal::counted;
 
 pub async fn check(writer: Writer<'_>, plan: &Plan, snapshot: &Snapshot) -> Result<()> {
     let mut needs = Needs::bookkeeping(writer.installation);
-    needs.add_plan(plan);
+    needs.add_plan(plan, writer.options);
     needs.add_removals(&plan.removals, &plan.survey, &snapshot.discovery);
     plan.homes.add_needs(&plan.survey, &mut needs);
     needs.check(writer.api, escalations(writer, plan)).await?;

@@ -67,7 +67,7 @@ impl Cluster {
             ..Outcome::new(item.subject(), Action::Unchanged, None)
         };
         if step.may_write() {
-            match writer.rehearse(item, step).await {
+            match writer.rehearse(plan, item, step).await {
                 Ok(change) => self.describe(&mut outcome, change, detail),
                 Err(fault) => {
                     outcome.action = Action::Failed;

@@ -15,8 +15,8 @@ use crate::cluster::api::{Collection, Resource};
 use crate::cluster::desired::Item;
 use crate::cluster::installation::LABEL;
 use crate::cluster::session::Purpose;
-use crate::cluster::well_known::RBAC;
-use crate::resource::{Node, Scope, Text};
+use crate::cluster::well_known::{RBAC, claims_near};
+use crate::resource::{Identity, Node, Scope, Text};
 
 type Verbs = &'static [&'static str];
 
@@ -44,7 +44,7 @@ impl Cluster {
         // What is no longer in the list must still be pruned.
         for object in snapshot.store.inventory.share(Scope::Namespaced).keys() {
             if let Some(resource) = snapshot.discovery.preferred(object) {
-                grants.add(&resource.holding(object), MANAGE, None);
+                grants.manage(&resource.holding(object), object);
             }
         }
         for object in own().flat_map(|item| &item.needs).map(|need| &need.on) {
@@ -101,6 +101,13 @@ impl Grants {
         rules.entry((group, plural, verbs)).or_default().extend(name.map(Text::from));
     }
 
+    fn manage(&mut self, collection: &Collection, object: &Identity) {
+        self.add(collection, MANAGE, None);
+        if let Some(claims) = claims_near(object) {
+            self.add(&claims, &["list"], None);
+        }
+    }
+
     fn manages(&self, collection: &Collection) -> bool {
         let Resource { group, plural, .. } = collection.resource.clone();
         self.0
@@ -113,7 +120,7 @@ impl Grants {
         // Until its APIService answers, the plural of a kind is not known.
         let any = Resource::built_in(&item.group, "*", Scope::Namespaced);
         let collection = item.resource.as_ref().unwrap_or(&any).holding(object);
-        self.add(&collection, MANAGE, None);
+        self.manage(&collection, object);
         if object.is(RBAC, "Role") {
             self.add(&collection, &["escalate"], Some(&object.name));
         }

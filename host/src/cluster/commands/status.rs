@@ -84,7 +84,12 @@ impl Cluster {
             };
         let is_established =
             is_definition(object) && snapshot.discovery.serves_definition(&object.name);
-        if live.deletion_timestamp.is_none() && (is_inert(object) || is_established) {
+        // A claim may bind only when a pod mounts it.
+        let is_idle_claim = object.is("", "PersistentVolumeClaim")
+            && !snapshot.store.inventory.entries().any(|(.., entry)| entry.needs.contains(object));
+        if live.deletion_timestamp.is_none()
+            && (is_inert(object) || is_established || is_idle_claim)
+        {
             return (Health::Ready, None);
         }
         match self.api.get::<Node>(&resource.holding(object), &object.name).await {

@@ -6,7 +6,7 @@ use super::controllers;
 use crate::cluster::installation::OWNER;
 use crate::cluster::live::ownership::LAST_APPLIED;
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Identity, Map, Node, Object, Scalar};
+use crate::resource::{Identity, Map, Node, Scalar};
 
 /// What the server writes into `metadata`, and a manifest saved from a cluster still has.
 pub const SERVER_FIELDS: [&str; 6] =
@@ -16,38 +16,29 @@ const REQUEST_BYTES: usize = 3 << 20;
 const DATA_BYTES: usize = 1 << 20;
 const ANNOTATION_BYTES: usize = 256 << 10;
 
-pub fn prepare(object: &Object, identity: &Identity, owner: &str) -> Result<Node, Diagnostic> {
-    let is_unusable = |name: &&str| [".", ".."].contains(name) || name.contains(['/', '%']);
-    if let Some(name) = [Some(&*identity.name), identity.namespace.as_deref()]
-        .iter()
-        .flatten()
-        .copied()
-        .find(is_unusable)
-    {
-        return Err(Diagnostic::new(format!(
-            "`{name}` is no name for a {} or its namespace",
-            identity.kind
-        ))
-        .at(object.origin())
-        .hint("a name has no `/` or `%`, and is not `.` or `..`"));
+pub fn prepare(written: &Node, identity: &Identity, owner: &str) -> Result<Node, Diagnostic> {
+    let is_unusable = |name: &str| [".", ".."].contains(&name) || name.contains(['/', '%']);
+    if let Some(name) = identity.namespace.iter().chain([&identity.name]).find(|n| is_unusable(n)) {
+        let fault = format!("`{name}` is no name for a {} or its namespace", identity.kind);
+        return Err(Diagnostic::new(fault).hint("a name has no `/` or `%`, and is not `.` or `..`"));
     }
 
-    let mut metadata =
-        object.body().get("metadata").and_then(Node::as_map).cloned().unwrap_or_default();
+    let map = |path| written.find(path).and_then(Node::as_map).cloned().unwrap_or_default();
+    let mut metadata = map(&["metadata"]);
     metadata.retain(|key, _| !SERVER_FIELDS.contains(&key) && key != "namespace");
     if let Some(namespace) = &identity.namespace {
         metadata.insert("namespace", namespace.clone());
     }
-    let mut annotations = object.annotations().cloned().unwrap_or_default();
+    let mut annotations = map(&["metadata", "annotations"]);
     annotations.remove(LAST_APPLIED);
     annotations.insert(OWNER, owner);
     metadata.insert("annotations", annotations);
 
-    let mut body = object.body().as_map().cloned().unwrap_or_default();
+    let mut body = map(&[]);
     body.insert("metadata", metadata);
     body.remove("status");
-    if object.is_secret() {
-        fold_string_data(identity, &mut body).map_err(|fault| fault.at(object.origin()))?;
+    if identity.is("", "Secret") {
+        fold_string_data(identity, &mut body)?;
     }
     let mut body = Node::from(body);
     controllers::omit_placeholders(identity, &mut body);

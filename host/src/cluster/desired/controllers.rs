@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectM
 use serde_json::json;
 
 use super::Item;
-use crate::cluster::live::ownership::{entries, gives_way, has, manager, own_entry};
+use crate::cluster::live::ownership::{entries, gives_way, has, manager};
 use crate::cluster::well_known::RBAC;
 use crate::resource::{Identity, Node, Text};
 
@@ -95,9 +95,8 @@ pub fn defer(item: &Item, live: &Node, metadata: &ObjectMeta) -> Node {
     let is_autoscaler = |entry: &ManagedFieldsEntry| {
         manager(entry) == "kube-controller-manager" || entry.subresource.as_deref() == Some("scale")
     };
-    // Were kfx to drop a count that it alone owns, the server would reset it to 1.
-    let is_sent =
-        body.find(&["spec", "replicas"]).is_some() || own_entry(metadata).is_some_and(has_replicas);
+    // Were kfx to leave out a count that no controller owns, the server could reset it to 1.
+    let is_sent = body.find(&["spec", "replicas"]).is_some() || !controllers().any(has_replicas);
     if is_sent
         && (item.is_autoscaled
             || controllers().any(|entry| is_autoscaler(entry) && has_replicas(entry)))

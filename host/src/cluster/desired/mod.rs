@@ -79,7 +79,10 @@ impl Desired {
         kinds.check(&objects)?;
 
         let owner = installation.to_string();
-        let items: Vec<_> = objects.par_iter().map(|object| item(object, &kinds, &owner)).collect();
+        let prepare = |object: &Object| {
+            item(object, &kinds, &owner).map_err(|fault| fault.at(object.origin()))
+        };
+        let items: Vec<_> = objects.par_iter().map(prepare).collect();
         let mut desired = Self {
             items: Vec::new(),
             home_namespaces: wanted.home_namespaces,
@@ -101,7 +104,11 @@ impl Desired {
 
     /// True as well of an object that has moved to an application that this run leaves out.
     pub fn is_in_config(&self, identity: &Identity) -> bool {
-        self.index.contains_key(identity) || self.left_out.contains(identity)
+        self.index.contains_key(identity) || self.leaves_out(identity)
+    }
+
+    pub fn leaves_out(&self, identity: &Identity) -> bool {
+        self.left_out.contains(identity)
     }
 
     /// Where `object` is once the list is applied, which may retire the version that is `served`.
@@ -191,9 +198,9 @@ impl Desired {
 
 fn item(object: &Object, kinds: &Kinds<'_>, owner: &str) -> Result<Item, Diagnostic> {
     let identity = kinds.place(object.identity());
-    let body = body::prepare(object, &identity, owner)?;
+    let body = body::prepare(object.body(), &identity, owner)?;
     let json = body.to_json();
-    body::check_size(&identity, &body, json.len()).map_err(|fault| fault.at(object.origin()))?;
+    body::check_size(&identity, &body, json.len())?;
     let needs = object
         .needs
         .iter()

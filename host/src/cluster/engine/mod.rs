@@ -1,5 +1,6 @@
 //! Carries out a plan: the only code that writes or deletes the objects of a config.
 
+mod claims;
 mod gate;
 mod progress;
 pub mod rehearsal;

@@ -1,18 +1,20 @@
 //! What writing one object would change, by the server's dry run.
 //!
 //! A dry run stores nothing, so the server cannot judge an object whose Namespace, CRD or webhook
-//! is yet to come. Such an object is taken to end as it would be sent.
+//! is yet to come or to change. Such an object is taken to end as it would be sent.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 
 use super::write::Writer;
 use crate::cluster::api::{Collection, Fault, Reason};
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::live::adoption::Adoption;
-use crate::cluster::live::current::Current;
+use crate::cluster::live::current::{Current, comparable};
 use crate::cluster::live::transition;
-use crate::cluster::plan::Step;
+use crate::cluster::plan::{Plan, Step};
 use crate::cluster::report::Action;
+use crate::cluster::well_known::definition_of;
 use crate::resource::{Map, Node};
 
 pub struct Change {
@@ -22,7 +24,7 @@ pub struct Change {
 }
 
 impl Writer<'_> {
-    pub async fn rehearse(self, item: &Item, step: Step) -> Result<Change, Fault> {
+    pub async fn rehearse(self, plan: &Plan, item: &Item, step: Step) -> Result<Change, Fault> {
         let created = |action, after| Ok(Change { action, before: None, after: Some(after) });
         let Some(to) = item.collection() else {
             return created(Action::Created, item.body.clone());
@@ -30,12 +32,12 @@ impl Writer<'_> {
         if step != Step::Create
             && let Some(current) = self.read(item, &to).await?
         {
-            let (action, after) = self.rehearse_update(item, &to, &current).await?;
+            let (action, after) = self.rehearse_update(plan, item, &to, &current).await?;
             return Ok(Change { action, before: Some(current.body), after: Some(after) });
         }
         match self.apply(item, &to, &item.body, true).await {
             Ok(after) => created(Action::Created, after),
-            Err(fault) if !cannot_judge(&fault) => Err(fault),
+            Err(fault) if !cannot_judge(&fault, plan, item) => Err(fault),
             Err(_) if step == Step::Create => created(Action::Created, item.body.clone()),
             // It exists, in a version of its CRD that the run would replace.
             Err(_) => created(Action::Configured, item.body.clone()),
@@ -44,25 +46,29 @@ impl Writer<'_> {
 
     async fn rehearse_update(
         self,
+        plan: &Plan,
         item: &Item,
         to: &Collection,
         current: &Current,
     ) -> Result<(Action, Node), Fault> {
         let Current { body: live, metadata } = current;
         let body = controllers::defer(item, live, metadata);
-        let after = async {
-            let applied = Current::new(self.apply(item, to, &body, true).await?)?;
-            self.rehearse_adoption(item, to, applied, self.installation.owns(metadata)).await
-        };
-        // A run would first take the leftovers, which a dry run cannot.
-        let has_leftovers = || transition::claim_leftovers(&body, live, metadata).is_some();
+        let applied = self.apply(item, to, &body, true).await;
+        // A run would first take over fields that are in the way, which a dry run cannot.
+        let is_hindered = applied.as_ref().is_err_and(|fault| {
+            transition::claim_leftovers(&body, live, metadata).is_some()
+                || fault.reason == Reason::Invalid
+                    && Adoption::of(item, metadata, metadata).is_some()
+        });
+        let after =
+            async { self.rehearse_adoption(item, to, Current::new(applied?)?, metadata).await };
         match after.await {
             Ok(after) if current.matches(&after) => Ok((Action::Unchanged, after)),
             Ok(after) => Ok((Action::Configured, after)),
             Err(fault) if self.recreates(item, &fault, metadata) => {
                 Ok((Action::Recreated, item.body.clone()))
             }
-            Err(fault) if cannot_judge(&fault) || has_leftovers() => {
+            Err(fault) if cannot_judge(&fault, plan, item) || is_hindered => {
                 Ok((Action::Configured, item.body.clone()))
             }
             Err(fault) => Err(transition::blame_stored_versions(fault, &body, live)),
@@ -76,22 +82,36 @@ impl Writer<'_> {
         item: &Item,
         to: &Collection,
         applied: Current,
-        is_ours: bool,
+        before: &ObjectMeta,
     ) -> Result<Node, Fault> {
-        let Some(adoption) = Adoption::of(&item.identity, &applied.metadata, is_ours) else {
+        let Some(adoption) = Adoption::of(item, &applied.metadata, before) else {
             return Ok(applied.body);
         };
         let stripped = adoption.without_abandoned_fields(&applied.body);
-        let fields = applied.body.as_map().into_iter().flat_map(Map::keys);
-        let patch = Vec::from_iter(fields.map(|key| match stripped.get(key) {
-            Some(value) => json!({"op": "add", "path": format!("/{key}"), "value": value}),
-            None => json!({"op": "remove", "path": format!("/{key}")}),
+        let [applied, stripped] = [&applied.body, &stripped].map(comparable);
+        // Field by field within the metadata, whose `resourceVersion` may be old by now.
+        let paths = (keys(&applied).filter(|&key| key != "metadata").map(|key| vec![key])).chain(
+            applied.get("metadata").into_iter().flat_map(keys).map(|key| vec!["metadata", key]),
+        );
+        let patch = Vec::from_iter(paths.map(|path| {
+            let pointer = format!("/{}", path.join("/"));
+            match stripped.find(&path) {
+                Some(value) => json!({"op": "add", "path": pointer, "value": value}),
+                None => json!({"op": "remove", "path": pointer}),
+            }
         }));
         self.api.rehearse_patch(to, &item.identity.name, &patch).await
     }
 }
 
-fn cannot_judge(fault: &Fault) -> bool {
+fn keys(node: &Node) -> impl Iterator<Item = &str> {
+    node.as_map().into_iter().flat_map(Map::keys)
+}
+
+fn cannot_judge(fault: &Fault, plan: &Plan, item: &Item) -> bool {
+    let crd = item.resource.as_ref().and_then(|kind| plan.desired.position(&definition_of(kind)));
+    let has_new_schema = crd.is_some_and(|place| plan.steps[place] == Step::Update);
     matches!(fault.reason, Reason::NotFound | Reason::Premature)
+        || fault.reason == Reason::Invalid && has_new_schema
         || fault.message.contains("does not support dry run")
 }

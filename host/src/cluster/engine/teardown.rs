@@ -1,7 +1,7 @@
 //! Deletes objects against the direction of their edges: each goes once nothing needs it.
 //!
 //! No edge leads from a custom resource to the operator that must lift its finalizer, so such
-//! resources go before any workload or role.
+//! resources go before any workload or role. So do CRDs, which take users' resources along.
 
 use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -9,13 +9,14 @@ use rustc_hash::FxHashMap;
 use tokio::sync::SetOnce;
 use tokio::time::Instant;
 
+use super::claims::sparing_claims;
 use super::progress::{Delay, Progress};
 use crate::cluster::Wait;
-use crate::cluster::api::{Api, Backoff, Collection, Fault, Propagation};
-use crate::cluster::plan::removal::Deletion;
+use crate::cluster::api::{Api, Backoff, Fault, Propagation};
+use crate::cluster::plan::removal::{Deletion, Dependents};
 use crate::cluster::report::{Action, Outcome, Trouble};
-use crate::cluster::well_known::RBAC;
-use crate::resource::{Node, break_cycles};
+use crate::cluster::well_known::{RBAC, is_definition};
+use crate::resource::break_cycles;
 
 pub async fn tear_down(
     api: &Api,
@@ -67,7 +68,8 @@ fn blockers(deletions: &[Deletion]) -> (Vec<Vec<usize>>, Vec<bool>) {
     }
     let awaits_operator = |place: &usize| {
         let Deletion { subject, live, .. } = &deletions[*place];
-        subject.identity.group.contains('.') && live.finalizers.is_some()
+        let is_finalized = subject.identity.group.contains('.') && live.finalizers.is_some();
+        is_finalized || is_definition(&subject.identity)
     };
     let finalized: Vec<usize> = (0..deletions.len()).filter(awaits_operator).collect();
     let leaves = Vec::from_iter(finalized.iter().copied().filter(|&p| blockers[p].is_empty()));
@@ -104,10 +106,10 @@ async fn delete(
     must_vanish: bool,
     deadline: Instant,
 ) -> Result<(), Trouble> {
-    let Deletion { subject, from, live, propagation, .. } = deletion;
+    let Deletion { subject, from, live, .. } = deletion;
     let work = async |delay: &Delay| {
         let mut backoff = Backoff::default();
-        while let Err(fault) = delete_sparing_claims(api, from, live, *propagation).await {
+        while let Err(fault) = send(api, deletion).await {
             if !fault.may_heal() {
                 return Err(fault);
             }
@@ -126,24 +128,18 @@ async fn delete(
     let activity = format!("waiting for {} to go", subject.identity);
     match progress.during(subject, &activity, deadline, work).await {
         Ok(outcome) => Ok(outcome?),
-        Err(why) => Err(Trouble::new(format!("timed out waiting for it to go: {why}"))),
+        Err(why) => Err(Trouble::new(format!("timed out waiting for it to go: {why}"))
+            .hint("raise --timeout; if a finalizer's operator is gone, `kfx run` brings it back")),
     }
 }
 
-/// A StatefulSet can make its claims its dependents, and no inventory lists those.
-pub async fn delete_sparing_claims(
-    api: &Api,
-    from: &Collection,
-    live: &ObjectMeta,
-    mut propagation: Propagation,
-) -> Result<(), Fault> {
-    const POLICY: &[&str] = &["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"];
-    let name = live.name.as_deref().unwrap_or_default();
-    if from.resource.qualified() == "statefulsets.apps"
-        && let Some(set) = api.get::<Node>(from, name).await?
-        && set.find(POLICY).and_then(Node::text) == Some("Delete")
-    {
-        propagation = Propagation::Orphan;
-    }
-    api.delete(from, name, live.uid.as_deref(), propagation).await
+/// Asks for the deletion, and does not wait.
+pub async fn send(api: &Api, deletion: &Deletion) -> Result<(), Fault> {
+    let Deletion { subject, from, live, dependents, .. } = deletion;
+    let propagation = match dependents {
+        Dependents::Go => Propagation::Background,
+        Dependents::GoUnlessClaims => sparing_claims(api, &subject.identity, live).await?,
+        Dependents::Stay => Propagation::Orphan,
+    };
+    api.delete(from, &subject.identity.name, live.uid.as_deref(), propagation).await
 }

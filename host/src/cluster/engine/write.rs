@@ -3,8 +3,8 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 use serde_json::json;
 
-use super::teardown::delete_sparing_claims;
-use crate::cluster::api::{Api, Apply, Collection, Fault, Metadata, Propagation, Reason, View};
+use super::claims::sparing_claims;
+use crate::cluster::api::{Api, Apply, Collection, Fault, Metadata, Reason, View};
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::live::adoption::Adoption;
 use crate::cluster::live::current::{self, Current};
@@ -121,14 +121,14 @@ impl Writer<'_> {
         old: &ObjectMeta,
     ) -> Result<Written, Fault> {
         let name = &item.identity.name;
-        delete_sparing_claims(self.api, to, old, Propagation::Background).await?;
+        let propagation = sparing_claims(self.api, &item.identity, old).await?;
+        self.api.delete(to, name, old.uid.as_deref(), propagation).await?;
         self.api.until_gone(to, name, old.uid.as_deref(), |_| {}).await?;
         self.create(item, to, Action::Recreated).await
     }
 
     async fn adopt(self, item: &Item, to: &Collection, live: &ObjectMeta) -> Result<bool, Fault> {
-        let Some(adoption) = Adoption::of(&item.identity, live, self.installation.owns(live))
-        else {
+        let Some(adoption) = Adoption::of(item, live, live) else {
             return Ok(false);
         };
         self.set_managers(item, to, adoption.entries(), live).await?;

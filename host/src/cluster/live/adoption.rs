@@ -6,102 +6,93 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry, ObjectMeta};
 use serde_json::{Value, json};
 
+use super::fields::{self, is_empty, unite};
 use super::ownership::{
-    LAST_APPLIED, UNTRACKED, entries, gives_way, has, is_apply, manager, own_entry, unite,
+    LAST_APPLIED, UNTRACKED, entries, gives_way, has, is_apply, manager, own_entry,
 };
+use super::untracked;
 use crate::cluster::api::MANAGER;
+use crate::cluster::desired::Item;
 use crate::cluster::well_known::is_volume;
-use crate::resource::{Identity, Node};
+use crate::resource::Node;
 
-/// The entries of an object's `managedFields`, of which some are an installer's.
-pub struct Adoption<'a> {
-    live: &'a ObjectMeta,
-    installers: Vec<&'a ManagedFieldsEntry>,
-    others: Vec<&'a ManagedFieldsEntry>,
+pub struct Adoption {
+    /// kfx's entry in `managedFields`, as it is now.
+    own: ManagedFieldsEntry,
+    taken: Value,
+    others: Vec<ManagedFieldsEntry>,
 }
 
-impl<'a> Adoption<'a> {
-    /// `None` if there is nothing to take over.
-    pub fn of(object: &Identity, live: &'a ObjectMeta, is_ours: bool) -> Option<Self> {
-        let (installers, others): (Vec<_>, _) =
-            entries(live).partition(|entry| is_installer(entry, is_ours));
-        // A volume's binding would go with the other fields that the config lacks.
-        (!installers.is_empty() && !is_volume(object)).then_some(Self { live, installers, others })
+impl Adoption {
+    /// `None` if there is nothing to take. `before` is the object as it was ahead of this run.
+    pub fn of(item: &Item, live: &ObjectMeta, before: &ObjectMeta) -> Option<Self> {
+        // A volume's binding and a Job's generated labels would go with the fields that the config lacks.
+        if is_volume(&item.identity) || item.identity.is("batch", "Job") {
+            return None;
+        }
+        let (own, is_new) = (own_entry(live), own_entry(before).is_none());
+        let (mut taken, mut others, mut installer) = (json!({}), Vec::new(), None);
+        for entry in entries(live).filter(|&entry| Some(entry) != own) {
+            let (installed, left) = match manager(entry) {
+                UNTRACKED => untracked::partition(set_of(entry), item, live),
+                _ if is_new && is_installer(entry) => (set_of(entry).clone(), json!({})),
+                _ => (json!({}), set_of(entry).clone()),
+            };
+            if !is_empty(&installed) {
+                installer.get_or_insert(entry);
+                unite(&mut taken, &installed);
+            }
+            if !is_empty(&left) {
+                others
+                    .push(ManagedFieldsEntry { fields_v1: Some(FieldsV1(left)), ..entry.clone() });
+            }
+        }
+        let fresh = ManagedFieldsEntry {
+            manager: Some(MANAGER.into()),
+            operation: Some("Apply".into()),
+            fields_v1: None,
+            ..installer?.clone()
+        };
+        Some(Self { own: own.cloned().unwrap_or(fresh), taken: as_stored(taken), others })
     }
 
     /// `managedFields`, with the installers' fields moved to kfx.
-    pub fn entries(&self) -> Vec<ManagedFieldsEntry> {
-        let own = own_entry(self.live);
-        let merged = ManagedFieldsEntry {
-            manager: Some(MANAGER.into()),
-            operation: Some("Apply".into()),
-            fields_v1: Some(FieldsV1(fields(own.iter().chain(&self.installers)))),
-            ..own.unwrap_or(self.installers[0]).clone()
-        };
-        let others = self.others.iter().copied().filter(|&entry| Some(entry) != own);
-        others.cloned().chain([merged]).collect()
+    pub fn entries(mut self) -> Vec<ManagedFieldsEntry> {
+        unite(&mut self.taken, set_of(&self.own));
+        self.others.push(ManagedFieldsEntry { fields_v1: Some(FieldsV1(self.taken)), ..self.own });
+        self.others
     }
 
     /// `body` without the fields that only the installers own, which the next apply will remove.
     pub fn without_abandoned_fields(&self, body: &Node) -> Node {
+        let mut held = json!({});
+        for entry in self.others.iter().chain([&self.own]) {
+            unite(&mut held, set_of(entry));
+        }
         let mut body = body.clone();
-        strip(&mut body, &fields(&self.installers), &fields(&self.others));
+        fields::strip(&mut body, &self.taken, &held);
         body
     }
 }
 
-fn is_installer(entry: &ManagedFieldsEntry, is_ours: bool) -> bool {
-    let name = manager(entry);
-    let has_created = ["kubectl", "kubectl-create"].contains(&name) && !is_ours;
-    let has_applied = has(entry, &["f:metadata", "f:annotations", &format!("f:{LAST_APPLIED}")])
-        && (gives_way(name) || !is_apply(entry));
-    entry.subresource.is_none()
-        && name != MANAGER
-        && (has_created || has_applied || name == UNTRACKED)
+fn set_of(entry: &ManagedFieldsEntry) -> &Value {
+    entry.fields_v1.as_ref().map_or(&Value::Null, |FieldsV1(set)| set)
 }
 
-/// The union of the entries' fields, less the status.
-fn fields<'a>(entries: impl IntoIterator<Item = &'a &'a ManagedFieldsEntry>) -> Value {
-    let mut union = json!({});
-    for FieldsV1(set) in entries.into_iter().filter_map(|entry| entry.fields_v1.as_ref()) {
-        unite(&mut union, set);
-    }
-    if let Some(fields) = union.as_object_mut() {
+fn is_installer(entry: &ManagedFieldsEntry) -> bool {
+    let name = manager(entry);
+    let has_applied = has(entry, &["f:metadata", "f:annotations", &format!("f:{LAST_APPLIED}")])
+        && (gives_way(name) || !is_apply(entry));
+    entry.subresource.is_none() && (has_applied || ["kubectl", "kubectl-create"].contains(&name))
+}
+
+/// Without the status, and with a Secret's keys under `data`, however they were sent.
+fn as_stored(mut set: Value) -> Value {
+    if let Some(fields) = set.as_object_mut() {
         fields.remove("f:status");
-        // A Secret's keys are stored under `data`, however they were sent.
         if let Some(keys) = fields.remove("f:stringData") {
             unite(fields.entry("f:data").or_insert(json!({})), &keys);
         }
     }
-    union
-}
-
-/// Removes from `node` what the set `abandoned` has and the set `held` lacks.
-fn strip(node: &mut Node, abandoned: &Value, held: &Value) {
-    for (step, below) in abandoned.as_object().into_iter().flatten() {
-        // Otherwise the set has only some of what lies beneath this step.
-        let is_member = below.get(".").is_some() || *below == json!({});
-        let goes = is_member && held.get(step).is_none();
-        if let (Some(key), Some(map)) = (step.strip_prefix("f:"), node.as_map_mut()) {
-            match map.get_mut(key) {
-                Some(field) if !goes => strip(field, below, &held[step]),
-                _ => drop(map.remove(key)),
-            }
-        } else if let (Some(place), Some(list)) = (place_of(step, node), node.as_list_mut()) {
-            match goes {
-                true => drop(list.remove(place)),
-                false => strip(&mut list.make_mut()[place], below, &held[step]),
-            }
-        }
-    }
-}
-
-/// The item of `list` that `step` names, by its keys (`k:`) or by its value (`v:`).
-fn place_of(step: &str, list: &Node) -> Option<usize> {
-    let (how, json) = step.split_once(':')?;
-    let named: Node = serde_json::from_str(json).ok()?;
-    list.items().iter().position(|item| match (how, named.as_map()) {
-        ("k", Some(keys)) => keys.iter().all(|(key, value)| item.get(key) == Some(value)),
-        _ => how == "v" && *item == named,
-    })
+    set
 }

@@ -2,8 +2,10 @@
 
 pub mod adoption;
 pub mod current;
+mod fields;
 pub mod ownership;
 pub mod readiness;
 pub mod seal;
 pub mod survey;
 pub mod transition;
+mod untracked;

@@ -1,7 +1,7 @@
 //! Who owns which fields of a live object, by its `managedFields`.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::cluster::api::MANAGER;
 
@@ -34,12 +34,4 @@ pub fn is_apply(entry: &ManagedFieldsEntry) -> bool {
 pub fn has(entry: &ManagedFieldsEntry, path: &[&str]) -> bool {
     let fields = entry.fields_v1.as_ref().map(|fields| &fields.0);
     fields.is_some_and(|root| path.iter().try_fold(root, Value::get).is_some())
-}
-
-pub fn unite(into: &mut Value, from: &Value) {
-    for (step, below) in from.as_object().into_iter().flatten() {
-        if let Some(steps) = into.as_object_mut() {
-            unite(steps.entry(step).or_insert(json!({})), below);
-        }
-    }
 }

@@ -3,7 +3,8 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 use serde_json::json;
 
-use super::ownership::{entries, own_entry, unite};
+use super::fields::unite;
+use super::ownership::{entries, own_entry};
 use crate::cluster::api::{Fault, Reason};
 use crate::resource::Node;
 

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::FxHashSet;
 
 use crate::cluster::api::Resource;
-use crate::cluster::desired::Item;
+use crate::cluster::desired::Desired;
 use crate::cluster::inventory::Entries;
 use crate::cluster::session::Snapshot;
 use crate::cluster::well_known::{holds_data, is_definition, stands_for_namespace};
@@ -22,11 +22,12 @@ pub struct Guard<'a> {
 impl<'a> Guard<'a> {
     pub fn new(
         unwanted: &Entries<'_>,
-        wanted: &'a [Item],
+        desired: Option<&'a Desired>,
         snapshot: &'a Snapshot,
         installation: &'a Installation,
         options: &Options,
     ) -> Self {
+        let wanted = desired.map_or(&[][..], |desired| &desired.items);
         let recorded = snapshot.store.inventory.entries().map(|(_, object, _)| object);
         let staying = recorded
             .filter(|object| !unwanted.contains_key(object))
@@ -39,7 +40,14 @@ impl<'a> Guard<'a> {
             definitions.extend(snapshot.discovery.preferred(object).map(Resource::qualified));
         }
         let needs = wanted.iter().flat_map(|item| &item.needs);
-        let needed = needs.filter(|need| need.until == Until::Ready).map(|need| &need.on).collect();
+        let mut needed: FxHashSet<_> =
+            needs.filter(|need| need.until == Until::Ready).map(|need| &need.on).collect();
+        // What `--application` leaves out goes on needing all that it did.
+        for (_, object, entry) in snapshot.store.inventory.entries() {
+            if desired.is_some_and(|desired| desired.leaves_out(object)) {
+                needed.extend(&entry.needs);
+            }
+        }
         Self { delete_data: options.delete_data, namespaces, definitions, needed }
     }
 

@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use futures::future::try_join_all;
 
-use super::removal::Removals;
+use super::removal::{Deletion, Dependents, Removals};
 use super::{Plan, Step};
-use crate::cluster::Installation;
 use crate::cluster::api::{Api, Collection, Discovery, Fault, Resource};
+use crate::cluster::live::readiness::is_inert;
 use crate::cluster::live::survey::{Live, Survey};
+use crate::cluster::well_known::{claims_near, holds_data};
+use crate::cluster::{Installation, Options, Wait};
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Scope, Text};
+use crate::resource::{Identity, Scope, Text};
 
 /// For each collection and verb, the objects that it is needed for. None means all of them.
 #[derive(Default)]
@@ -32,23 +34,38 @@ impl Needs {
         }
     }
 
-    pub fn add_plan(&mut self, plan: &Plan) {
+    pub fn add_plan(&mut self, plan: &Plan, options: &Options) {
         for (_, item, step) in plan.own() {
-            let verbs: &[_] = match (step, plan.survey.live(&item.identity)) {
+            let (object, Some(collection)) = (&item.identity, item.collection()) else { continue };
+            let verbs: &[_] = match (step, plan.survey.live(object)) {
                 (Step::Create, _) => &["create", "patch"],
                 (_, Live::Unknown(_)) => &["get", "create", "patch"],
                 (Step::Verify | Step::Update | Step::Share, _) => &["get", "patch"],
                 (Step::Leave | Step::Elsewhere, _) => &[],
             };
-            if let Some(collection) = item.collection() {
-                self.add(&collection, verbs, Some(&item.identity.name));
+            self.add(&collection, verbs, Some(&object.name));
+            if options.wait == Wait::All && !is_inert(object) {
+                self.add(&collection, &["list", "watch"], Some(&object.name));
+            }
+            if options.recreate && step == Step::Update && !holds_data(object, None) {
+                self.add(&collection, &["list", "delete", "create"], Some(&object.name));
+                self.add_claims(object);
             }
         }
     }
 
+    fn add_claims(&mut self, owner: &Identity) {
+        if let Some(claims) = claims_near(owner) {
+            self.add(&claims, &["list"], None);
+        }
+    }
+
     pub fn add_removals(&mut self, removals: &Removals, survey: &Survey, discovery: &Discovery) {
-        for deletion in &removals.deletions {
-            self.add(&deletion.from, &["list", "delete"], Some(&deletion.subject.identity.name));
+        for Deletion { subject, from, dependents, .. } in &removals.deletions {
+            self.add(from, &["list", "delete"], Some(&subject.identity.name));
+            if *dependents == Dependents::GoUnlessClaims {
+                self.add_claims(&subject.identity);
+            }
         }
         for object in removals.spared.iter().map(|outcome| &outcome.subject.identity) {
             if let (Live::Unknown(_), Some(resource)) =

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::FxHashMap;
 
 use super::guard::Guard;
-use crate::cluster::api::{Collection, Propagation};
+use crate::cluster::api::Collection;
 use crate::cluster::desired::Desired;
 use crate::cluster::inventory::{Entries, Inventory, SCOPES};
 use crate::cluster::live::survey::{Live, Survey};
@@ -22,7 +22,16 @@ pub struct Deletion {
     pub needs: Vec<Identity>,
     pub from: Collection,
     pub live: ObjectMeta,
-    pub propagation: Propagation,
+    pub dependents: Dependents,
+}
+
+/// What becomes of the objects that a deleted one owns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dependents {
+    Go,
+    /// They all stay if a volume claim is among them.
+    GoUnlessClaims,
+    Stay,
 }
 
 /// What a command is about to remove, for the user to agree to.
@@ -58,8 +67,9 @@ impl Removals {
         installation: &Installation,
         options: &Options,
     ) -> Self {
-        let wanted = desired.map_or(&[][..], |desired| &desired.items);
-        let guard = Guard::new(&unwanted, wanted, snapshot, installation, options);
+        let guard = Guard::new(&unwanted, desired, snapshot, installation, options);
+        let dependents =
+            if options.delete_data { Dependents::Go } else { Dependents::GoUnlessClaims };
         let mut removals = Self::default();
         for (object, entry) in unwanted {
             let subject = entry.subject(object);
@@ -98,7 +108,7 @@ impl Removals {
                 needs: entry.needs.clone(),
                 from: resource.holding(object),
                 live: ObjectMeta::clone(live),
-                propagation: Propagation::Background,
+                dependents,
             });
         }
         removals.orphan_what_stays(survey);
@@ -109,10 +119,12 @@ impl Removals {
         self.spared.push(Outcome::new(subject, action, Some(Trouble::new(reason))));
     }
 
-    pub fn loss(&self, inventory: &Inventory, selection: &Selection) -> Loss {
-        let installed = inventory
-            .entries()
-            .filter(|(share, _, entry)| selection.has_share(*share) && !entry.is_kept);
+    pub fn loss(&self, snapshot: &Snapshot, selection: &Selection) -> Loss {
+        let installed = snapshot.store.inventory.entries().filter(|(share, object, entry)| {
+            selection.has_share(*share)
+                && !entry.is_kept
+                && snapshot.survey.metadata(object).is_some()
+        });
         let data = self.deletions.iter().filter(|d| holds_data(&d.subject.identity, Some(&d.live)));
         Loss {
             installed: installed.count(),
@@ -146,9 +158,9 @@ impl Removals {
         while let Some(owner) = owners.pop() {
             if let Some(deletion) =
                 places.get(&Some(owner)).map(|&place: &usize| &mut self.deletions[place])
-                && deletion.propagation != Propagation::Orphan
+                && deletion.dependents != Dependents::Stay
             {
-                deletion.propagation = Propagation::Orphan;
+                deletion.dependents = Dependents::Stay;
                 owners.extend(owner_uids(&deletion.live));
             }
         }

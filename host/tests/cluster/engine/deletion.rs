@@ -41,6 +41,9 @@ fn an_empty_or_wrong_config_cannot_wipe_an_installation() {
     site.run();
     site.want(&["# nothing"]);
     assert_says(&site.refusal("run --yes"), &["no objects"]);
+    // What was recorded and never made is no part of the installation.
+    site.want(&[&["A", "B", "C", "D"].map(|name| config_map(name, "")).join("\n---\n")]);
+    assert_eq!(summary(&site.kfx("run --no-prune")), "4 failed");
     site.want(&[&config_map("unrelated", "")]);
     assert_says(&site.refusal("run"), &["refusing to prune 3 of the installation's 3 objects"]);
     assert_eq!(summary(&site.kfx("run --yes").success()), "1 created, 3 deleted");
@@ -244,18 +247,56 @@ fn what_a_wanted_object_depends_on_is_pruned_only_after_it() {
 
 #[test]
 #[ignore = "needs an API server"]
-fn a_stateful_set_never_takes_its_claims_with_it() {
-    let set = DEPLOYMENT
-        .replace("Deployment", "StatefulSet")
-        .replace("replicas: 2", "persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}");
-    let site = Site::new("stateful", &[&set]);
-    site.kfx("run --wait none").success();
-    let uid = site.get("statefulset/web")["metadata"]["uid"].take();
-    let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web", "uid": uid});
-    site.kubectl_with("create", &[&with_metadata(CLAIM, &format!("ownerReferences: [{owner}]"))]);
-    site.kfx("delete").success();
-    let claim = &site.get("pvc/data")["metadata"];
-    assert!(claim["ownerReferences"].is_null() && claim["deletionTimestamp"].is_null(), "{claim}");
+fn a_claim_that_a_controller_made_goes_only_with_delete_data() {
+    let set = DEPLOYMENT.replace("Deployment", "StatefulSet");
+    let site = Site::new("stateful", &[&set, CRD, &widget("db")]);
+    let give_claim = |name: &str, owner: &str| {
+        let owner = site.get(owner);
+        let (uid, owner_name) = (&owner["metadata"]["uid"], &owner["metadata"]["name"]);
+        let reference = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner_name, "uid": uid});
+        let claim = with_metadata(CLAIM, &format!("ownerReferences: [{reference}]"));
+        site.kubectl_with("create", &[&claim.replace("name: data", &format!("name: {name}"))]);
+    };
+    site.run();
+    give_claim("of-set", "statefulset/web");
+    give_claim("of-widget", &format!("{WIDGETS}/db"));
+    assert_says(&site.kfx("delete").success().stderr, &["Widget/stateful/db owns a volume claim"]);
+    for name in ["pvc/of-set", "pvc/of-widget"] {
+        let claim = &site.get(name)["metadata"];
+        assert!(
+            claim["ownerReferences"].is_null() && claim["deletionTimestamp"].is_null(),
+            "{claim}"
+        );
+    }
+
+    site.run();
+    give_claim("doomed", "statefulset/web");
+    site.kfx("delete --delete-data --yes").success();
+    eventually(|| site.get("pvc/doomed")["metadata"]["deletionTimestamp"].is_string());
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn an_operator_outlives_the_crd_that_holds_users_resources() {
+    let site = Site::new("tidy", &[CRD, DEPLOYMENT]);
+    site.run();
+    site.kubectl_with(
+        "create",
+        &[&with_metadata(&widget("theirs"), "finalizers: [example.com/tidy]")],
+    );
+    let outcome = site.kfx("delete --delete-data --yes --timeout 3s");
+    assert!(outcome.exit == 1 && site.has("deployment/web"), "{outcome}");
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn what_another_application_needs_is_not_pruned() {
+    let site = Site::new("lent", &[ACCOUNT, &config_map("settings", "")]);
+    site.configure("[{name: app, manifests: app}, {name: other, manifests: other}]");
+    site.write("other/objects.yaml", &[DEPLOYMENT]);
+    site.run();
+    site.want(&[ACCOUNT]);
+    assert_eq!(summary(&site.kfx("run --application app").success()), "1 unchanged, 1 kept");
 }
 
 #[test]

@@ -2,9 +2,8 @@
 
 use testbed::{ControlPlane, Tool};
 
+use super::adoption::{adopts_what_kubectl_installed, diff_foresees_what_adoption_removes};
 use super::manifests::*;
-use super::preview::diff_foresees_what_adoption_removes;
-use super::reruns::adopts_what_kubectl_installed;
 use super::site::Site;
 
 const OLD: &str = "

@@ -1,5 +1,6 @@
 //! The apply engine, on small configs.
 
+mod adoption;
 mod deletion;
 mod interruptions;
 mod legacy;
@@ -9,4 +10,5 @@ mod reruns;
 mod roles;
 mod rollout;
 mod site;
+mod terminal;
 mod watch;

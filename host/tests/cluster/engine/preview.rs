@@ -77,45 +77,16 @@ fn diff_shows_changes_drift_and_prunes_with_secrets_masked() {
     assert_eq!(site.kfx("diff").exit, 2);
 }
 
-/// The diff must have each line that the run then removes, and no other: no default, say.
-pub fn diff_foresees_what_adoption_removes(site: &Site) {
-    site.kubectl("create namespace $SITE");
-    let old = DEPLOYMENT
-        .replace("metadata: {name: web}", "metadata: {name: web, finalizers: [a.example/x]}")
-        .replace("envFrom", "ports: [{containerPort: 80}], env: [{name: OLD}], envFrom");
-    site.kubectl_with("apply", &[&old, &config_map("settings", "a: b")]);
-    site.kubectl_with("apply --server-side", &[&secret("same: a, dropped: c")]);
-    site.kubectl("set env deployment/web BY_HAND=1");
-    site.want(&[DEPLOYMENT, &config_map("settings", ""), &secret("same: a")]);
-
-    let diff = site.kfx("diff").stdout;
-    let removed = diff.lines().filter_map(|line| line.strip_prefix('-')).map(str::trim);
-    let removed = Vec::from_iter(removed.filter(|line| !line.starts_with("--")));
-    let expected = [
-        "data:",
-        "a: b",
-        "dropped: '***'",
-        "finalizers:",
-        "- a.example/x",
-        "- name: OLD",
-        "ports:",
-        "- containerPort: 80",
-        "protocol: TCP",
-    ];
-    assert_eq!(removed, expected, "{diff}");
-
-    site.run();
-    let live = site.kubectl("get deployment/web configmap/settings secret/login --output=yaml");
-    for gone in ["a: b", "dropped", "a.example/x", "OLD", "containerPort"] {
-        assert!(!live.contains(gone), "{live}");
-    }
-    assert_says(&live, &["BY_HAND"]);
-}
-
 #[test]
 #[ignore = "needs an API server"]
-fn diff_shows_the_fields_that_adoption_removes() {
-    diff_foresees_what_adoption_removes(&Site::new("foreseen", &[]));
+fn diff_accepts_a_field_that_the_same_run_adds_to_the_crd() {
+    let schema = |fields| CRD.replace("x-kubernetes-preserve-unknown-fields: true", fields);
+    let site = Site::new("grown", &[&schema("properties: {}"), &widget("w")]);
+    site.run();
+    let sized = widget("w").replace("kind: Widget", "kind: Widget, size: 1");
+    site.want(&[&schema("properties: {size: {type: integer}}"), &sized]);
+    let diff = site.kfx("diff");
+    assert!(diff.exit == 1 && diff.stdout.contains("+size: 1"), "{diff}");
 }
 
 #[test]
@@ -165,5 +136,20 @@ fn status_names_what_is_not_ready_and_why() {
     assert_eq!(
         (&status["ready"], &status["objects"][0]["health"]),
         (&true.into(), &"ready".into())
+    );
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn status_waits_for_a_claim_only_if_a_workload_mounts_it() {
+    let site = Site::new("claimed", &[CLAIM]);
+    site.run();
+    site.kfx("status").success();
+    let volumes = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
+    site.want(&[CLAIM, &DEPLOYMENT.replace("serviceAccountName: web", volumes)]);
+    site.run();
+    assert_says(
+        &site.kfx("status").stdout,
+        &["PersistentVolumeClaim/claimed/data: it is not bound"],
     );
 }

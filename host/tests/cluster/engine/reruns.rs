@@ -1,11 +1,11 @@
-//! Later runs: drift, other managers' fields, adoption and immutable fields.
+//! Later runs: drift, other managers' fields and immutable fields.
 
 use serde_json::{Value, json};
 
 use super::manifests::*;
 use super::site::{Site, assert_says, summary};
 
-fn image(site: &Site) -> Value {
+pub fn image(site: &Site) -> Value {
     site.get("deployment/web")["spec"]["template"]["spec"]["containers"][0]["image"].take()
 }
 
@@ -121,54 +121,6 @@ fn handing_replicas_to_an_autoscaler_does_not_scale_down() {
     site.want(&[&DEPLOYMENT.replace("replicas: 2", ""), AUTOSCALER]);
     site.run();
     assert_eq!(site.get("deployment/web")["spec"]["replicas"], 2);
-}
-
-/// After each way of installing, a field that kfx's manifests lack really goes.
-pub fn adopts_what_kubectl_installed(site: &Site) {
-    site.kubectl("create namespace $SITE");
-    let old = |name| config_map(name, "same: a, changed: b, dropped: c");
-    site.kubectl_with("apply", &[&old("applied"), &old("untracked"), DEPLOYMENT]);
-    site.kubectl_with("apply --field-manager=kfctl", &[&old("by-kfctl")]);
-    site.kubectl_with("create", &[&old("created")]);
-    site.kubectl_with(
-        "apply --server-side",
-        &[&old("server-side"), &secret("same: a, dropped: c")],
-    );
-    site.kubectl(
-        r#"patch configmap/untracked --type=merge --patch={"metadata":{"managedFields":[{}]}}"#,
-    );
-    site.kubectl("label configmap/applied by=hand");
-
-    let names = ["applied", "untracked", "by-kfctl", "created", "server-side"];
-    let new = names.map(|name| config_map(name, "same: a, changed: z")).join("\n---\n");
-    site.want(&[&new, &secret("same: a"), &DEPLOYMENT.replace("web:1", "web:2")]);
-    assert_eq!(site.run(), "7 configured");
-    for name in names {
-        let live = site.get(&format!("configmap/{name}"));
-        assert_eq!(live["data"], json!({"same": "a", "changed": "z"}), "{name}");
-        assert_eq!(live["metadata"]["annotations"].as_object().unwrap().len(), 1, "{name}");
-    }
-    assert_eq!(site.get("secret/login")["data"], json!({"same": "YQ=="}));
-    assert_eq!(site.get("configmap/applied")["metadata"]["labels"]["by"], "hand");
-    assert_eq!(image(site), "web:2");
-    site.assert_settled();
-}
-
-#[test]
-#[ignore = "needs an API server"]
-fn what_kubectl_or_kfctl_installed_is_adopted() {
-    adopts_what_kubectl_installed(&Site::new("adopted", &[]));
-}
-
-#[test]
-#[ignore = "needs an API server"]
-fn an_adopted_claim_stays_bound_to_its_volume() {
-    let site = Site::new("bound", &[CLAIM]);
-    site.kubectl("create namespace $SITE");
-    site.kubectl_with("apply", &[&CLAIM.replace("spec: {", "spec: {volumeName: disk, ")]);
-    assert_eq!(site.run(), "1 configured");
-    assert_eq!(site.get("pvc/data")["spec"]["volumeName"], "disk");
-    site.assert_settled();
 }
 
 #[test]

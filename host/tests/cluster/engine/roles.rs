@@ -78,7 +78,7 @@ fn a_user_is_told_every_permission_that_they_lack() {
     site.kubectl("create role most --verb=get,list,create,update,patch,delete --resource=configmaps,leases,roles,rolebindings");
     site.kubectl(&format!("create rolebinding most --role=most --user={}", USERS[1]));
     let refusal = site.refusal(&run);
-    assert_says(&refusal, &["deployments.apps", "escalate Role/denied/killer"]);
+    assert_says(&refusal, &["patch, watch deployments.apps", "escalate Role/denied/killer"]);
     assert!(!refusal.contains("configmaps"), "{refusal}");
 }
 
