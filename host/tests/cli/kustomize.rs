@@ -110,6 +110,24 @@ fn references_follow_a_prefix_a_hash_and_a_namespace() {
 }
 
 #[test]
+fn a_role_binding_follows_an_account_of_another_namespace_only_if_that_names_it() {
+    let subject_after = |metadata: &str| {
+        let objects = format!(
+            "{{apiVersion: v1, kind: ServiceAccount, metadata: {metadata}}}\n--- \
+             {{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, \
+             metadata: {{name: b, namespace: shop}}, \
+             subjects: [{{kind: ServiceAccount, name: a, namespace: default}}]}}"
+        );
+        let project = Project::new()
+            .file("in.yaml", objects)
+            .file("kustomization.yaml", "resources: [in.yaml]\nnamePrefix: dev-");
+        of_kind(&project.build(["."]), "RoleBinding")["subjects"][0]["name"].clone()
+    };
+    assert_eq!(subject_after("{name: a, namespace: default}"), "dev-a");
+    assert_eq!(subject_after("{name: a}"), "a");
+}
+
+#[test]
 fn two_overlays_of_one_base_each_refer_to_their_own_objects() {
     let project = overlay("")
         .file("a/kustomization.yaml", "resources: [../base]\nnamePrefix: a-")

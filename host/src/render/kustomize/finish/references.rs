@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::model::rewrite::{self, Rewritten, source_text};
-use crate::render::kustomize::model::{Budget, Id, Resources, Tracked, Type};
+use crate::render::kustomize::model::{Budget, Resources, Tracked, Type};
 use crate::render::kustomize::specs::{References, Spec};
 use crate::resource::{Cause, Node, Text, Value};
 
@@ -50,6 +50,9 @@ pub fn update(
 }
 
 /// The objects that have an earlier name, in order. Only those can be referred to.
+///
+/// Where one is now is its namespace as written: a subject in `default` does not bring an object
+/// that names none within its binding's reach.
 struct Referents<'a> {
     by_name: FxHashMap<&'a str, Vec<&'a Tracked>>,
     /// By an earlier name and the current namespace, with their positions.
@@ -66,7 +69,10 @@ impl<'a> Referents<'a> {
             moved_to: FxHashMap::default(),
         };
         for (position, tracked) in all.iter().enumerate() {
-            let namespace = tracked.id().namespace.as_str();
+            let namespace = match tracked.id() {
+                id if id.is_cluster_scoped() => id.namespace.as_str(),
+                _ => tracked.object().namespace().unwrap_or_default(),
+            };
             referents
                 .moved_to
                 .entry(&tracked.original_id().namespace)
@@ -168,8 +174,7 @@ impl<'a> Search<'a> {
     /// The namespaces that the referrer can see into. `None` is all.
     fn reach(&self) -> Option<Vec<&'a str>> {
         let id = self.referrer.id();
-        let mut namespaces =
-            (!id.is_cluster_scoped()).then(|| Id::in_reach_of(&id.namespace).to_vec())?;
+        let mut namespaces = (!id.is_cluster_scoped()).then(|| id.namespaces_in_reach())?;
         if id.of.kind == "RoleBinding" && self.dialect == Dialect::V5 {
             let subjects = self.referrer.body().get("subjects").map_or(&[][..], Node::items);
             let accounts = subjects.iter().filter(|subject| {

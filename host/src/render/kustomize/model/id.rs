@@ -63,9 +63,12 @@ impl Id {
         self.namespace == NO_NAMESPACE
     }
 
-    /// The namespaces whose objects one in `namespace` can refer to.
-    pub fn in_reach_of(namespace: &str) -> [&str; 2] {
-        [NO_NAMESPACE, namespace]
+    /// The namespaces whose objects this one can refer to, in each of their spellings.
+    pub fn namespaces_in_reach(&self) -> Vec<&str> {
+        match self.namespace.as_str() {
+            "default" => vec![NO_NAMESPACE, "default", ""],
+            namespace => vec![NO_NAMESPACE, namespace],
+        }
     }
 
     pub fn api_version(&self) -> String {
