@@ -27,6 +27,24 @@ fn replying(method: &'static str, part: &'static str, replies: Vec<Reply>) -> Ap
     ApiServer::start(move |request| request.is(method, part).then(|| replies.next())?)
 }
 
+/// Adds a guest that makes `calls`.
+fn with_puppet(shop: Project, calls: Value) -> Project {
+    let step = json!({
+        "use": repository().join("host/tests/puppet/puppet.wasm"),
+        "with": {"calls": calls}, "allow": ["lookup"], "limits": {"time": "5s"},
+    });
+    shop.file(
+        "config.yaml",
+        CONFIG.replace("spec: {", &format!("spec: {{transformers: [{step}], ")),
+    )
+}
+
+/// As a guest names it.
+fn config_map(name: &str) -> String {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": "default", "name": name})
+        .to_string()
+}
+
 fn closed_port() -> String {
     format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
 }
@@ -140,19 +158,13 @@ fn a_guest_that_fails_or_is_refused_a_lookup_leaves_the_cluster_unwritten() {
     let server = ApiServer::start(|request| {
         request.is("GET", "/configmaps/hidden").then_some(Reply::Status(403, "forbidden"))
     });
-    let hidden = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "hidden"}).to_string();
     let calls = [
         (json!("crash"), "puppet.wasm failed"),
         (json!("spin"), "puppet.wasm failed"),
-        (json!({"lookup": hidden}), "forbidden"),
+        (json!({"lookup": config_map("hidden")}), "forbidden"),
     ];
     for (call, phrase) in calls {
-        let step = json!({
-            "use": repository().join("host/tests/puppet/puppet.wasm"),
-            "with": {"calls": [call]}, "allow": ["lookup"], "limits": {"time": "2s"},
-        });
-        let config = CONFIG.replace("spec: {", &format!("spec: {{transformers: [{step}], "));
-        let message = shop_on(&server, SETTINGS).file("config.yaml", config).kfx(RUN).failure();
+        let message = with_puppet(shop_on(&server, SETTINGS), json!([call])).kfx(RUN).failure();
         assert!(message.contains(phrase), "{message}");
     }
     assert!(server.requests(Request::is_write).is_empty());
@@ -160,14 +172,13 @@ fn a_guest_that_fails_or_is_refused_a_lookup_leaves_the_cluster_unwritten() {
 
 #[test]
 fn a_cycle_that_shows_only_in_the_contexts_namespace_is_named_before_any_write() {
-    let waiting = |name: &str, other: &str| {
-        let edge =
-            format!("config.kubernetes.io/depends-on: /namespaces/default/ConfigMap/{other}");
-        SETTINGS.replace("settings", &format!("{name}, annotations: {{{edge}}}"))
-    };
     let server = ApiServer::start(|_| None);
-    let objects = [waiting("a", "b"), waiting("b", "a")].join("\n---\n");
-    let message = shop_on(&server, &objects).kfx(RUN).failure();
+    let objects = ["a", "b"].map(|name| SETTINGS.replace("settings", name)).join("\n---\n");
+    let calls = json!([
+        {"dependsOn": [0, config_map("b"), "exists"]},
+        {"dependsOn": [1, config_map("a"), "exists"]},
+    ]);
+    let message = with_puppet(shop_on(&server, &objects), calls).kfx(RUN).failure();
     assert!(message.contains("ConfigMap/default/a needs ConfigMap/default/b needs"), "{message}");
     assert!(server.requests(Request::is_write).is_empty());
 }

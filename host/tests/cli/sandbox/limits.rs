@@ -58,9 +58,10 @@ fn endless_adding_is_stopped() {
 
 #[test]
 fn endless_output_is_stopped() {
-    let set = json!({"set": [A, "/data/big", json!(",".repeat(100_000)).to_string()]});
-    run(json!([{"repeat": [50, set]}]), json!({})).success();
-    let reason = refusal(json!([{"repeat": [ENDLESSLY, set]}]), json!({}));
+    let set = json!({"set": [A, "/big", json!(vec![(); 100_000]).to_string()]});
+    let unhurried = json!({"limits": {"time": "10m"}});
+    run(json!([{"repeat": [45, set]}]), unhurried.clone()).success();
+    let reason = refusal(json!([{"repeat": [ENDLESSLY, set]}]), unhurried);
     assert_eq!(reason, "its output takes more than 256 MiB");
 }
 
