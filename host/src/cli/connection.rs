@@ -21,11 +21,21 @@ pub struct Connection {
     context: Option<String>,
 }
 
+// For the commands that can act on one scope's share of an installation.
 #[derive(clap::Args)]
 pub struct Share {
     /// Only the cluster administrator's objects, or only the others
     #[arg(long, value_parser = scope(), help_heading = "Cluster")]
-    pub scope: Option<Scope>,
+    scope: Option<Scope>,
+
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Share {
+    pub fn open(&self, config: &Loaded) -> Result<Cluster> {
+        self.connection.open(config, self.scope)
+    }
 }
 
 fn scope() -> impl TypedValueParser<Value = Scope> {

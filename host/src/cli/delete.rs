@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::connection::{Connection, Share};
+use super::connection::Share;
 use super::consent::Consent;
 use super::run::Patience;
 use super::{Format, Input, outcomes};
@@ -31,13 +31,10 @@ pub struct Args {
 
     #[command(flatten)]
     share: Share,
-
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let cluster = args.connection.open(&args.input.load()?, args.share.scope)?;
+    let cluster = args.share.open(&args.input.load()?)?;
     let options = Options { delete_data: args.consent.delete_data, ..args.patience.options() };
     let report = cluster.delete(&options, &|loss| {
         if loss.deleted > 0 && loss.data.is_empty() && terminal::is_interactive() {

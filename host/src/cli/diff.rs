@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anstyle::Style;
 use anyhow::Result;
 
-use super::connection::{Connection, Share, wanted};
+use super::connection::{Share, wanted};
 use super::run::Policy;
 use super::{Format, Input, outcomes};
 use crate::cluster::{Action, Detail, Options};
@@ -29,14 +29,11 @@ pub struct Args {
 
     #[command(flatten)]
     share: Share,
-
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let config = args.input.load()?;
-    let cluster = args.connection.open(&config, args.share.scope)?;
+    let cluster = args.share.open(&config)?;
     let options = args.policy.options(Options::default());
     let report = cluster.preview(&options, &|lookup| wanted(&config, lookup), Detail::Diffs)?;
     match args.output {

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::connection::{Connection, Share, wanted};
+use super::connection::{Share, wanted};
 use super::consent::Consent;
 use super::{Format, Input, outcomes, plan, usage_error, watch};
 use crate::assemble::Loaded;
@@ -42,9 +42,6 @@ pub struct Args {
 
     #[command(flatten)]
     share: Share,
-
-    #[command(flatten)]
-    connection: Connection,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -114,7 +111,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         plan::print(&config.assemble(&NoCluster)?, args.output)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let cluster = args.connection.open(&config, args.share.scope)?;
+    let cluster = args.share.open(&config)?;
     if args.dry_run == Some(DryRun::Server) {
         let report =
             cluster.preview(&args.options(), &|lookup| wanted(&config, lookup), Detail::Actions)?;

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::connection::{Connection, Share};
+use super::connection::Share;
 use super::{Format, Input};
 use crate::cluster::{Finding, Health, Status};
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, printable, styled};
@@ -22,13 +22,10 @@ pub struct Args {
 
     #[command(flatten)]
     share: Share,
-
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let status = args.connection.open(&args.input.load()?, args.share.scope)?.status()?;
+    let status = args.share.open(&args.input.load()?)?.status()?;
     args.output.print(&status)?;
     Ok(if status.ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
