@@ -45,6 +45,18 @@ fn an_error_names_the_line_the_object_and_the_chain_of_kustomizations() {
 }
 
 #[test]
+fn a_patch_cannot_leave_an_object_without_a_name_in_either_dialect() {
+    let project = with_settings(
+        r#"patchesJson6902: [{target: {version: v1, kind: ConfigMap, name: settings}, path: p.json}]"#,
+    )
+    .file("p.json", r#"[{"op": "remove", "path": "/metadata"}]"#);
+    for dialect in ["3", "5"] {
+        let message = project.kfx(["build", ".", "--kustomize-version", dialect]).failure();
+        assert!(message.contains("has no `metadata.name`"), "{message}");
+    }
+}
+
+#[test]
 fn each_mistake_is_named_at_its_line() {
     for (fields, words) in [
         ("namePrefx: a", "kustomization.yaml:2: unknown key `namePrefx`"),

@@ -24,9 +24,9 @@ pub fn finish(
     hash::add_suffixes(&mut resources, api.dialect)?;
     references::update(&mut resources, &specs.name_reference, api.dialect, budget)?;
     vars::substitute(&vars, &mut resources, &specs.var_reference, api.dialect, budget)?;
+    resources.iter().try_for_each(|tracked| tracked.object().check())?;
     if api.dialect == Dialect::V5 {
         let mut all = resources.into_vec();
-        all.iter().try_for_each(|tracked| tracked.object().check())?;
         all.retain(|tracked| !tracked.object().is_local_config());
         resources = Resources::unchecked(all);
         resources.check_unique(top.origin)?;
