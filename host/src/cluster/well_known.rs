@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::api::{Collection, Resource};
 use super::installation::annotation;
-use crate::resource::{Identity, Scope, Text};
+use crate::resource::{Identity, Scope, Text, is_custom_group};
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 const DEFINITION: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
@@ -47,6 +47,6 @@ pub fn is_volume(object: &Identity) -> bool {
 /// Where the claims would be that a controller has made for `object`, if its kind can have any.
 pub fn claims_near(object: &Identity) -> Option<Collection> {
     let claims = Resource::built_in("", "persistentvolumeclaims", Scope::Namespaced);
-    let is_custom = object.group.contains('.') && !object.group.ends_with(".k8s.io");
-    (is_custom || object.is("apps", "StatefulSet")).then(|| claims.holding(object))
+    (is_custom_group(&object.group) || object.is("apps", "StatefulSet"))
+        .then(|| claims.holding(object))
 }

@@ -35,3 +35,25 @@ impl fmt::Display for Identity {
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
+
+/// Whether `group` is not one of Kubernetes' own. Some, such as Spark's, end in `.k8s.io` too.
+pub fn is_custom_group(group: &str) -> bool {
+    const OWN: &str = "admissionregistration apiextensions apiregistration authentication \
+        authorization certificates coordination discovery events flowcontrol.apiserver networking \
+        node rbac.authorization resource scheduling storage";
+    match group.strip_suffix(".k8s.io") {
+        Some(name) => !OWN.split(' ').any(|own| own == name),
+        None => group.contains('.'),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_group_under_k8s_io_may_be_custom() {
+        let groups = ["", "apps", "storage.k8s.io", "sparkoperator.k8s.io", "kubeflow.org"];
+        assert_eq!(groups.map(is_custom_group), [false, false, false, true, true]);
+    }
+}

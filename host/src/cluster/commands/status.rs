@@ -84,9 +84,11 @@ impl Cluster {
             };
         let is_established =
             is_definition(object) && snapshot.discovery.serves_definition(&object.name);
-        // A claim may bind only when a pod mounts it.
+        // As in a run: a claim may bind only when a pod mounts it, and a CronJob has none yet.
+        let mut users =
+            snapshot.store.inventory.entries().filter(|(_, user, _)| !user.is("batch", "CronJob"));
         let is_idle_claim = object.is("", "PersistentVolumeClaim")
-            && !snapshot.store.inventory.entries().any(|(.., entry)| entry.needs.contains(object));
+            && !users.any(|(.., user)| user.needs.contains(object));
         if live.deletion_timestamp.is_none()
             && (is_inert(object) || is_established || is_idle_claim)
         {

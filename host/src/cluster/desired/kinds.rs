@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cluster::api::{Discovery, Resource};
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Identity, Node, Object, Scope, Scopes, Text};
+use crate::resource::{Identity, Node, Object, Scope, Scopes, Text, is_custom_group};
 use crate::terminal::counted;
 
 /// What the list's CRDs define, by group and kind.
@@ -120,26 +120,7 @@ fn present_group<'a>(group: &'a str, kind: &str) -> &'a str {
 
 /// Whether `object` is in a beta version of one of Kubernetes' own groups.
 fn is_removed(object: &Object) -> bool {
-    let group = object.group();
-    let name = group.strip_suffix(".k8s.io").unwrap_or(group);
-    let is_own = !group.contains('.')
-        || [
-            "admissionregistration",
-            "apiextensions",
-            "apiregistration",
-            "certificates",
-            "coordination",
-            "discovery",
-            "events",
-            "flowcontrol.apiserver",
-            "networking",
-            "node",
-            "rbac.authorization",
-            "scheduling",
-            "storage",
-        ]
-        .contains(&name);
-    is_own && object.version().contains("beta")
+    !is_custom_group(object.group()) && object.version().contains("beta")
 }
 
 fn definition(crd: &Object) -> Option<((Text, Text), Vec<Resource>)> {

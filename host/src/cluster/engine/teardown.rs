@@ -16,7 +16,7 @@ use crate::cluster::api::{Api, Backoff, Fault, Propagation};
 use crate::cluster::plan::removal::{Deletion, Dependents};
 use crate::cluster::report::{Action, Outcome, Trouble};
 use crate::cluster::well_known::{RBAC, is_definition};
-use crate::resource::break_cycles;
+use crate::resource::{break_cycles, is_custom_group};
 
 pub async fn tear_down(
     api: &Api,
@@ -68,7 +68,7 @@ fn blockers(deletions: &[Deletion]) -> (Vec<Vec<usize>>, Vec<bool>) {
     }
     let awaits_operator = |place: &usize| {
         let Deletion { subject, live, .. } = &deletions[*place];
-        let is_finalized = subject.identity.group.contains('.') && live.finalizers.is_some();
+        let is_finalized = is_custom_group(&subject.identity.group) && live.finalizers.is_some();
         is_finalized || is_definition(&subject.identity)
     };
     let finalized: Vec<usize> = (0..deletions.len()).filter(awaits_operator).collect();

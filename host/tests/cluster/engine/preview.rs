@@ -142,10 +142,15 @@ fn status_names_what_is_not_ready_and_why() {
 #[test]
 #[ignore = "needs an API server"]
 fn status_waits_for_a_claim_only_if_a_workload_mounts_it() {
-    let site = Site::new("claimed", &[CLAIM]);
+    let volumes = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
+    let pod = format!("{{restartPolicy: Never, containers: [{{name: a, image: a}}], {volumes}}}");
+    let nightly = format!(
+        "{{apiVersion: batch/v1, kind: CronJob, metadata: {{name: nightly}}, \
+         spec: {{schedule: '@daily', jobTemplate: {{spec: {{template: {{spec: {pod}}}}}}}}}}}"
+    );
+    let site = Site::new("claimed", &[CLAIM, &nightly]);
     site.run();
     site.kfx("status").success();
-    let volumes = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
     site.want(&[CLAIM, &DEPLOYMENT.replace("serviceAccountName: web", volumes)]);
     site.run();
     assert_says(
