@@ -57,7 +57,12 @@ impl Filler<'_> {
 
     /// A generator takes a pair of quotes off the value of `KEY=VALUE`, so it is given a spare one.
     fn literal(&mut self, text: &str, origin: Origin) -> Result<String, Diagnostic> {
-        let Some((key, value)) = text.split_once('=') else { return self.text(text, origin) };
+        let is_closed =
+            |key: &str| key.rsplit_once("${").is_none_or(|(_, rest)| rest.contains('}'));
+        let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
+        let Some((key, value)) = splits.find(|(key, _)| is_closed(key)) else {
+            return self.text(text, origin);
+        };
         let unquoted = ['"', '\''].iter().find_map(|&q| value.strip_prefix(q)?.strip_suffix(q));
         let value = self.text(unquoted.unwrap_or(value), origin)?;
         Ok(format!("{}=\"{value}\"", self.text(key, origin)?))

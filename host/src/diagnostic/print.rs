@@ -21,7 +21,7 @@ pub fn print_error(error: &anyhow::Error) {
     // "In the source at this line" says nothing if the fault is on this line.
     context.retain(|note| !note.ends_with(&format!(" at {}", diagnostic.origin)));
     let is_about_a_secret = context.iter().any(|note| note.contains("Secret/"));
-    let line = source_line(diagnostic.origin).filter(|_| !is_about_a_secret);
+    let line = source_line(&diagnostic).filter(|_| !is_about_a_secret);
     terminal::note(render(Level::ERROR, &diagnostic, line.as_deref(), &context));
 }
 
@@ -65,21 +65,30 @@ fn render(
 
 /// Hides the user and the password of each URL in `text`.
 pub fn without_passwords(text: &str) -> String {
+    // A URL in compact JSON ends at a quote before punctuation, and a user's name has no `?` or `#`.
+    const PATTERN: &str = r#"://[^/\x00- "?\#:]*(:([^/\x00- "]|"[^/\x00- ,:}\]])*)?@"#;
     static USER_INFO: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"://[^/\x00- ]+@").expect("the pattern is valid"));
+        LazyLock::new(|| Regex::new(PATTERN).expect("the pattern is valid"));
     USER_INFO.replace_all(text, "://***@").into_owned()
 }
 
-/// The line at `origin`, if it is safe to show.
-fn source_line(origin: Origin) -> Option<String> {
+/// As much of the line at fault as is safe to show.
+fn source_line(Diagnostic { origin, message, .. }: &Diagnostic) -> Option<String> {
     let path = origin.path().filter(|path| path.is_file())?;
     let text = files::read_text(&path, Origin::UNKNOWN).ok()?;
     let line = text.lines().nth(origin.line()? - 1)?.trim_end();
     // Any other file may be a Secret's data, even one with no extension, such as `.env`.
     let is_yaml =
         path.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json");
-    let is_safe = is_yaml && !may_hold_secrets(&text) && !may_hold_credentials(line);
-    (is_safe && !line.is_empty()).then(|| line.to_owned())
+    if !is_yaml || line.is_empty() {
+        return None;
+    }
+    if !may_hold_secrets(&text) && !may_hold_credentials(line) {
+        return Some(line.to_owned());
+    }
+    let (start, _) = line.split_once(':')?;
+    let key = start.trim_start_matches([' ', '-']);
+    message.contains(&format!("`{key}`")).then(|| format!("{start}: …"))
 }
 
 /// A broken file cannot be parsed to find its secrets, so any mention of one hides all its lines.
@@ -102,9 +111,16 @@ mod tests {
 
     #[test]
     fn a_password_is_hidden_whatever_its_letters() {
-        for password in ["hunter2", "p@ss", "pässword"] {
+        for password in ["hunter2", "p@ss", "pässword", "a?b#c", "a\"b"] {
             let text = format!("see http://me:{password}@proxy/a@b, or ask me@corp");
             assert_eq!(without_passwords(&text), "see http://***@proxy/a@b, or ask me@corp");
         }
+    }
+
+    #[test]
+    fn an_address_after_a_url_is_no_password() {
+        let texts =
+            [r#"{"issuer":"https://idp:5556","admin":"me@corp"}"#, "https://idp?hint=me@corp"];
+        assert_eq!(texts.map(without_passwords), texts);
     }
 }

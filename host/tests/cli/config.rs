@@ -211,6 +211,22 @@ fn what_is_filled_in_stays_text() {
 }
 
 #[test]
+fn a_literal_is_split_outside_its_placeholders() {
+    let generator =
+        "{name: a, options: {disableNameSuffixHash: true}, literals: ['${env:PAIR:-a=b}']}";
+    let spec =
+        format!("  sources: [{{manifests: one.yaml}}]\n  configMapGenerator: [{generator}]\n");
+    let objects = project(&spec).build(["config.yaml"]);
+    assert_eq!(find(&objects, "ConfigMap", "a")["data"], json!({"a": "b"}));
+}
+
+#[test]
+fn a_file_that_may_hold_secrets_shows_only_the_key_at_fault() {
+    let stderr = refusal(&project("  sources: [{manifests: one.yaml}]\n  pasword: secret-value\n"));
+    assert!(stderr.contains("5 |   pasword: …") && !stderr.contains("secret-value"), "{stderr}");
+}
+
+#[test]
 fn an_unset_variable_is_an_error() {
     let stderr = refusal(&project("  sources: [{manifests: '${env:FOLDER}'}]\n"));
     assert!(stderr.starts_with("error: config.yaml:4: the variable FOLDER is not set"), "{stderr}");
