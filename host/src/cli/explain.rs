@@ -50,8 +50,13 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         _ => usage_error("expected KIND/NAME and perhaps a field, or else --graph"),
     };
     history::start_recording();
-    let objects = args.input.load()?.build(&NoCluster)?;
-    let object = find(&objects, wanted)?;
+    let config = args.input.load()?;
+    let objects = config.build(&NoCluster)?;
+    let object =
+        find(&objects, wanted).map_err(|fault| match &config.request.applications[..] {
+            [] => fault,
+            names => fault.prefixed(&format!("with only {}", names.join(", "))),
+        })?;
     let history = History::of(object);
     match field {
         Some(field) => args.output.print(&FieldReport::new(object, &history, &field)?)?,

@@ -210,3 +210,14 @@ fn a_kind_without_a_group_is_the_core_one() {
         assert!(project.kfx(["explain", ".", wanted]).success().stdout.contains(file));
     }
 }
+
+#[test]
+fn a_removal_is_put_down_to_its_own_line_of_a_json_patch() {
+    let patch = "- {op: test, path: /spec/paused, value: true}\n- {op: remove, path: /spec/paused}\n\
+                 - {op: add, path: /spec/replicas, value: 2}\n";
+    let overlay = "resources: [../base]\npatches: [{path: p.yaml, target: {kind: Deployment}}]";
+    let project = shop().file("prod/kustomization.yaml", overlay).file("prod/p.yaml", patch);
+    let shown = project.kfx(["explain", "prod", "Deployment/web"]).success().stdout;
+    assert!(shown.contains("spec.paused was removed by patches: prod/p.yaml:2"), "{shown}");
+    assert!(!shown.contains("annotations"), "{shown}");
+}

@@ -9,7 +9,9 @@ use crate::render::kustomize::Dialect;
 use crate::render::kustomize::kustomization::AS_GO_LENIENT;
 use crate::render::kustomize::model::Budget;
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
-use crate::resource::{Located, Map, Node, Pointer, Scalar, ScalarKind, Text, Value, decode, yaml};
+use crate::resource::{
+    Located, Map, Node, Pointer, Scalar, ScalarKind, Text, Value, decode, history, yaml,
+};
 
 pub struct Operations(Vec<Located<Operation>>);
 
@@ -38,12 +40,13 @@ impl Operations {
         decode(list, AS_GO_LENIENT).map(Self)
     }
 
+    /// The result, with the line that gave it. For `explain`, each earlier state comes before it.
     pub fn apply(
         &self,
         object: &Node,
         dialect: Dialect,
         budget: &Budget,
-    ) -> Result<Node, Diagnostic> {
+    ) -> Result<Vec<(Origin, Node)>, Diagnostic> {
         let mut object = object.clone();
         // kustomize 5 has its own annotations there, so patches count on the map.
         let lends_annotations = dialect == Dialect::V5
@@ -53,18 +56,27 @@ impl Operations {
         {
             metadata.insert("annotations", Map::new());
         }
-        for operation in &self.0 {
-            operation
-                .apply(&mut object, operation.origin, budget)
-                .map_err(|fault| fault.at(operation.origin))?;
+        let mut states = Vec::new();
+        for (number, operation) in (1..).zip(&self.0) {
+            let origin = operation.origin;
+            operation.apply(&mut object, origin, budget).map_err(|fault| fault.at(origin))?;
+            if number == self.0.len() || history::is_recording() {
+                states.push((origin, object.clone()));
+            }
         }
-        if lends_annotations
-            && let Some(metadata) = object.get_mut("metadata").and_then(Node::as_map_mut)
-            && metadata.get("annotations").and_then(Node::as_map).is_some_and(Map::is_empty)
+        for (_, state) in states.iter_mut().filter(|_| lends_annotations) {
+            if let Some(metadata) = state.get_mut("metadata").and_then(Node::as_map_mut)
+                && metadata.get("annotations").and_then(Node::as_map).is_some_and(Map::is_empty)
+            {
+                metadata.remove("annotations");
+            }
+        }
+        if let Some((origin, result)) = states.last_mut()
+            && let Some(normal) = through_json(result).map_err(|fault| fault.at(*origin))?
         {
-            metadata.remove("annotations");
+            *result = normal;
         }
-        Ok(through_json(&object)?.unwrap_or(object))
+        Ok(states)
     }
 }
 

@@ -10,7 +10,7 @@ mod target;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Dialect;
 use super::kustomization::{Entry, Patch, PatchOptions, is_inline};
@@ -169,9 +169,11 @@ fn apply_operations(
             if field == Field::Patches {
                 tracked.remember_id();
             }
-            tracked.rewrite(&cause, |body| {
-                operations.apply(body, site.dialect(), site.budget).map(Some)
-            })
+            let states = operations.apply(tracked.body(), site.dialect(), site.budget);
+            for (origin, body) in states.with_context(|| tracked.while_applying(&cause))? {
+                tracked.replace(&field.cause(origin), body);
+            }
+            Ok(())
         })?;
     }
     Ok(())
