@@ -66,7 +66,7 @@ fn render(
 /// Hides the user and the password of each URL in `text`.
 pub fn without_passwords(text: &str) -> String {
     // A URL in compact JSON ends at a quote before punctuation, and a user's name has no `?` or `#`.
-    const PATTERN: &str = r#"://[^/\x00- "?\#:]*(:([^/\x00- "]|"[^/\x00- ,:}\]])*)?@"#;
+    const PATTERN: &str = r#"://[^/\x00- "?\#:]*(:([^/\x00- "]|"[^/\x00- ,:}\]])*"?)?@"#;
     static USER_INFO: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(PATTERN).expect("the pattern is valid"));
     USER_INFO.replace_all(text, "://***@").into_owned()
@@ -111,7 +111,7 @@ mod tests {
 
     #[test]
     fn a_password_is_hidden_whatever_its_letters() {
-        for password in ["hunter2", "p@ss", "pässword", "a?b#c", "a\"b"] {
+        for password in ["hunter2", "p@ss", "pässword", "a?b#c", "a\"b\""] {
             let text = format!("see http://me:{password}@proxy/a@b, or ask me@corp");
             assert_eq!(without_passwords(&text), "see http://***@proxy/a@b, or ask me@corp");
         }
