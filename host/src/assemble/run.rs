@@ -13,7 +13,7 @@ use super::{Assembly, Loaded, list, load};
 use crate::config::pipeline::Source;
 use crate::config::{Location, Step};
 use crate::diagnostic::Diagnostic;
-use crate::render::kustomize::{self, Builder, Dialect, View};
+use crate::render::kustomize::{self, Builder, Dialect, Remote, View};
 use crate::render::{kfdef, manifests};
 use crate::resource::{Located, Object};
 use crate::transform::{Lookup, Transformers};
@@ -131,13 +131,12 @@ impl<'a> Run<'a> {
     }
 
     fn kustomization(&self, address: &Address) -> Result<Vec<Object>> {
-        if address.repo.is_none() && is_local_repository(&address.path) {
-            let allowed = address.config.require_trust("read a repository on this machine");
-            allowed.map_err(|fault| fault.at(address.path.origin))?;
-            return self.builder.build_remote(&address.path);
-        }
-        if address.repo.is_none() && is_repository(&address.path) {
-            return self.builder.build_remote(&address.path);
+        if let Some(remote) = repository(&address.path).filter(|_| address.repo.is_none()) {
+            if remote.is_on_this_machine() {
+                let allowed = address.config.require_trust("read a repository on this machine");
+                allowed.map_err(|fault| fault.at(address.path.origin))?;
+            }
+            return self.builder.build_remote(&remote);
         }
         let Found { location, fence } = address.find(self.loaded)?;
         let folder = location.path().ok_or_else(|| {
@@ -158,19 +157,11 @@ impl<'a> Run<'a> {
     }
 }
 
-/// Whether `path` is in kustomize's notation for a git repository.
-fn is_repository(path: &str) -> bool {
-    ["https://", "http://", "ssh://", "git::", "git@", "github.com/"]
-        .iter()
-        .any(|start| path.starts_with(start))
-}
-
 /// A `file://` URL with no mark of a repository is a folder, read as it is now.
-fn is_local_repository(path: &str) -> bool {
-    path.starts_with("git::file:")
-        || path
-            .strip_prefix("file://")
-            .is_some_and(|rest| rest.contains("//") || rest.contains('?'))
+fn repository(path: &str) -> Option<Remote> {
+    Remote::parse(path).filter(|remote| {
+        !remote.is_on_this_machine() || remote.url != path || path.ends_with(".git")
+    })
 }
 
 fn view(config: &Location, fence: Option<&Path>) -> View {

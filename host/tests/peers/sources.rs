@@ -77,6 +77,19 @@ fn a_source_takes_its_ref_from_a_repository_on_this_machine() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_source_may_be_the_top_of_a_bare_repository() {
+    let origin = Origin::new();
+    origin.0.write("kustomization.yaml", "resources: [app]");
+    origin.commit("one");
+    origin.git(&["clone", "--bare", ".", "bare.git"]);
+    let spec = format!("{{sources: [{{kustomize: '{}/bare.git'}}]}}", origin.1);
+    let config = format!("{{apiVersion: kfx/v1, kind: Pipeline, spec: {spec}}}");
+    let objects = Project::new().file("config.yaml", config).build(["config.yaml"]);
+    assert_eq!(objects[0]["metadata"]["name"], "one");
+}
+
+#[test]
+#[ignore = "needs git"]
 fn a_branch_moves_until_it_is_locked() {
     let origin = Origin::new();
     let project = Project::of_repo(&format!("git::{}?ref=main", origin.1));

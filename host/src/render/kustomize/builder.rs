@@ -45,13 +45,9 @@ impl<'a> Builder<'a> {
     }
 
     /// The same for a repository in kustomize's notation, such as `github.com/org/repo/dir?ref=v1`.
-    pub fn build_remote(&self, url: &str) -> Result<Vec<Object>> {
-        let remote = Remote::parse(url).ok_or_else(|| {
-            Diagnostic::new(format!("{url} does not name a git repository"))
-                .hint("write it as https://host/org/repo//folder?ref=tag")
-        })?;
+    pub fn build_remote(&self, remote: &Remote) -> Result<Vec<Object>> {
         let view = View::default();
-        let (clone, path) = self.loader(&view).check_out(&remote, None, Origin::UNKNOWN)?;
+        let (clone, path) = self.loader(&view).check_out(remote, None, Origin::UNKNOWN)?;
         let (folder, top) = self.loader(&view).open(&path, Some(&clone))?;
         self.run(&top, &folder, &view, Resources::default())
     }

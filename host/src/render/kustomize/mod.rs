@@ -25,5 +25,6 @@ mod view;
 
 pub use builder::Builder;
 pub use kustomization::Kustomization;
+pub use load::Remote;
 pub use options::{Dialect, LoadRestrictor, Options};
 pub use view::View;
