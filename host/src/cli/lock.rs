@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{Input, usage_error};
 use crate::assemble::{Loaded, Request};
+use crate::diagnostic::Diagnostic;
 use crate::source::{Leftovers, Pinning};
 use crate::terminal;
 use crate::transform::NoCluster;
@@ -43,6 +44,13 @@ impl Locking {
         let pinning = if self.update { Pinning::Update } else { Pinning::Add };
         let loaded = Loaded::new(Request { pinning, ..request })?;
         loaded.build(&NoCluster)?;
+        for (name, _) in &loaded.request.repos {
+            Diagnostic::new(format!(
+                "--repo stands in for `{name}`, so the config's own is not pinned"
+            ))
+            .hint("pass the same flag to later commands, or run this one without it")
+            .warn();
+        }
         let leftovers = if self.prune { Leftovers::Remove } else { Leftovers::Keep };
         let changes = loaded.fetcher.write_lock(leftovers)?;
         if changes.is_empty() {
