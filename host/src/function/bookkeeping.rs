@@ -28,8 +28,7 @@ pub fn hide(given: &Node) -> Node {
 }
 
 pub fn restore(mut body: Node, given: &Node) -> Node {
-    let annotations =
-        given.find(ANNOTATIONS).and_then(Node::as_map).into_iter().flat_map(Map::iter);
+    let annotations = given.find(ANNOTATIONS).into_iter().flat_map(Node::entries);
     for (key, value) in annotations.filter(|(key, _)| is_the_callers(key)) {
         let pointer = Pointer(vec!["metadata".into(), "annotations".into(), key.clone()]);
         // This fails only where the annotations are no map, which the sandbox has refused.

@@ -25,7 +25,7 @@ pub fn is_public(field: &str) -> bool {
 /// Each secret value, and where it is. The keys of `data` and its like are public.
 pub fn values(secret: &Node) -> Vec<(Pointer, &Node)> {
     let mut values = Vec::from_iter(copies(secret));
-    let fields = secret.as_map().into_iter().flat_map(Map::iter);
+    let fields = secret.entries();
     for (field, node) in fields.filter(|(field, node)| !is_public(field) && !node.is_null()) {
         match node.as_map() {
             Some(map) => values.extend(

@@ -57,7 +57,7 @@ fn fold_string_data(identity: &Identity, secret: &mut Map) -> Result<(), Diagnos
                 values.describe()
             )));
         }
-        for (key, value) in values.as_map().into_iter().flat_map(Map::iter) {
+        for (key, value) in values.entries() {
             let fault = |what| Diagnostic::new(format!("`{field}.{key}` of {identity} is {what}"));
             if !value.is_null() && !value.as_scalar().is_some_and(Scalar::is_string) {
                 return Err(fault(value.describe()).hint("make it a string, in quotes"));
@@ -88,8 +88,7 @@ fn is_base64(text: &str) -> bool {
 }
 
 pub fn check_size(identity: &Identity, body: &Node, json_bytes: usize) -> Result<(), Diagnostic> {
-    let map =
-        |path: &[&str]| body.find(path).and_then(Node::as_map).into_iter().flat_map(Map::iter);
+    let map = |path: &[&str]| body.find(path).into_iter().flat_map(Node::entries);
     let text = |field| map(&[field]).filter_map(|(_, value)| value.text());
     let decoded =
         |field| text(field).map(|text| text.trim_end_matches('=').len() * 3 / 4).sum::<usize>();

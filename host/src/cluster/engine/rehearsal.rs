@@ -15,7 +15,7 @@ use crate::cluster::live::transition;
 use crate::cluster::plan::{Plan, Step};
 use crate::cluster::report::Action;
 use crate::cluster::well_known::definition_of;
-use crate::resource::{Map, Node};
+use crate::resource::Node;
 
 pub struct Change {
     pub action: Action,
@@ -105,7 +105,7 @@ impl Writer<'_> {
 }
 
 fn keys(node: &Node) -> impl Iterator<Item = &str> {
-    node.as_map().into_iter().flat_map(Map::keys)
+    node.entries().map(|(key, _)| key.as_str())
 }
 
 fn cannot_judge(fault: &Fault, plan: &Plan, item: &Item) -> bool {

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::{Id, Items};
-use crate::resource::{Map, Node, Scope, Scopes};
+use crate::resource::{Node, Scope, Scopes};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,7 +25,7 @@ struct Strings(Node);
 
 impl Serialize for Strings {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let pairs = self.0.as_map().into_iter().flat_map(Map::iter);
+        let pairs = self.0.entries();
         out.collect_map(pairs.map(|(key, value)| (key, value.text().unwrap_or_default())))
     }
 }
