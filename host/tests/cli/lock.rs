@@ -44,7 +44,7 @@ fn a_pinned_repo_stays_as_it_was_or_stops_the_run() {
 fn a_repo_that_a_flag_replaces_is_said_not_to_be_pinned() {
     let (project, server, _) = moving_repo();
     project.write("local.tar.gz", tarball("local"));
-    let outcome = project.kfx(["vendor", "kfdef.yaml", "--repo", "manifests=local.tar.gz"]);
+    let outcome = project.kfx(["vendor", "kfdef.yaml", "--repo", "repo=local.tar.gz"]);
     assert!(outcome.success().stderr.contains("is not pinned") && server.requests().is_empty());
 }
 
