@@ -22,7 +22,7 @@ pub const KUSTOMIZATION_DEPTH: usize = 100;
 /// How often one build may run a kustomization that it has run before, as it does a component.
 pub const KUSTOMIZATION_REPEATS: usize = 20_000;
 
-/// The objects of one kustomization, with those of its bases.
+/// The objects of one kustomization with those of its bases, and again of a config's `manifests`.
 pub const BUILD_OBJECTS: usize = 100_000;
 
 /// The size of those objects, as they were loaded.

@@ -25,12 +25,13 @@ pub(super) struct Run<'a> {
     loaded: &'a Loaded,
     lookup: &'a dyn Lookup,
     builder: Builder<'a>,
+    manifests: manifests::Reader,
 }
 
 impl<'a> Run<'a> {
     pub(super) fn new(loaded: &'a Loaded, lookup: &'a dyn Lookup) -> Self {
         let builder = Builder::new(loaded.request.kustomize(Dialect::V5), &loaded.fetcher);
-        Self { loaded, lookup, builder }
+        Self { loaded, lookup, builder, manifests: manifests::Reader::default() }
     }
 
     /// The objects of `tree` after its own transformers and then `last`.
@@ -150,10 +151,10 @@ impl<'a> Run<'a> {
     fn manifests(&self, address: &Address) -> Result<Vec<Object>> {
         let Found { location, fence } = address.find(self.loaded)?;
         if let Some(path) = location.path() {
-            return manifests::read(path, fence.as_deref(), address.path.origin);
+            return self.manifests.read(path, fence.as_deref(), address.path.origin);
         }
         let text = load::read_text(&location, address.path.origin, &self.loaded.fetcher)?;
-        Ok(manifests::parse(&text, location.origin())?)
+        Ok(self.manifests.parse(&text, location.origin())?)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -11,39 +13,83 @@ use super::kustomize::kustomization::FILE_NAMES;
 use crate::config::{self, is_inside};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
-use crate::resource::Object;
+use crate::limits::{BUILD_BYTES, BUILD_OBJECTS, MIB};
 use crate::resource::yaml::{self, Rules};
+use crate::resource::{Object, Scalar};
 use crate::source::VENDOR_FOLDER;
 
 /// Marks a folder that `build -o` wrote.
 pub const OUTPUT_INDEX: &str = ".kfx-output";
 
-/// A file, or the YAML and JSON files in and below a folder, in the order of their names.
-/// With a `fence`, no link may lead out of that folder.
-pub fn read(path: &Path, fence: Option<&Path>, named_at: Origin) -> Result<Vec<Object>> {
-    let mut paths = Vec::new();
-    list(path, fence, &mut HashSet::new(), &mut paths).map_err(|fault| fault.at(named_at))?;
-    if paths.is_empty() {
-        let message = format!("{} has no .yaml, .yml or .json file", display_path(path));
-        Diagnostic::new(message).at(named_at).warn();
-    }
-    let read = |path: &PathBuf| parse(&files::read_text(path, named_at)?, Origin::file(path));
-    let files: Vec<_> = paths.par_iter().map(read).collect();
-    Ok(files.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
+/// Reads all the `manifests` sources of one config, which share the limits of a build.
+#[derive(Default)]
+pub struct Reader {
+    objects: AtomicUsize,
+    bytes: AtomicU64,
 }
 
-pub fn parse(text: &str, file: Origin) -> Result<Vec<Object>, Diagnostic> {
-    let mut documents = yaml::read(text, file, Rules::KUBECTL)?;
-    // A Pipeline often lies in the folder that it lists.
-    documents.retain(|document| !config::is_pipeline(document));
-    let mut objects = Object::from_documents(documents)?;
-    objects.retain(|object| !object.is_local_config());
-    match objects.iter().find(|object| object.api_version().is_empty()) {
-        Some(object) => Err(Diagnostic::new(format!("{object} has no `apiVersion`"))
-            .at(object.origin())
-            .hint("add it, as in `apiVersion: apps/v1`")),
-        None => Ok(objects),
+impl Reader {
+    /// A file, or the YAML and JSON files in and below a folder, in the order of their names.
+    /// With a `fence`, no link may lead out of that folder.
+    pub fn read(&self, path: &Path, fence: Option<&Path>, named_at: Origin) -> Result<Vec<Object>> {
+        let mut paths = Vec::new();
+        list(path, fence, &mut HashSet::new(), &mut paths).map_err(|fault| fault.at(named_at))?;
+        if paths.is_empty() {
+            let message = format!("{} has no .yaml, .yml or .json file", display_path(path));
+            Diagnostic::new(message).at(named_at).warn();
+        }
+        let read = |path: &PathBuf| {
+            self.count(&[]).map_err(|fault| fault.at(named_at))?;
+            self.parse(&files::read_text(path, named_at)?, Origin::file(path))
+        };
+        let files: Vec<_> = paths.par_iter().map(read).collect();
+        Ok(files.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
     }
+
+    pub fn parse(&self, text: &str, file: Origin) -> Result<Vec<Object>, Diagnostic> {
+        let mut documents = yaml::read(text, file, Rules::KUBECTL)?;
+        // A Pipeline often lies in the folder that it lists.
+        documents.retain(|document| !config::is_pipeline(document));
+        let mut objects = Object::from_documents(documents)?;
+        objects.retain(|object| !object.is_local_config());
+        self.count(&objects).map_err(|fault| fault.at(file))?;
+        objects.iter().try_for_each(check)?;
+        Ok(objects)
+    }
+
+    fn count(&self, more: &[Object]) -> Result<(), Diagnostic> {
+        let weight = more.iter().map(|object| object.body().weight()).sum();
+        let objects = self.objects.fetch_add(more.len(), Relaxed) + more.len();
+        if objects > BUILD_OBJECTS || self.bytes.fetch_add(weight, Relaxed) + weight > BUILD_BYTES {
+            let limit = BUILD_BYTES / MIB;
+            return Err(Diagnostic::new(format!(
+                "the manifests have more than {BUILD_OBJECTS} objects or {limit} MiB of them"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// What kubectl refuses, and kustomize does not.
+fn check(object: &Object) -> Result<(), Diagnostic> {
+    if object.api_version().is_empty() {
+        return Err(Diagnostic::new(format!("{object} has no `apiVersion`"))
+            .at(object.origin())
+            .hint("add it, as in `apiVersion: apps/v1`"));
+    }
+    for key in ["name", "namespace"] {
+        let field = object.body().find(&["metadata", key]).filter(|field| !field.is_null());
+        if let Some(field) = field.filter(|field| !field.as_scalar().is_some_and(Scalar::is_string))
+        {
+            return Err(Diagnostic::new(format!(
+                "`{key}` takes a string, not {}",
+                field.describe()
+            ))
+            .at(field.origin)
+            .hint("put it in quotes"));
+        }
+    }
+    Ok(())
 }
 
 fn list(

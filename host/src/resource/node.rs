@@ -34,6 +34,8 @@ impl Default for Value {
 
 impl Node {
     pub const NULL: Self = Self { value: Value::Scalar(Scalar::NULL), origin: Origin::UNKNOWN };
+    /// What a node weighs beside its text.
+    pub const OVERHEAD: u64 = 16;
 
     pub fn at(mut self, origin: Origin) -> Self {
         self.origin = origin;
@@ -116,6 +118,18 @@ impl Node {
     pub fn list_items(&self) -> Option<&[Self]> {
         let items = self.get("items").filter(|items| items.as_list().is_some() || items.is_null());
         self.get("kind")?.text()?.ends_with("List").then_some(items?.items())
+    }
+
+    /// Its size in bytes as the limits count it, with all that it shares written out.
+    pub fn weight(&self) -> u64 {
+        Self::OVERHEAD
+            + match &self.value {
+                Value::Scalar(scalar) => scalar.text.len() as u64,
+                Value::List(list) => list.iter().map(Self::weight).sum(),
+                Value::Map(map) => {
+                    map.iter().map(|(key, value)| key.len() as u64 + value.weight()).sum()
+                }
+            }
     }
 
     /// How deeply maps and lists nest here. A scalar has depth 0.

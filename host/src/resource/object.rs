@@ -36,10 +36,27 @@ impl Object {
         let mut objects = Vec::new();
         for document in documents {
             match document.list_items() {
-                Some(items) => objects.extend(Self::from_documents(items.iter().cloned())?),
+                Some(items) => {
+                    if let Some(name) = document.find(&["metadata", "name"]) {
+                        Diagnostic::new("this is read as a list of objects, though it has a name")
+                            .at(name.origin)
+                            .hint("so it is for kubectl and kustomize, as its kind ends in `List` and it has `items`")
+                            .warn();
+                    }
+                    objects.extend(Self::from_documents(items.iter().cloned())?);
+                }
                 None => {
                     let cause = Cause::new(Cause::MANIFEST, document.origin);
-                    objects.push(Self::new(document, &cause)?);
+                    let object = Self::new(document, &cause)?;
+                    if object.name().contains("{{") {
+                        Diagnostic::new(format!(
+                            "{object} is named by a template that has not been rendered"
+                        ))
+                        .at(object.origin())
+                        .hint("render it first, as with `helm template`")
+                        .warn();
+                    }
+                    objects.push(object);
                 }
             }
         }

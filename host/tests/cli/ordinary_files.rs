@@ -55,3 +55,38 @@ fn other_names_and_links_change_nothing() {
     });
     assert_eq!(moved, built(|_, _| {}));
 }
+
+fn with_manifests(files: &[String]) -> Project {
+    let project =
+        Project::new().file("config.yaml", CONFIG.replace("kfdef: kfdef.yaml", "manifests: in"));
+    for (number, text) in files.iter().enumerate() {
+        project.write(&format!("in/{number}.yaml"), text);
+    }
+    project
+}
+
+#[test]
+fn a_manifest_that_would_be_misread_is_named() {
+    for (kind, name, exit, words) in [
+        ("ConfigMap", "1.10", 1, "in/0.yaml:4: `name` takes a string, not a number"),
+        ("ConfigMap", "a-{{ .Release.Name }}", 0, "a template that has not been rendered"),
+        ("AllowList", "a\nitems: []", 0, "in/0.yaml:4: this is read as a list of objects"),
+    ] {
+        let manifest = format!("apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\n");
+        let outcome = with_manifests(&[manifest]).kfx(["build", "config.yaml"]);
+        assert!(outcome.exit == exit && outcome.stderr.contains(words), "{outcome}");
+    }
+}
+
+#[test]
+fn manifests_share_one_limit_however_many_files_they_are_in() {
+    let (text, copies) = ("x".repeat(15_000), "*a,".repeat(1000));
+    let file = |number| {
+        format!(
+            "{{apiVersion: v1, kind: Big, metadata: {{name: n{number}}}, a: &a {text}, b: [{copies}]}}"
+        )
+    };
+    let message =
+        with_manifests(&Vec::from_iter((0..40).map(file))).kfx(["build", "config.yaml"]).failure();
+    assert!(message.contains("more than 100000 objects or 512 MiB"), "{message}");
+}

@@ -55,6 +55,8 @@ pub(super) fn syntax(
         Node::too_deep()
     } else if let Some(marker) = find(|line| line.starts_with("<<<<<<< ")) {
         Diagnostic::new("this is a merge conflict").at(marker).hint("resolve it")
+    } else if follows_json_object(text, number) {
+        Diagnostic::new("a second JSON object starts here").hint("put a line of `---` before it")
     } else if last_two.any(|line| line.contains("{{")) {
         template()
     } else {
@@ -62,6 +64,12 @@ pub(super) fn syntax(
             .hint("check the indentation and the quotes on this line and the one before")
     };
     fault.at(origin_of(number))
+}
+
+fn follows_json_object(text: &str, number: usize) -> bool {
+    let mut lines = text.lines().skip(number.saturating_sub(2));
+    lines.next().is_some_and(|before| before.ends_with('}'))
+        && lines.next().is_some_and(|line| line.starts_with('{') && !line.starts_with("{{"))
 }
 
 fn has_no_break_space(line: &str) -> bool {

@@ -12,13 +12,10 @@ use rustc_hash::FxHashMap;
 use super::rules::{Keys, is_not_finite};
 use super::{RepeatedKeys, Rules, faults};
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::limits::{ALIAS_BYTES, MIB, NESTING};
+use crate::limits::{ALIAS_BYTES, BUILD_OBJECTS, MIB, NESTING};
 use crate::resource::{List, Map, Node, Scalar, ScalarKind, Text, Value};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
-
-/// What a node counts towards the alias limit, beside its text.
-const NODE_BYTES: u64 = 16;
 
 pub struct Document {
     pub node: Node,
@@ -58,6 +55,10 @@ pub fn read_documents(text: &str, origin: Origin, rules: Rules) -> Result<Vec<Do
                 let end = reader.next()?.1.start.byte_offset().unwrap_or(text.len());
                 if !node.is_null() {
                     documents.push(Document { node, span: start..end });
+                }
+                if documents.len() > BUILD_OBJECTS {
+                    let fault = format!("this has more than {BUILD_OBJECTS} documents");
+                    return Err(Diagnostic::new(fault).at(origin));
                 }
                 start = end;
             }
@@ -119,7 +120,7 @@ impl<'a> Reader<'a> {
     fn node(&mut self, (event, span): (Event<'a>, Span), depth: usize) -> Result<Node> {
         let origin = self.origin_of(span.start.line());
         let bytes_before = self.bytes;
-        self.bytes += NODE_BYTES;
+        self.bytes += Node::OVERHEAD;
         let (value, anchor) = match event {
             Event::Scalar { value, style, tag, anchor_id, .. } => {
                 self.bytes += value.len() as u64;

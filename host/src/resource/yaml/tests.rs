@@ -57,6 +57,8 @@ fn faults_name_their_cause_and_line() {
         ("```yaml\na: 1\n```\n", "in.yaml:1: this is Markdown, not YAML"),
         ("a: 1\nb:\u{a0}2\nc: 3\n", "in.yaml:2: a no-break space stands where a space belongs"),
         ("a: 1\n---\n\u{feff}b: 2\n", "in.yaml:3: a byte-order mark is in the middle of the file"),
+        ("{\"a\": 1}\n{\"b\": 2}\n", "in.yaml:2: a second JSON object starts here"),
+        (&"---\n1\n".repeat(100_001), "in.yaml: this has more than 100000 documents"),
         ("a: .inf\n", "in.yaml:1: `.inf` has no JSON form"),
     ] {
         assert_eq!(refusal(text), message);

@@ -2,6 +2,7 @@ use std::io::{Cursor, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use tar::EntryType;
 use tempfile::TempDir;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
@@ -144,6 +145,15 @@ fn an_archive_past_a_limit_is_refused() {
     assert_eq!(outcome(&long.into_inner().unwrap()), "it has a path of more than 4096 bytes");
     let many = header("a", 0).as_bytes().repeat(ARCHIVE_ENTRIES + 1);
     assert_eq!(outcome(&many), "it has more than 100000 entries");
+    let deep = Vec::from_iter((0..1000).map(|top| format!("{top}/{}f", "d/".repeat(100))));
+    let deep = Vec::from_iter(deep.iter().map(String::as_str));
+    assert_eq!(outcome(&zip(&deep)), "it has more than 100000 entries");
+    let claim = [&b"PK\x03\x04PK\x06\x06"[..], &[0; 28], &5_000_000_u64.to_le_bytes()].concat();
+    assert_eq!(outcome(&claim), "it has more than 100000 entries");
+    assert_eq!(
+        outcome(&zip(&[&"a".repeat(PATH_BYTES + 1)])),
+        "it has a path of more than 4096 bytes"
+    );
 }
 
 #[test]

@@ -12,7 +12,7 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::kustomization::{Generator, GeneratorOptions, Pairs};
-use super::model::{Budget, Resources, Tracked, rewrite};
+use super::model::{Resources, Tracked, rewrite};
 use super::provenance::Provenance;
 use super::site::Site;
 use super::{Dialect, Kustomization};
@@ -76,7 +76,7 @@ pub fn run(
     let [_, field, _] = kind.names();
     let cause = Cause::new(field, generator.origin);
     let body = body(site, kind, generator, shared)?;
-    let bytes = Budget::size_of(&body);
+    let bytes = body.weight();
     site.budget
         .spend_on(body.get("metadata").unwrap_or(&Node::NULL))
         .map_err(|fault| fault.at(cause.origin))?;

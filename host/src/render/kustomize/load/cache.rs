@@ -11,7 +11,6 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
-use crate::render::kustomize::model::Budget;
 use crate::render::kustomize::{Dialect, Kustomization};
 use crate::resource::Node;
 use crate::resource::yaml::{self, Rules};
@@ -45,7 +44,7 @@ impl Parsed {
             Content::Objects | Content::Patch => dialect.object_rules(),
         };
         let documents = yaml::read(text, origin, rules)?;
-        Ok(Self { bytes: documents.iter().map(Budget::size_of).sum(), documents })
+        Ok(Self { bytes: documents.iter().map(Node::weight).sum(), documents })
     }
 
     /// Null if the file is empty.

@@ -5,10 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::rewrite;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{COPIED_BYTES, MIB};
-use crate::resource::{Node, Value};
-
-/// What a node counts for, beside its text.
-const NODE_BYTES: u64 = 16;
+use crate::resource::Node;
 
 /// What one build has copied into objects so far.
 #[derive(Default)]
@@ -27,7 +24,7 @@ impl Budget {
     }
 
     pub fn spend_on(&self, copy: &Node) -> Result<(), Diagnostic> {
-        self.spend(Self::size_of(copy))
+        self.spend(copy.weight())
     }
 
     /// [`rewrite::string_over`], paid for.
@@ -37,16 +34,5 @@ impl Budget {
 
     pub fn spent(&self) -> u64 {
         self.0.load(Ordering::Relaxed)
-    }
-
-    pub fn size_of(node: &Node) -> u64 {
-        NODE_BYTES
-            + match &node.value {
-                Value::Scalar(scalar) => scalar.text.len() as u64,
-                Value::List(list) => list.iter().map(Self::size_of).sum(),
-                Value::Map(map) => {
-                    map.iter().map(|(key, value)| key.len() as u64 + Self::size_of(value)).sum()
-                }
-            }
     }
 }
