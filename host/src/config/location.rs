@@ -43,6 +43,9 @@ impl Place {
                 .and_then(|url| url.to_file_path().ok())
                 .map(Self::Path)
                 .ok_or_else(invalid)
+        } else if let Some((scheme, _)) = text.split_once(':').filter(|_| text.contains("://")) {
+            Err(Diagnostic::new(format!("kfx does not fetch `{scheme}` URLs"))
+                .hint("use a path or an HTTP URL, or for a repo also a git URL"))
         } else {
             Ok(Self::Path(text.into()))
         }

@@ -65,11 +65,18 @@ fn render(
 
 /// Hides the user and the password of each URL in `text`.
 pub fn without_passwords(text: &str) -> String {
-    // A URL in compact JSON ends at a quote before punctuation, and a user's name has no `?` or `#`.
-    const PATTERN: &str = r#"://[^/\x00- "?\#:]*(:([^/\x00- "]|"[^/\x00- ,:}\]])*"?)?@"#;
-    static USER_INFO: LazyLock<Regex> =
+    const PATTERN: &str = r#"(?x)
+        (?<start> :// ) (?:
+            # A user has no `?` or `#`, and a URL in JSON ends at a quote before punctuation.
+            [^/\x00-\x20"?\#:]* (?: : (?: [^/\x00-\x20"] | "[^/\x00-\x20,:}\]] )* "? )?
+            # A password with a slash. Digits alone before that are a port.
+          | [^/\x00-\x20"?\#:\[]* : [0-9]* [^0-9/\x00-\x20"?\#] [^\x00-\x20"@]*
+        ) (?<end> @ )
+      | (?<key> [?&;] (?i: password ) = ) [^&;\x00-\x20"]+
+    "#;
+    static PASSWORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(PATTERN).expect("the pattern is valid"));
-    USER_INFO.replace_all(text, "://***@").into_owned()
+    PASSWORD.replace_all(text, "${start}${key}***${end}").into_owned()
 }
 
 /// As much of the line at fault as is safe to show.
@@ -118,9 +125,19 @@ mod tests {
     }
 
     #[test]
+    fn a_password_is_hidden_with_a_slash_in_it_and_in_a_query() {
+        let text = "postgres://me:a/b@db/x jdbc:mysql://db/x?password=c&ssl=true";
+        let hidden = "postgres://***@db/x jdbc:mysql://db/x?password=***&ssl=true";
+        assert_eq!(without_passwords(text), hidden);
+    }
+
+    #[test]
     fn an_address_after_a_url_is_no_password() {
-        let texts =
-            [r#"{"issuer":"https://idp:5556","admin":"me@corp"}"#, "https://idp?hint=me@corp"];
+        let texts = [
+            r#"{"issuer":"https://idp:5556","admin":"me@corp"}"#,
+            "https://idp?hint=me@corp",
+            "oci://localhost:5000/m@sha256:0",
+        ];
         assert_eq!(texts.map(without_passwords), texts);
     }
 }

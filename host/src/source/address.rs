@@ -36,13 +36,6 @@ impl Address {
         match Place::parse(uri)? {
             Place::Url(url) => Ok(Self::Archive(url)),
             Place::Path(_) if uri.is_empty() => Err(Diagnostic::new("the repo's `uri` is empty")),
-            Place::Path(_)
-                if !uri.starts_with("file:") && uri.contains("://") || uri.contains("::") =>
-            {
-                let scheme = uri.split(':').next().unwrap_or_default();
-                Err(Diagnostic::new(format!("kfx does not fetch `{scheme}` repos"))
-                    .hint("use a folder, an archive (local or by HTTP) or a git URL"))
-            }
             Place::Path(path) => {
                 config.local_path(&path).map(Self::Local).map_err(|_| needs_trust())
             }
@@ -161,7 +154,7 @@ mod tests {
             ("git@host:o/r.git", "git git@host:o/r.git "),
             ("git::file:///r?submodules=false", "git file:///r?submodules=false "),
             ("git::file:///r?submodules=no", "`submodules` takes true or false"),
-            ("s3::https://host/bucket", "kfx does not fetch `s3` repos"),
+            ("s3::https://host/bucket", "kfx does not fetch `s3` URLs"),
             ("git::https://host/r?rev=a", "a git repo takes no `rev` parameter"),
         ] {
             assert_eq!(meaning(uri), meant);

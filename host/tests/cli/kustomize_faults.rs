@@ -116,8 +116,10 @@ fn what_kustomize_misreads_in_silence_draws_a_warning() {
     let operation = "- {op: add, path: /data/c, value: d}\n";
     let replacement = "sourceValue: c\ntargets: [{select: {}, fieldPaths: [data.a]}]\n";
     let second = "file:3: as in kustomize, only the first document here counts";
-    let (env, bad_key) =
-        ("secretGenerator: [{name: s, envs: [file]}]", "file:2: this is not a key that Kubernetes");
+    let (env, bad_key) = (
+        "configMapGenerator: [{name: s, envs: [file]}]",
+        "file:2: this is not a key that Kubernetes",
+    );
     for (fields, text, words) in [
         ("patches: [{path: file, target: {}}]", format!("{operation}---\n{operation}"), second),
         ("configurations: [file]", "labels: []\n---\nimages: []".into(), second),
@@ -154,6 +156,28 @@ fn a_broken_secret_generator_does_not_show_its_value() {
             message.contains("kustomization.yaml:2") && !message.contains("hunter2"),
             "{message}"
         );
+    }
+}
+
+#[test]
+fn a_value_of_several_lines_does_not_become_a_secrets_keys() {
+    let project = with_settings("secretGenerator: [{name: s, envs: [s.env]}]")
+        .file("s.env", "KEY=-----BEGIN KEY-----\nhunter2\n-----END KEY-----");
+    let message = project.kfx(["explain", ".", "Secret/s"]).failure();
+    assert!(message.contains("s.env:3") && !message.contains("hunter2"), "{message}");
+}
+
+#[test]
+fn a_url_that_is_not_valid_is_not_shown_as_a_path() {
+    for url in ["http://me:hunter2/x@127.0.0.1:1/a.yaml", "htps://me:hunter2@127.0.0.1:1/a.git"] {
+        let source = format!(
+            "{{apiVersion: kfx/v1, kind: Pipeline, spec: {{sources: [manifests: '{url}']}}}}"
+        );
+        let project = with_settings(&format!("bases: ['{url}']")).file("config.yaml", source);
+        for config in [".", "config.yaml"] {
+            let message = project.kfx(["build", config, "--offline"]).failure();
+            assert!(message.contains(" URL") && !message.contains("hunter2"), "{message}");
+        }
     }
 }
 

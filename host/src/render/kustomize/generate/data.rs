@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::env_file;
+use super::{Kind, env_file};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::kustomization::{Entry, Generator};
@@ -15,12 +15,15 @@ use crate::render::kustomize::site::Site;
 /// Each key's value, and the line or file that gave it.
 pub type Data = BTreeMap<String, (Vec<u8>, Origin)>;
 
-pub fn read(site: Site<'_>, generator: &Generator) -> Result<Data> {
+pub fn read(site: Site<'_>, generator: &Generator, kind: Kind) -> Result<Data> {
     let mut data = Data::new();
     let mut add = |key: &str, value: Vec<u8>, origin: Origin| {
         match check_key(key).map_err(|fault| fault.at(origin)) {
             Ok(()) => {}
-            Err(fault) if site.dialect() == Dialect::V3 => return Err(fault),
+            // A Secret's value that runs over several lines would become keys, which are shown.
+            Err(fault) if site.dialect() == Dialect::V3 || kind == Kind::Secret => {
+                return Err(fault);
+            }
             Err(fault) => fault.warn(),
         }
         site.budget.spend((key.len() + value.len()) as u64).map_err(|fault| fault.at(origin))?;

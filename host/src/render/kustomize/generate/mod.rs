@@ -142,7 +142,7 @@ fn body(
     ]);
 
     let (mut data, mut binary) = (Map::new(), Map::new());
-    for (key, (bytes, origin)) in data::read(site, generator)? {
+    for (key, (bytes, origin)) in data::read(site, generator, kind)? {
         match (kind, std::str::from_utf8(&bytes)) {
             (Kind::ConfigMap, Ok(text)) => {
                 data.insert(&key, rewrite::string_over(None, text, origin))

@@ -57,6 +57,12 @@ impl Loader<'_> {
             starts.iter().flat_map(|start| self.view.places(&clean(&start.join(entry))));
         let Some((found, place)) = places.find_map(|place| Some((place.metadata().ok()?, place)))
         else {
+            // As a path it would lose a slash, and its password would no longer be recognised.
+            if entry.contains("://") {
+                return Err(Diagnostic::new("this is not a valid URL").hint(
+                    "check its scheme, and percent-encode any `/`, `?` or `#` in a password",
+                ));
+            }
             let path = clean(&folder.path.join(entry));
             // Whether a forbidden file exists is not for a fetched file to learn.
             self.check_confinement(folder, origin, &path, &path)?;
