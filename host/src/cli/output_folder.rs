@@ -41,7 +41,8 @@ impl OutputFolder {
     }
 
     pub fn replace(&self, objects: &[Object]) -> Result<()> {
-        let names: Vec<String> = objects.iter().map(file_name).collect();
+        let mut taken = BTreeSet::new();
+        let names = Vec::from_iter(objects.iter().map(|object| file_name(object, &mut taken)));
         let is_foreign = |name: &&String| {
             !self.written.contains(*name) && self.path.join(name).symlink_metadata().is_ok()
         };
@@ -112,7 +113,7 @@ fn create(path: &Path, is_private: bool) -> io::Result<File> {
 }
 
 /// `NAMESPACE_GROUP_VERSION_KIND_NAME.yaml`. If that loses anything, a digest keeps it unique.
-fn file_name(object: &Object) -> String {
+fn file_name(object: &Object, taken: &mut BTreeSet<String>) -> String {
     let kind = object.kind().to_lowercase();
     let parts = [
         object.namespace().unwrap_or_default(),
@@ -123,7 +124,7 @@ fn file_name(object: &Object) -> String {
     ];
     let given: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     let mut stem = given.iter().map(|part| simplify(part)).collect::<Vec<_>>().join("_");
-    if stem != given.join("_") || stem.len() > STEM_BYTES {
+    if stem != given.join("_") || stem.len() > STEM_BYTES || !taken.insert(stem.clone()) {
         stem.truncate(STEM_BYTES);
         stem = format!("{stem}_{}", hex::encode(&Sha256::digest(parts.join("\0"))[..4]));
     }

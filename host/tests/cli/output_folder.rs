@@ -56,6 +56,16 @@ fn any_name_gets_a_file_of_its_own_inside_the_folder() {
 }
 
 #[test]
+fn a_group_and_a_namespace_of_one_name_do_not_share_a_file() {
+    let project = project(
+        "{apiVersion: b/v1, kind: K, metadata: {name: a}}\n---\n\
+         {apiVersion: v1, kind: K, metadata: {name: a, namespace: b}}",
+    );
+    project.kfx(["build", "in", "-o", "out"]).success();
+    assert_eq!(listing(&project, "out").len(), 3);
+}
+
+#[test]
 fn only_its_owner_can_read_a_secret() {
     let project = project(&object("Secret", "key"));
     project.kfx(["build", "in", "-o", "out"]).success();
