@@ -85,6 +85,17 @@ impl Object {
         self.kind() == kind && self.group() == group
     }
 
+    /// Whether its group is not one of Kubernetes' own. Some, such as Spark's, end in `.k8s.io` too.
+    pub fn is_custom(&self) -> bool {
+        const OWN: &str = "admissionregistration apiextensions apiregistration authentication \
+            authorization certificates coordination discovery events flowcontrol.apiserver \
+            networking node rbac.authorization resource scheduling storage";
+        match self.group().strip_suffix(".k8s.io") {
+            Some(name) => !OWN.split(' ').any(|own| own == name),
+            None => self.group().contains('.'),
+        }
+    }
+
     /// Whether objects of this kind live in a namespace.
     pub fn is_namespaced(&self) -> bool {
         self.entry.scope == Scope::Namespaced

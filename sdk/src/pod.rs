@@ -5,11 +5,6 @@ use std::fmt::Display;
 use crate::container::{self, is_container, list_mut, upsert};
 use crate::{Container, Map, Object, Ref, Value, json, pointer};
 
-/// Kubernetes' own groups under `.k8s.io`. Custom ones end that way too, as Spark's does.
-const KUBERNETES_GROUPS: &str = "admissionregistration apiextensions apiregistration \
-    authentication authorization certificates coordination discovery events flowcontrol.apiserver \
-    networking node rbac.authorization resource scheduling storage";
-
 /// A pod spec, with the metadata of its template. [`Draft::pods`](crate::Draft::pods) finds them.
 pub struct Pod<'a>(Place<'a>);
 
@@ -103,10 +98,7 @@ impl Object {
         match self.group() {
             "" => matches!(self.kind(), "Pod" | "PodTemplate" | "ReplicationController"),
             "apps" | "batch" | "extensions" => true,
-            group => match group.strip_suffix(".k8s.io") {
-                Some(name) => !KUBERNETES_GROUPS.split(' ').any(|own| own == name),
-                None => group.contains('.'),
-            },
+            _ => self.is_custom(),
         }
     }
 }

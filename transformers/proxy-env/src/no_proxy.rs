@@ -1,5 +1,6 @@
 //! Every spelling of a host inside the cluster, derived from the list.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use kfx_sdk::prelude::*;
@@ -19,6 +20,8 @@ pub struct NoProxy {
     /// What matches `SERVICE.NAMESPACE`.
     domains: BTreeSet<String>,
     services: BTreeMap<Option<String>, BTreeSet<String>>,
+    /// Each namespace's list, once it has been asked for.
+    lists: RefCell<BTreeMap<Option<String>, String>>,
 }
 
 impl NoProxy {
@@ -41,7 +44,7 @@ impl NoProxy {
             }
         }
         let given = given.iter().flat_map(|list| entries(list)).map(portable).collect();
-        Self { given, domains, services }
+        Self { given, domains, services, lists: RefCell::default() }
     }
 
     /// Whether the user said which addresses are the cluster's.
@@ -53,15 +56,19 @@ impl NoProxy {
     /// A Service that names no namespace may be bound for that one.
     pub fn in_namespace(&self, namespace: Option<&str>) -> String {
         let homes = [namespace.map(String::from), None];
-        let neighbours = homes.iter().filter_map(|home| self.services.get(home)).flatten();
-        let rest = self.domains.iter().chain(neighbours).chain(&self.given);
-        union(ALWAYS.into_iter().chain(rest.map(String::as_str)))
+        let mut lists = self.lists.borrow_mut();
+        let list = lists.entry(homes[0].clone()).or_insert_with(|| {
+            let neighbours = homes.iter().filter_map(|home| self.services.get(home)).flatten();
+            let rest = self.domains.iter().chain(neighbours).chain(&self.given);
+            union(ALWAYS.into_iter().chain(rest.map(String::as_str)))
+        });
+        list.clone()
     }
 }
 
 /// A container's own list, followed by what it lacks of `derived`.
 pub fn extend(own: &str, derived: &str) -> String {
-    union(entries(own).chain(entries(derived)))
+    if own.is_empty() { derived.into() } else { union(entries(own).chain(entries(derived))) }
 }
 
 /// Only Go reads `*.example.com`, and it takes that for `.example.com`.

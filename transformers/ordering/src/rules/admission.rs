@@ -3,8 +3,6 @@
 //! So each such object goes either after the webhook answers or, if the webhook needs it in order
 //! to answer, before the webhook is registered.
 
-use kfx_sdk::Object;
-
 use super::backends::{Backends, Failure};
 use super::references::ADMISSION;
 use super::webhook::Webhook;
@@ -36,7 +34,7 @@ pub fn order(catalog: &Catalog, backends: &Backends, graph: &mut Graph) {
     // Where two webhooks see each other's parts, the first here is waited for. That should be
     // an operator's, which its own kinds cannot do without, rather than one that sees everyone's.
     configurations.sort_by_cached_key(|(_, gates)| {
-        gates.iter().flat_map(|gate| &gate.seen).any(|seen| !is_custom(&catalog[seen.node]))
+        gates.iter().flat_map(|gate| &gate.seen).any(|seen| !catalog[seen.node].is_custom())
     });
     for (configuration, gates) in configurations {
         hold_back(configuration, &gates, graph);
@@ -87,8 +85,4 @@ fn seen_by(catalog: &Catalog, webhook: &Webhook) -> Vec<Seen> {
     };
     let by_pods = webhook.workloads().map(|node| seen(node, pods_exist));
     webhook.objects().map(|node| seen(node, Need::exists)).chain(by_pods).collect()
-}
-
-fn is_custom(object: &Object) -> bool {
-    object.group().contains('.') && !object.group().ends_with(".k8s.io")
 }
