@@ -200,6 +200,13 @@ fn what_may_heal_is_retried_after_the_pause_that_the_server_asks_for() {
 }
 
 #[test]
+fn a_node_port_that_the_server_drew_by_chance_is_asked_for_again() {
+    let clash = Reply::Status(422, "Invalid value: 31390: provided port is already allocated");
+    let server = replying("PATCH", "/settings?", vec![clash]);
+    assert_eq!(shop_on(&server, SETTINGS).kfx(RUN).success().stdout, "shop: 1 created\n");
+}
+
+#[test]
 fn what_cannot_heal_is_sent_once() {
     let refusals = [
         (500, "failed to create typed patch object: .date: field not declared in schema"),

@@ -143,6 +143,8 @@ pub fn api_server_flags(options: &Options, ports: &Ports) -> Vec<String> {
         "--service-account-key-file=service-accounts.key",
         "--service-account-signing-key-file=service-accounts.key",
         "--service-cluster-ip-range=127.96.0.0/16",
+        // Wide, so that a Service hardly ever draws a port that it also asks for, and is refused.
+        "--service-node-port-range=1024-65535",
         "--token-auth-file=tokens.csv",
     ]);
     if options.kubernetes == Tool::KUBERNETES_1_21 {

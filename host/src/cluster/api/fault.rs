@@ -21,7 +21,7 @@ pub enum Reason {
     Unreachable,
     /// The server sheds load, or is starting.
     Busy,
-    /// A 500 that says nothing more.
+    /// A 500 that says nothing more, or bad luck.
     Internal,
     /// What the request relies on is on its way: a webhook, say.
     Premature,
@@ -82,6 +82,8 @@ impl Fault {
             409 if managers.is_empty() => Reason::Stale,
             409 => Reason::Conflict(managers),
             410 => Reason::Expired,
+            // The server may have drawn that node port for another port of the same Service.
+            422 if says(&["provided port is already allocated"]) => Reason::Internal,
             422 if is_only_immutable(&status) => Reason::Immutable,
             429 | 502..=504 => Reason::Busy,
             500.. if !says(MISFIT) => Reason::Internal,

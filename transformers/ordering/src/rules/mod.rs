@@ -3,6 +3,7 @@
 mod admission;
 mod annotation;
 mod backends;
+mod node_ports;
 mod references;
 mod webhook;
 mod workloads;
@@ -35,6 +36,7 @@ pub fn dependencies(catalog: &Catalog) -> Graph {
     cert_manager.order_certificates(&mut graph);
     backends.order_extensions(&mut graph);
     admission::order(catalog, &backends, &mut graph);
+    node_ports::order(catalog, &mut graph);
     graph
 }
 

@@ -128,6 +128,25 @@ fn an_object_in_a_profile_waits_for_the_namespace_to_be_made() {
 }
 
 #[test]
+fn a_service_draws_a_node_port_only_after_those_that_ask_for_one() {
+    let exposed = |name, ports| {
+        object("v1", "Service", name, &format!("spec: {{type: NodePort, ports: [{ports}]}}"))
+    };
+    let outcome = order([
+        exposed("a/draws", "{port: 80}"),
+        exposed("a/both", "{port: 80}, {port: 81, nodePort: 31000}"),
+        exposed("a/asks", "{port: 80, nodePort: 32000}"),
+        service("a/inside"),
+    ]);
+    assert_eq!(
+        needs(&outcome, "Service/a/draws"),
+        ["Service/a/asks exists", "Service/a/both exists"]
+    );
+    assert_eq!(needs(&outcome, "Service/a/both"), ["Service/a/asks exists"]);
+    assert_eq!(needs(&outcome, "Service/a/inside"), [""; 0]);
+}
+
+#[test]
 fn an_object_of_an_aggregated_api_waits_until_that_is_available() {
     let api = "spec: {service: {namespace: a, name: api}}";
     let outcome = order([
