@@ -37,30 +37,27 @@ impl Object {
         for document in documents {
             match document.list_items() {
                 Some(items) => {
-                    if let Some(name) = document.find(&["metadata", "name"]) {
-                        Diagnostic::new("this is read as a list of objects, though it has a name")
-                            .at(name.origin)
-                            .hint("so it is for kubectl and kustomize, as its kind ends in `List` and it has `items`")
-                            .warn();
-                    }
+                    warn_if_named(&document);
                     objects.extend(Self::from_documents(items.iter().cloned())?);
                 }
                 None => {
                     let cause = Cause::new(Cause::MANIFEST, document.origin);
                     let object = Self::new(document, &cause)?;
-                    if object.name().contains("{{") {
-                        Diagnostic::new(format!(
-                            "{object} is named by a template that has not been rendered"
-                        ))
-                        .at(object.origin())
-                        .hint("render it first, as with `helm template`")
-                        .warn();
-                    }
+                    object.warn_if_templated();
                     objects.push(object);
                 }
             }
         }
         Ok(objects)
+    }
+
+    fn warn_if_templated(&self) {
+        if self.name().contains("{{") {
+            Diagnostic::new(format!("{self} is named by a template that has not been rendered"))
+                .at(self.origin())
+                .hint("render it first, as with `helm template`")
+                .warn();
+        }
     }
 
     /// Whether this still is a map with a kind and a name.
@@ -188,5 +185,16 @@ impl Object {
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.identity().fmt(f)
+    }
+}
+
+fn warn_if_named(list: &Node) {
+    if let Some(name) = list.find(&["metadata", "name"]) {
+        Diagnostic::new("this is read as a list of objects, though it has a name")
+            .at(name.origin)
+            .hint(
+                "so it is for kubectl and kustomize, as its kind ends in `List` and it has `items`",
+            )
+            .warn();
     }
 }
