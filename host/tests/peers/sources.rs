@@ -63,16 +63,20 @@ fn a_ref_is_a_branch_a_tag_or_a_commit() {
     );
 }
 
+/// The name of the first object of a Pipeline whose one source is `kustomize: URL`.
+fn name_built_from(url: &str) -> serde_json::Value {
+    let spec = format!("{{sources: [{{kustomize: '{url}'}}]}}");
+    let config = format!("{{apiVersion: kfx/v1, kind: Pipeline, spec: {spec}}}");
+    Project::new().file("config.yaml", config).build(["config.yaml"])[0]["metadata"]["name"].take()
+}
+
 #[test]
 #[ignore = "needs git"]
 fn a_source_takes_its_ref_from_a_repository_on_this_machine() {
     let origin = Origin::new();
     let first = origin.commit("one");
     origin.commit("two");
-    let spec = format!("{{sources: [{{kustomize: '{}//app?ref={first}'}}]}}", origin.1);
-    let config = format!("{{apiVersion: kfx/v1, kind: Pipeline, spec: {spec}}}");
-    let objects = Project::new().file("config.yaml", config).build(["config.yaml"]);
-    assert_eq!(objects[0]["metadata"]["name"], "one");
+    assert_eq!(name_built_from(&format!("{}//app?ref={first}", origin.1)), "one");
 }
 
 #[test]
@@ -82,10 +86,7 @@ fn a_source_may_be_the_top_of_a_bare_repository() {
     origin.0.write("kustomization.yaml", "resources: [app]");
     origin.commit("one");
     origin.git(&["clone", "--bare", ".", "bare.git"]);
-    let spec = format!("{{sources: [{{kustomize: '{}/bare.git'}}]}}", origin.1);
-    let config = format!("{{apiVersion: kfx/v1, kind: Pipeline, spec: {spec}}}");
-    let objects = Project::new().file("config.yaml", config).build(["config.yaml"]);
-    assert_eq!(objects[0]["metadata"]["name"], "one");
+    assert_eq!(name_built_from(&format!("{}/bare.git", origin.1)), "one");
 }
 
 #[test]
