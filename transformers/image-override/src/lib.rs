@@ -8,7 +8,7 @@ mod defaults;
 mod elsewhere;
 mod exceptions;
 mod hub;
-mod image;
+pub mod image;
 mod key;
 mod listing;
 mod profile_controller;
