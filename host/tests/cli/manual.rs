@@ -1,17 +1,25 @@
-//! The examples in the README and the manual are run as they are printed.
+//! The examples in the README and the manual are run as they are printed, and their links resolve.
 
 use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
 
 use crate::support::{Project, repository};
 
+/// The README, and each page of the manual.
+fn pages() -> Vec<PathBuf> {
+    let entries = |folder| fs::read_dir(repository().join(folder)).unwrap();
+    let paths = ["docs", "docs/built-ins"].into_iter().flat_map(entries);
+    let paths = paths.map(|entry| entry.unwrap().path());
+    let pages = paths.filter(|path| path.extension().is_some_and(|end| end == "md"));
+    pages.chain([repository().join("README.md")]).collect()
+}
+
 /// Each fenced block in `language`, with the name of its page.
 fn blocks(language: &str) -> Vec<(String, String)> {
-    let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs
-        .filter(|page| page.extension().unwrap() == "md")
-        .chain([repository().join("README.md")]);
     let mut blocks = Vec::new();
-    for page in pages {
+    for page in pages() {
         let text = fs::read_to_string(&page).unwrap();
         let fenced =
             text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
@@ -24,7 +32,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 /// In `expected`, `…` stands for any text.
 fn matches(expected: &str, actual: &str) -> bool {
     let parts: Vec<String> = expected.trim_end().split('…').map(regex::escape).collect();
-    regex::Regex::new(&format!("(?s)^{}$", parts.join(".*"))).unwrap().is_match(actual.trim_end())
+    Regex::new(&format!("(?s)^{}$", parts.join(".*"))).unwrap().is_match(actual.trim_end())
 }
 
 #[test]
@@ -71,7 +79,7 @@ fn each_built_ins_example_runs_on_dex() {
         .env("HTTPS_PROXY", "");
     project.write("corp-ca.crt", project.read("examples/corporate/corp-ca.crt"));
     let mut steps = blocks("yaml");
-    steps.retain(|(page, block)| page.ends_with("built-ins.md") && block.starts_with("- use: "));
+    steps.retain(|(page, block)| page.contains("/built-ins/") && block.starts_with("- use: "));
     assert!(!steps.is_empty());
     for (page, block) in steps {
         let indented: String = block.lines().map(|line| format!("  {line}\n")).collect();
@@ -81,6 +89,48 @@ fn each_built_ins_example_runs_on_dex() {
         let outcome = project.kfx_with_stdin(["build", "-"], &config);
         assert_eq!(outcome.exit, 0, "{page}:\n{block}\n{}", outcome.stderr);
     }
+}
+
+#[test]
+fn each_built_in_has_a_page_that_the_index_links_to() {
+    let index = fs::read_to_string(repository().join("docs/built-ins.md")).unwrap();
+    let listed = Project::new().kfx(["transformer", "list", "--output", "json"]).success().json();
+    let names = Vec::from_iter(listed.as_array().unwrap().iter().map(|entry| &entry["name"]));
+    assert!(!names.is_empty());
+    for name in names {
+        let link = format!("(built-ins/{}.md)", name.as_str().unwrap());
+        assert!(index.contains(&link), "docs/built-ins.md has no link {link}");
+    }
+}
+
+/// The text of a page, without its fenced blocks.
+fn prose(page: &Path) -> String {
+    fs::read_to_string(page).unwrap().split("```").step_by(2).collect()
+}
+
+/// The anchors that GitHub gives a page's headings.
+fn anchors(page: &Path) -> Vec<String> {
+    let anchor = |heading: &str| {
+        let title = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        title.chars().filter(|&c| c.is_alphanumeric() || "-_".contains(c)).collect()
+    };
+    prose(page).lines().filter(|line| line.starts_with('#')).map(anchor).collect()
+}
+
+#[test]
+fn each_relative_link_leads_to_a_file_and_a_heading() {
+    let link = Regex::new(r"\]\(([^):#]*)#?([^):]*)\)").unwrap();
+    let mut count = 0;
+    for page in pages() {
+        for (whole, [path, anchor]) in link.captures_iter(&prose(&page)).map(|c| c.extract()) {
+            let target = if path.is_empty() { page.clone() } else { page.with_file_name(path) };
+            let resolves = target.exists()
+                && (anchor.is_empty() || anchors(&target).iter().any(|found| found == anchor));
+            assert!(resolves, "{}: {whole} leads nowhere", page.display());
+            count += 1;
+        }
+    }
+    assert!(count > 0);
 }
 
 #[test]
