@@ -11,3 +11,4 @@ mod kubeflow;
 mod standin;
 #[path = "../support/mod.rs"]
 mod support;
+mod tutorial;
