@@ -1,13 +1,12 @@
-//! The data of ConfigMaps and Secrets, and restarting the pods that read it.
+//! The data of ConfigMaps and Secrets.
 
 use std::collections::BTreeSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
-use crate::{Context, Document, Items, Map, Object, Ref, Result, Value, json, pointer};
+use crate::{Context, Document, Map, Object, Result, Value, pointer};
 
 /// Encodes bytes as a Secret's `data` holds them.
 pub fn encode_base64(bytes: impl AsRef<[u8]>) -> String {
@@ -20,7 +19,7 @@ pub fn decode_base64(text: &str) -> Result<Vec<u8>> {
     STANDARD.decode(text.replace(['\r', '\n'], "")).ok().context("not valid base64")
 }
 
-const DATA_FIELDS: [&str; 3] = ["/data", "/stringData", "/binaryData"];
+pub(crate) const DATA_FIELDS: [&str; 3] = ["/data", "/stringData", "/binaryData"];
 
 impl Object {
     /// The keys of a ConfigMap or a Secret.
@@ -47,9 +46,7 @@ impl Object {
     pub fn set_data(&self, key: &str, text: &str) {
         let (at, encoded) = self.place_of(key);
         let text = if encoded { encode_base64(text) } else { text.into() };
-        if self.get_str(&at).as_ref() != Some(&text) {
-            self.set(&at, text);
-        }
+        self.set_string(&at, &text);
     }
 
     /// Edits the YAML or JSON under `key` in a ConfigMap or a Secret, as [`Document::edit`] does,
@@ -83,44 +80,4 @@ impl Object {
             None => (pointer::join("/data", key), secret),
         }
     }
-}
-
-impl Items {
-    /// Makes the workloads that use a ConfigMap or a Secret restart whenever its data changes.
-    /// Call it after the last edit of `config`. A Secret's data is seen only with the `Secrets`
-    /// capability, or if this transformer added it.
-    ///
-    /// Their pod templates get the annotation `NAME.KIND.kfx/checksum`. Jobs and bare Pods cannot
-    /// be changed once made, and are left alone. A read-only workload gets a warning instead.
-    pub fn roll(&self, config: &Object) {
-        let (key, checksum) = (checksum_key(config.reference()), checksum(config));
-        let workloads = self.iter().filter(|object| {
-            object.namespace() == config.namespace()
-                && object.may_hold_pods()
-                && !matches!(object.kind(), "Pod" | "Job" | "CronJob")
-        });
-        for workload in workloads {
-            for mut pod in workload.edit().pods() {
-                if !pod.configs(config.namespace()).contains(config.reference()) {
-                    continue;
-                }
-                if workload.is_writable() {
-                    pod.set_annotation(&key, &checksum);
-                } else {
-                    workload.warn(format!("is not selected, so it will not restart for {config}"));
-                }
-            }
-        }
-    }
-}
-
-fn checksum_key(config: &Ref) -> String {
-    // The prefix of a key is at most 253 characters, and so is a name.
-    let name: String = config.name.chars().take(230).collect();
-    format!("{}.{}.kfx/checksum", name.trim_end_matches(['.', '-']), config.kind.to_lowercase())
-}
-
-fn checksum(config: &Object) -> String {
-    let data = json!(DATA_FIELDS.map(|field| config.get(field)));
-    Sha256::digest(data.to_string())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,7 +1,7 @@
 //! The list of objects, and the calls to kfx that concern no single one of them.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::rc::Rc;
 use std::time::SystemTime;
@@ -9,8 +9,11 @@ use std::time::SystemTime;
 use serde::Serialize;
 
 use crate::entry::{Entry, Scope};
-use crate::host::{Host, Id};
-use crate::{Level, Live, Object, Ref, Value, json};
+use crate::host::Host;
+use crate::index::Index;
+use crate::list::List;
+use crate::roll::Workloads;
+use crate::{Level, Live, Object, Ref, Value, json, scope};
 
 /// The objects on their way to the cluster.
 ///
@@ -19,28 +22,29 @@ use crate::{Level, Live, Object, Ref, Value, json};
 #[derive(Clone)]
 pub struct Items(Rc<Shared>);
 
+/// The indexes are made when they are first needed, and then kept up to date.
 struct Shared {
     host: Host,
-    list: RefCell<Vec<Rc<Entry>>>,
-    /// Each entry under every name that it has had.
-    by_name: RefCell<BTreeMap<String, BTreeMap<Id, Rc<Entry>>>>,
+    list: RefCell<List>,
+    by_name: OnceCell<RefCell<Index>>,
+    workloads: OnceCell<RefCell<Workloads>>,
+    /// The `KIND.GROUP` that each cluster-scoped CRD defines.
+    cluster_scoped_kinds: OnceCell<RefCell<BTreeSet<String>>>,
 }
 
 impl Items {
     pub(crate) fn new(host: Host) -> Self {
-        let items = Self(Rc::new(Shared { host, list: <_>::default(), by_name: <_>::default() }));
-        let entries: Vec<Rc<Entry>> = serde_json::from_str(&items.host().entries())
-            .expect("kfx lists entries as the WIT says");
-        entries.iter().for_each(|entry| items.index(entry));
-        items.0.list.replace(entries);
-        items
+        let entries =
+            serde_json::from_str(&host.entries()).expect("kfx lists entries as the WIT says");
+        let (by_name, workloads, cluster_scoped_kinds) = Default::default();
+        let list = List::new(entries).into();
+        Self(Rc::new(Shared { host, list, by_name, workloads, cluster_scoped_kinds }))
     }
 
     /// Every object, in list order. Some may be read-only.
     pub fn iter(&self) -> impl Iterator<Item = Object> + use<> {
-        let (items, entries) = (self.clone(), self.0.list.borrow().clone());
-        let kept = entries.into_iter().filter(|entry| !entry.removed.get());
-        kept.map(move |entry| Object { entry, items: items.clone() })
+        let (items, entries) = (self.clone(), self.0.list.borrow_mut().entries());
+        (0..entries.len()).filter_map(move |place| items.object(&entries[place]))
     }
 
     /// The objects that the step's `select` and `exclude` let this transformer change.
@@ -55,10 +59,14 @@ impl Items {
 
     /// The object of this identity, at any version of its API.
     pub fn find(&self, wanted: &Ref) -> Option<Object> {
-        let by_name = self.0.by_name.borrow();
-        let mut namesakes = by_name.get(&wanted.name)?.values();
-        let entry = namesakes.find(|e| !e.removed.get() && e.latest().reference.is_same(wanted))?;
-        Some(Object { entry: entry.clone(), items: self.clone() })
+        // An entry has no namespace if its kind has none.
+        if wanted.namespace.is_some()
+            && scope::is_built_in_cluster_scoped(wanted.group(), &wanted.kind)
+        {
+            return self.find(&wanted.clone().within(None));
+        }
+        let index = || Index::of(&self.0.list.borrow_mut().entries()).into();
+        self.object(self.0.by_name.get_or_init(index).borrow().find(wanted)?)
     }
 
     /// Adds an object after `beside`, in its application, or else at the end of the list.
@@ -67,13 +75,13 @@ impl Items {
     pub fn add(&self, manifest: Value, beside: Option<&Object>) -> Object {
         let id = self.host().add(&manifest.to_string(), beside.map(Object::id));
         let application = beside.and_then(Object::application).map(String::from);
-        let entry = Rc::new(Entry::new(id, &manifest, self.scope_of(&manifest), application));
+        let scope = self.scope_of(&Ref::of(&manifest));
+        let entry = Rc::new(Entry::new(id, &manifest, scope, application));
         self.index(&entry);
-        let mut list = self.0.list.borrow_mut();
-        let before = beside.and_then(|beside| list.iter().position(|e| e.id == beside.id()));
-        let place = before.map_or(list.len(), |index| index + 1);
-        list.insert(place, entry.clone());
-        Object { entry, items: self.clone() }
+        self.0.list.borrow_mut().add(entry.clone(), beside.map(Object::id));
+        let object = Object { entry, items: self.clone() };
+        self.note_change(&object);
+        object
     }
 
     /// Adds an object as [`Items::add`] does, or replaces the one of the same identity.
@@ -88,12 +96,8 @@ impl Items {
     /// Puts `objects` into that order, in the places that they hold between them.
     pub fn reorder<'a>(&self, objects: impl IntoIterator<Item = &'a Object>) {
         let entries: Vec<_> = objects.into_iter().map(|object| object.entry.clone()).collect();
-        let mut ids: Vec<_> = entries.iter().map(|entry| entry.id).collect();
-        self.host().reorder(&ids);
-        ids.sort_unstable();
-        let mut list = self.0.list.borrow_mut();
-        let places = list.iter_mut().filter(|entry| ids.binary_search(&entry.id).is_ok());
-        places.zip(entries).for_each(|(place, entry)| *place = entry);
+        self.host().reorder(&Vec::from_iter(entries.iter().map(|entry| entry.id)));
+        self.0.list.borrow_mut().reorder(entries);
     }
 
     /// Reads a live object. Needs the `Lookup` capability, and `Secrets` too for a Secret.
@@ -137,20 +141,56 @@ impl Items {
         &self.0.host
     }
 
-    pub(crate) fn index(&self, entry: &Rc<Entry>) {
-        let name = entry.latest().reference.name.clone();
-        self.0.by_name.borrow_mut().entry(name).or_default().insert(entry.id, entry.clone());
+    /// A handle on the entry's object, unless that has been removed.
+    pub(crate) fn object(&self, entry: &Rc<Entry>) -> Option<Object> {
+        (!entry.removed.get()).then(|| Object { entry: entry.clone(), items: self.clone() })
     }
 
-    /// Asking kfx would mean listing every entry again, for each object added.
-    fn scope_of(&self, manifest: &Value) -> Scope {
-        let added = Ref::of(manifest);
-        if added.namespace.is_some() {
-            return Scope::Namespaced;
-        }
-        let peer = self.of_kind(added.group(), &added.kind).next();
-        peer.map_or(Scope::Cluster, |peer| peer.entry.scope)
+    pub(crate) fn workloads(&self) -> &RefCell<Workloads> {
+        self.0.workloads.get_or_init(|| Workloads::of(self).into())
     }
+
+    /// Lets [`Items::find`] find the entry by its latest name.
+    pub(crate) fn index(&self, entry: &Rc<Entry>) {
+        if let Some(index) = self.0.by_name.get() {
+            index.borrow_mut().insert(entry);
+        }
+    }
+
+    /// Tells the indexes that depend on bodies that `object` was added or changed.
+    pub(crate) fn note_change(&self, object: &Object) {
+        if let Some(workloads) = self.0.workloads.get() {
+            workloads.borrow_mut().mark_unread(object);
+        }
+        if let Some(kinds) = self.0.cluster_scoped_kinds.get() {
+            kinds.borrow_mut().extend(cluster_scoped_kind(object));
+        }
+    }
+
+    /// The scope of an added or retyped object. Asking kfx would mean listing every entry again.
+    /// A custom resource that names a namespace is believed, so that no CRD is fetched for it.
+    pub(crate) fn scope_of(&self, object: &Ref) -> Scope {
+        let (group, kind) = (object.group(), &object.kind);
+        let is_cluster_scoped = if scope::is_custom_group(group) && object.namespace.is_none() {
+            let kinds = self.0.cluster_scoped_kinds.get_or_init(|| {
+                let mut kinds = BTreeSet::new();
+                kinds.extend(self.iter().filter_map(|object| cluster_scoped_kind(&object)));
+                kinds.into()
+            });
+            kinds.borrow().contains(&format!("{kind}.{group}"))
+        } else {
+            scope::is_built_in_cluster_scoped(group, kind)
+        };
+        if is_cluster_scoped { Scope::Cluster } else { Scope::Namespaced }
+    }
+}
+
+/// The `KIND.GROUP` that `object` defines, if it is the CRD of a cluster-scoped kind.
+fn cluster_scoped_kind(object: &Object) -> Option<String> {
+    if (object.group(), object.kind()) != scope::CRD || object.get("/spec/scope")? != "Cluster" {
+        return None;
+    }
+    Some(format!("{}.{}", object.get_str("/spec/names/kind")?, object.get_str("/spec/group")?))
 }
 
 impl IntoIterator for &Items {

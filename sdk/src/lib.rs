@@ -40,12 +40,16 @@ mod draft;
 mod entry;
 mod error;
 mod host;
+mod index;
 mod items;
 pub mod kubeflow;
+mod list;
 mod object;
 mod pod;
 pub mod pointer;
 mod reference;
+mod roll;
+mod scope;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 mod transformer;

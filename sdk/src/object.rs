@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use crate::entry::{Entry, Scope};
-use crate::{Draft, Items, Level, Ref, Until, Value, json, pointer};
+use crate::{Draft, Items, Level, Ref, Until, Value, json, pointer, scope};
 
 /// A handle on an object in the list. It is cheap to clone, and prints as `Kind/namespace/name`.
 ///
@@ -57,7 +57,8 @@ impl Object {
 
     /// The object's labels.
     pub fn labels(&self) -> &BTreeMap<String, String> {
-        &self.entry.latest().labels
+        self.refresh_labels();
+        self.entry.latest().labels.get()
     }
 
     /// The value of one label.
@@ -67,7 +68,8 @@ impl Object {
 
     /// The object's annotations.
     pub fn annotations(&self) -> &BTreeMap<String, String> {
-        &self.entry.latest().annotations
+        self.refresh_labels();
+        self.entry.latest().annotations.get()
     }
 
     /// The value of one annotation.
@@ -87,18 +89,12 @@ impl Object {
 
     /// Whether its group is not one of Kubernetes' own. Some, such as Spark's, end in `.k8s.io` too.
     pub fn is_custom(&self) -> bool {
-        const OWN: &str = "admissionregistration apiextensions apiregistration authentication \
-            authorization certificates coordination discovery events flowcontrol.apiserver \
-            networking node rbac.authorization resource scheduling storage";
-        match self.group().strip_suffix(".k8s.io") {
-            Some(name) => !OWN.split(' ').any(|own| own == name),
-            None => self.group().contains('.'),
-        }
+        scope::is_custom_group(self.group())
     }
 
     /// Whether objects of this kind live in a namespace.
     pub fn is_namespaced(&self) -> bool {
-        self.entry.scope == Scope::Namespaced
+        self.entry.latest().scope == Scope::Namespaced
     }
 
     /// Whether the step's `select` and `exclude` let this transformer change the object.
@@ -153,20 +149,21 @@ impl Object {
 
     /// Sets a label on the object itself, and so on no selector or pod template.
     pub fn set_label(&self, key: &str, value: &str) {
-        if self.label(key) != Some(value) {
-            self.set(&pointer::join("/metadata/labels", key), value);
+        if self.entry.has_stale_labels.get() || self.label(key) != Some(value) {
+            self.set_string(&pointer::join("/metadata/labels", key), value);
         }
     }
 
     /// Sets an annotation on the object itself.
     pub fn set_annotation(&self, key: &str, value: &str) {
-        if self.annotation(key) != Some(value) {
-            self.set(&pointer::join("/metadata/annotations", key), value);
+        if self.entry.has_stale_labels.get() || self.annotation(key) != Some(value) {
+            self.set_string(&pointer::join("/metadata/annotations", key), value);
         }
     }
 
     /// Takes the object out of the list. Reading or changing its body afterwards fails the run.
     pub fn remove(&self) {
+        self.refresh_labels();
         self.items.host().remove(self.id());
         self.entry.removed.set(true);
     }
@@ -205,19 +202,50 @@ impl Object {
         }
     }
 
+    /// Writes nothing if the field already has this text.
+    pub(crate) fn set_string(&self, pointer: &str, text: &str) {
+        if self.get_str(pointer).as_deref() != Some(text) {
+            self.set(pointer, text);
+        }
+    }
+
     pub(crate) fn write(&self, pointer: &str, value: Option<&Value>) {
         match value {
             Some(value) => self.items.host().set(self.id(), pointer, &value.to_string()),
             None => self.items.host().unset(self.id(), pointer),
         }
-        if matches!(pointer.split('/').nth(1), None | Some("apiVersion" | "kind" | "metadata")) {
-            self.entry.update(&json!({
-                "apiVersion": self.get("/apiVersion"),
-                "kind": self.get("/kind"),
-                "metadata": self.get("/metadata"),
-            }));
-            self.items.index(&self.entry);
+        let mut keys = pointer.split('/').skip(1);
+        match (keys.next(), keys.next()) {
+            (Some("metadata"), Some("labels" | "annotations")) => {
+                self.entry.has_stale_labels.set(true);
+            }
+            (None | Some("apiVersion" | "kind"), _)
+            | (Some("metadata"), None | Some("name" | "namespace")) => self.refresh(),
+            _ => {}
         }
+        self.items.note_change(self);
+    }
+
+    /// Labels and annotations are fetched again only when they are read, so that setting many of
+    /// them does not fetch them all each time.
+    fn refresh_labels(&self) {
+        if self.entry.has_stale_labels.get() {
+            self.refresh();
+        }
+    }
+
+    fn refresh(&self) {
+        let manifest = json!({
+            "apiVersion": self.get("/apiVersion"),
+            "kind": self.get("/kind"),
+            "metadata": self.get("/metadata"),
+        });
+        let new = Ref::of(&manifest);
+        let is_same_kind = self.is(new.group(), &new.kind);
+        let scope =
+            if is_same_kind { self.entry.latest().scope } else { self.items.scope_of(&new) };
+        self.entry.update(&manifest, scope);
+        self.items.index(&self.entry);
     }
 }
 

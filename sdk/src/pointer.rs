@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-use crate::{Context, Map, Result, Value, bail, ensure};
+use crate::{Context, Map, Result, Value, bail};
 
 /// The pointer to `key`, or to an index, under `parent`.
 ///
@@ -14,11 +14,25 @@ use crate::{Context, Map, Result, Value, bail, ensure};
 /// assert_eq!(pointer, "/metadata/labels/example.com~1team");
 /// ```
 pub fn join(parent: &str, key: impl Display) -> String {
-    format!("{parent}/{}", key.to_string().replace('~', "~0").replace('/', "~1"))
+    let mut pointer = parent.to_owned();
+    append(&mut pointer, &key.to_string());
+    pointer
+}
+
+/// Makes `pointer` that of `key` under it.
+pub(crate) fn append(pointer: &mut String, key: &str) {
+    pointer.push('/');
+    for c in key.chars() {
+        match c {
+            '~' => pointer.push_str("~0"),
+            '/' => pointer.push_str("~1"),
+            c => pointer.push(c),
+        }
+    }
 }
 
 /// Writes `value` at `pointer`, making any missing maps on the way. In a list, an index replaces
-/// an item and `-` appends one.
+/// an item and `-` appends one. Where `-` finds neither a list nor a map, it starts a list.
 ///
 /// Fails if the way leads through a scalar, or past the end of a list.
 pub fn set(root: &mut Value, pointer: &str, value: impl Into<Value>) -> Result<()> {
@@ -39,7 +53,7 @@ pub fn push(root: &mut Value, pointer: &str, value: impl Into<Value>) -> Result<
 /// Removes and returns the field or list item at `pointer`, if there is one.
 pub fn unset(root: &mut Value, pointer: &str) -> Option<Value> {
     let (parent, key) = pointer.rsplit_once('/')?;
-    match root.pointer_mut(parent)? {
+    match keys(parent)?.try_fold(root, existing_child)? {
         Value::Object(map) => map.remove(&unescape(key)),
         Value::Array(list) => {
             let index = key.parse().ok().filter(|&index| index < list.len())?;
@@ -63,19 +77,38 @@ pub fn scalars(root: &Value) -> Vec<(String, &Value)> {
     found
 }
 
+/// The value at `pointer`. As in kfx, and unlike in [`Value::pointer`], an index may be `01`.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn get<'a>(root: &'a Value, pointer: &str) -> Option<&'a Value> {
+    keys(pointer)?.try_fold(root, |parent, key| match parent {
+        Value::Array(list) => list.get(key.parse::<usize>().ok()?),
+        _ => parent.get(unescape(key)),
+    })
+}
+
+/// Still escaped. None if `pointer` is not a JSON pointer.
+fn keys(pointer: &str) -> Option<impl Iterator<Item = &str>> {
+    let mut keys = pointer.split('/');
+    (keys.next() == Some("")).then_some(keys)
+}
+
+fn existing_child<'a>(parent: &'a mut Value, key: &str) -> Option<&'a mut Value> {
+    match parent {
+        Value::Array(list) => list.get_mut(key.parse::<usize>().ok()?),
+        _ => parent.get_mut(unescape(key)),
+    }
+}
+
 fn make<'a>(root: &'a mut Value, pointer: &str) -> Result<&'a mut Value> {
-    ensure!(
-        pointer.is_empty() || pointer.starts_with('/'),
-        "`{pointer}` is not a JSON pointer, which starts with `/`"
-    );
-    pointer.split('/').skip(1).try_fold(root, |parent, key| {
+    let not_one = || format!("`{pointer}` is not a JSON pointer, which starts with `/`");
+    keys(pointer).with_context(not_one)?.try_fold(root, |parent, key| {
         child(parent, key).with_context(|| format!("{pointer} has no place for `{key}`"))
     })
 }
 
 fn child<'a>(parent: &'a mut Value, key: &str) -> Option<&'a mut Value> {
     if parent.is_null() {
-        *parent = Map::new().into();
+        *parent = if key == "-" { Value::Array(Vec::new()) } else { Map::new().into() };
     }
     match parent {
         Value::Object(map) => Some(map.entry(unescape(key)).or_insert(Value::Null)),

@@ -1,7 +1,12 @@
 //! Runs a transformer natively, under plain `cargo test`: YAML in, objects and messages out.
 //!
-//! The rules are kfx's. Changing a read-only object, or a Secret without asking for the
-//! capability, panics. A custom kind is namespaced unless its CRD is among the objects.
+//! The rules are kfx's. A call that kfx would refuse panics, as a change to a read-only object
+//! does, or to a Secret's data without the capability. A result that kfx would refuse is an error,
+//! as an invalid object is, or a dependency cycle. A custom kind is namespaced unless its CRD is
+//! among the objects.
+//!
+//! The limits on bytes, memory and time do not apply here, and messages keep the values of Secrets.
+//! The objects are not read as kfx reads a manifest: a `List` stays whole, and `yes` is a string.
 //!
 //! ```
 //! use kfx_sdk::prelude::*;
@@ -25,7 +30,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::time::SystemTime;
 
-use crate::host::native::{Access, Host, Slot};
+use crate::host::native::{Host, Input};
 use crate::{Document, Items, Level, Ref, Transformer, Value, json};
 
 /// Reads one YAML document. Panics if it is not valid.
@@ -80,13 +85,13 @@ impl Test {
 
     /// Adds objects to the list, such as those of an earlier [`Outcome`].
     pub fn values(self, objects: impl IntoIterator<Item = Value>) -> Self {
-        self.add(objects, Access::Writable)
+        self.add(objects, true)
     }
 
     /// Adds objects that lie outside the step's `select`.
     #[track_caller]
     pub fn read_only(self, text: &str) -> Self {
-        self.add(documents(text), Access::ReadOnly)
+        self.add(documents(text), false)
     }
 
     /// Names the application of the objects that are added from here on.
@@ -142,46 +147,27 @@ impl Test {
         self.execute().map(|(outcome, _)| outcome)
     }
 
-    fn add(mut self, objects: impl IntoIterator<Item = Value>, access: Access) -> Self {
-        let added = objects.into_iter().map(|value| (value, self.application.clone(), access));
-        self.objects.extend(added);
+    fn add(mut self, objects: impl IntoIterator<Item = Value>, is_writable: bool) -> Self {
+        let input = |value| Input { value, application: self.application.clone(), is_writable };
+        self.objects.extend(objects.into_iter().map(input));
         self
     }
 
     fn execute(&self) -> Result<(Outcome, Vec<Input>), String> {
-        let slots = (0..).zip(self.objects.clone()).map(|(id, (value, application, access))| {
-            Slot { id, value: Some(value), application, access }
-        });
-        let items = Items::new(Host {
-            capabilities: self.transformer.capabilities,
-            cluster: self.cluster.clone(),
-            now: self.now,
-            list: Vec::from_iter(slots).into(),
-            outcome: Outcome::default().into(),
-        });
-        let result = (self.transformer.run)(&self.settings.to_string(), &items);
-        let mut outcome = items.host().outcome.take();
+        let Transformer { capabilities, run, .. } = self.transformer;
+        let host = Host::new(self.objects.clone(), capabilities, self.cluster.clone(), self.now);
+        let items = Items::new(host);
+        let result = run(&self.settings.to_string(), &items);
+        let mut outcome = items.host().take_outcome();
         let mut errors = outcome.messages(Level::Error);
         errors.extend(result.err().map(|error| format!("{error:#}")));
-
-        let mut identities = BTreeSet::new();
-        let mut next = Vec::new();
-        for Slot { value, application, access, .. } in items.host().list.take() {
-            let Some(value) = value else { continue };
-            let object = Ref::of(&value);
-            if !identities.insert((object.group().to_owned(), object.to_string())) {
-                errors.push(format!("{object} is in the list twice"));
-            }
-            outcome.objects.push(value.clone());
-            let access = if access == Access::Added { Access::Writable } else { access };
-            next.push((value, application, access));
+        if !errors.is_empty() {
+            return Err(errors.join("\n"));
         }
-        if errors.is_empty() { Ok((outcome, next)) } else { Err(errors.join("\n")) }
+        let next = items.host().finish(&mut outcome).map_err(|refusal| refusal.to_string())?;
+        Ok((outcome, next))
     }
 }
-
-/// An object, its application, and what the transformer may do to it.
-type Input = (Value, Option<String>, Access);
 
 /// All that a transformer did.
 #[derive(Clone, Debug, Default)]
@@ -191,7 +177,7 @@ pub struct Outcome {
     pub objects: Vec<Value>,
     /// Its messages.
     pub logs: Vec<Log>,
-    /// The dependencies that it recorded.
+    /// The dependencies that it recorded, each once, under the names that the objects end with.
     pub edges: Vec<Edge>,
     /// Its reports, each with its topic.
     pub reports: Vec<(String, Value)>,

@@ -29,27 +29,31 @@ pub struct Catalog {
     /// By group, kind, namespace and name. The empty namespace stands for none.
     index: Tree<Tree<Node>>,
     /// CRDs, by the group and kind that they define.
-    definitions: Tree<Node>,
+    crds: Tree<Node>,
     pods: BTreeMap<Node, PodTemplate>,
+    /// The keys of `pods`, in the order of their names.
+    workloads: Vec<Node>,
 }
 
 impl Catalog {
     pub fn new(items: &Items) -> Self {
         let objects = Vec::from_iter(items.iter());
-        let (mut index, mut definitions) = (Tree::new(), Tree::new());
+        let (mut index, mut crds) = (Tree::new(), Tree::new());
         let mut pods = BTreeMap::new();
         for (node, object) in objects.iter().enumerate() {
-            let of_kind = slot(&mut index, object.group(), object.kind());
-            *slot(of_kind, object.namespace().unwrap_or_default(), object.name()) = node;
+            let of_kind = entry(&mut index, object.group(), object.kind());
+            *entry(of_kind, object.namespace().unwrap_or_default(), object.name()) = node;
             pods.extend(PodTemplate::of(object).map(|pod| (node, pod)));
             if kind_of(object) == CRD
                 && let Some(group) = object.get_str("/spec/group")
                 && let Some(kind) = object.get_str("/spec/names/kind")
             {
-                *slot(&mut definitions, &group, &kind) = node;
+                *entry(&mut crds, &group, &kind) = node;
             }
         }
-        Self { objects, index, definitions, pods }
+        let mut catalog = Self { objects, index, crds, pods, workloads: Vec::new() };
+        catalog.workloads = catalog.nodes().filter(|node| catalog.pods.contains_key(node)).collect();
+        catalog
     }
 
     pub fn len(&self) -> usize {
@@ -91,8 +95,8 @@ impl Catalog {
     }
 
     /// The CRD of this kind.
-    pub fn definition(&self, (group, kind): Kind) -> Option<Node> {
-        self.definitions.get(group)?.get(kind).copied()
+    pub fn crd(&self, (group, kind): Kind) -> Option<Node> {
+        self.crds.get(group)?.get(kind).copied()
     }
 
     /// The pods that this object makes, if it is a workload.
@@ -101,7 +105,7 @@ impl Catalog {
     }
 
     pub fn workloads(&self) -> impl Iterator<Item = (Node, &PodTemplate)> {
-        self.nodes().filter_map(|node| Some((node, self.pod(node)?)))
+        self.workloads.iter().map(|node| (*node, &self.pods[node]))
     }
 
     fn namespaces_of(&self, (group, kind): Kind) -> Option<&Tree<Node>> {
@@ -126,6 +130,6 @@ pub fn items_of(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn slot<'a, T: Default>(tree: &'a mut Tree<T>, outer: &str, inner: &str) -> &'a mut T {
+fn entry<'a, T: Default>(tree: &'a mut Tree<T>, outer: &str, inner: &str) -> &'a mut T {
     tree.entry(outer.into()).or_default().entry(inner.into()).or_default()
 }

@@ -1,138 +1,116 @@
-//! Who waits for whom.
+//! Which object waits for which.
 //!
 //! A required edge may close a cycle, which is then the user's to break. A preferred edge is left
-//! out if it would, so the rules add theirs in order of importance.
+//! out if it would close one, so the rules add theirs in order of importance.
+//!
+//! Thousands of objects may wait for the same webhooks. They do so through a *barrier*, a node that
+//! is no object, so that the graph does not grow with the product of the two.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
-
-use kfx_sdk::{Ref, Until};
+use std::iter;
 
 use crate::catalog::Node;
-
-/// Something to wait for.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Need {
-    pub target: Target,
-    pub state: State,
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Target {
-    Listed(Node),
-    /// An object that a controller will make, or that is there already.
-    Outside(Ref),
-}
-
-/// An [`Until`] that owns its text. `Exists` sorts first, and the others imply it.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
-    Exists,
-    Ready,
-    Condition(&'static str),
-    Field(String),
-}
-
-impl State {
-    pub fn until(&self) -> Until<'_> {
-        match self {
-            Self::Exists => Until::Exists,
-            Self::Ready => Until::Ready,
-            Self::Condition(kind) => Until::Condition(kind),
-            Self::Field(pointer) => Until::Field(pointer),
-        }
-    }
-}
-
-impl Need {
-    pub fn new(node: Node, state: State) -> Self {
-        Self { target: Target::Listed(node), state }
-    }
-
-    pub fn exists(node: Node) -> Self {
-        Self::new(node, State::Exists)
-    }
-
-    pub fn ready(node: Node) -> Self {
-        Self::new(node, State::Ready)
-    }
-
-    pub fn outside(reference: Ref, state: State) -> Self {
-        Self { target: Target::Outside(reference), state }
-    }
-
-    pub fn node(&self) -> Option<Node> {
-        match self.target {
-            Target::Listed(node) => Some(node),
-            Target::Outside(_) => None,
-        }
-    }
-}
+use crate::dependency::Dependency;
 
 pub struct Graph {
-    needs: Vec<BTreeSet<Need>>,
-    /// For each node, those that wait for it: one entry for each edge.
-    waiters: Vec<Vec<Node>>,
+    /// The objects' nodes, and after them the barriers.
+    nodes: Vec<Edges>,
+    objects: usize,
+}
+
+#[derive(Clone, Default)]
+struct Edges {
+    dependencies: BTreeSet<Dependency>,
+    /// The last barrier that it waits for. That barrier's own is the one before, and so on.
+    barrier: Option<Node>,
+    /// Nodes that wait for this one, directly or through a barrier.
+    dependents: Vec<Node>,
 }
 
 impl Graph {
-    pub fn new(nodes: usize) -> Self {
-        Self { needs: vec![BTreeSet::new(); nodes], waiters: vec![Vec::new(); nodes] }
+    pub fn new(objects: usize) -> Self {
+        Self { nodes: vec![Edges::default(); objects], objects }
     }
 
-    /// What `node` waits for. That a thing exists goes unsaid where more is asked of it.
-    pub fn needs(&self, node: Node) -> impl Iterator<Item = &Need> {
-        let needs = &self.needs[node];
-        needs.iter().filter(|&need| {
-            let next = needs.range(need..).nth(1);
-            need.state != State::Exists || next.is_none_or(|next| next.target != need.target)
-        })
+    /// What an object waits for by itself, or what a barrier stands for.
+    pub fn dependencies(&self, node: Node) -> &BTreeSet<Dependency> {
+        &self.nodes[node].dependencies
     }
 
-    pub fn require(&mut self, node: Node, needs: impl IntoIterator<Item = Need>) {
-        for need in needs {
-            let awaited = need.node();
-            if self.needs[node].insert(need)
+    /// The barriers that `node` waits for, the last first. Two objects that have one barrier in
+    /// common have all the earlier ones in common too.
+    pub fn barriers(&self, node: Node) -> impl Iterator<Item = Node> {
+        iter::successors(self.nodes[node].barrier, |&barrier| self.nodes[barrier].barrier)
+    }
+
+    pub fn require(&mut self, node: Node, dependencies: impl IntoIterator<Item = Dependency>) {
+        for dependency in dependencies {
+            let awaited = dependency.node();
+            if self.nodes[node].dependencies.insert(dependency)
                 && let Some(awaited) = awaited
             {
-                self.waiters[awaited].push(node);
+                self.nodes[awaited].dependents.push(node);
             }
         }
     }
 
-    pub fn prefer(&mut self, node: Node, needs: impl IntoIterator<Item = Need>) {
-        for need in needs {
-            if !need.node().is_some_and(|awaited| self.waits_for(awaited, node)) {
-                self.require(node, [need]);
+    /// The same as [`Graph::require`] for each of `nodes`.
+    pub fn require_for_all(&mut self, nodes: &[Node], dependencies: &[Dependency]) {
+        // The new barrier for the nodes that had this one as their last.
+        let mut after = BTreeMap::new();
+        let first_new = self.nodes.len();
+        for &node in nodes {
+            let last = self.nodes[node].barrier;
+            // The node is given twice.
+            if last >= Some(first_new) {
+                continue;
+            }
+            let barrier = *after.entry(last).or_insert_with(|| {
+                self.nodes.push(Edges::default());
+                let barrier = self.nodes.len() - 1;
+                self.require(barrier, dependencies.iter().cloned());
+                last.into_iter().for_each(|last| self.set_barrier(barrier, last));
+                barrier
+            });
+            self.set_barrier(node, barrier);
+        }
+    }
+
+    pub fn prefer(&mut self, node: Node, dependencies: impl IntoIterator<Item = Dependency>) {
+        for dependency in dependencies {
+            if !dependency.node().is_some_and(|awaited| self.waits_for(awaited, node)) {
+                self.require(node, [dependency]);
             }
         }
     }
 
     /// `nodes`, and all that they wait for, however indirectly.
     pub fn prerequisites(&self, nodes: impl IntoIterator<Item = Node>) -> BTreeSet<Node> {
-        let mut found = BTreeSet::new();
-        let mut pending = Vec::from_iter(nodes);
-        while let Some(node) = pending.pop() {
-            if found.insert(node) {
-                pending.extend(self.awaited(node));
-            }
-        }
-        found
+        Search::new(self, Self::awaited, nodes).finish()
     }
 
-    /// Every node after those that it waits for, and otherwise in list order. The error is a
-    /// cycle, in which each node waits for the next.
+    /// `node`, and all that wait for it, however indirectly.
+    pub fn dependents(&self, node: Node) -> BTreeSet<Node> {
+        Search::new(self, Self::waiting, [node]).finish()
+    }
+
+    /// Every object after those that it waits for, and otherwise in list order. The error is a
+    /// cycle, in which each object waits for the next.
     pub fn order(&self) -> Result<Vec<Node>, Vec<Node>> {
-        let nodes = 0..self.needs.len();
-        let mut unmet = Vec::from_iter(nodes.clone().map(|node| self.awaited(node).count()));
-        let mut free = BinaryHeap::from_iter(nodes.filter(|&node| unmet[node] == 0).map(Reverse));
-        let mut order = Vec::with_capacity(unmet.len());
-        while let Some(Reverse(node)) = free.pop() {
-            order.push(node);
-            for &waiter in &self.waiters[node] {
-                unmet[waiter] -= 1;
-                if unmet[waiter] == 0 {
-                    free.push(Reverse(waiter));
+        let mut unmet = vec![0_usize; self.nodes.len()];
+        self.nodes.iter().flat_map(|edges| &edges.dependents).for_each(|&node| unmet[node] += 1);
+        // Barriers come first, so that they hold nothing back.
+        let priority = |node: Node| Reverse((node < self.objects, node));
+        let mut free = BinaryHeap::new();
+        free.extend((0..unmet.len()).filter(|&node| unmet[node] == 0).map(priority));
+        let mut order = Vec::with_capacity(self.objects);
+        while let Some(Reverse((is_object, node))) = free.pop() {
+            order.extend(is_object.then_some(node));
+            for &dependent in &self.nodes[node].dependents {
+                unmet[dependent] -= 1;
+                if unmet[dependent] == 0 {
+                    free.push(priority(dependent));
                 }
             }
         }
@@ -142,24 +120,84 @@ impl Graph {
         }
     }
 
-    /// A stuck node always waits for another, so a walk along them comes round.
+    /// A stuck object always waits for another, so a walk along them comes round.
     fn cycle_behind(&self, mut node: Node, is_stuck: impl Fn(Node) -> bool) -> Vec<Node> {
         let mut path = Vec::new();
         let mut places = BTreeMap::new();
         while !places.contains_key(&node) {
             places.insert(node, path.len());
             path.push(node);
-            node = self.awaited(node).find(|&next| is_stuck(next)).expect("it is stuck");
+            let all = self.barriers(node).chain([node]).flat_map(|node| self.dependencies(node));
+            let stuck = all.filter_map(Dependency::node).filter(|&next| is_stuck(next));
+            node = stuck.min().expect("it is stuck");
         }
         path.split_off(places[&node])
     }
 
+    /// Searches from both ends in turn, since one of the two searches is nearly always short.
     fn waits_for(&self, node: Node, other: Node) -> bool {
-        let is_awaited = !self.waiters[other].is_empty();
-        node == other || is_awaited && self.prerequisites([node]).contains(&other)
+        if self.nodes[other].dependents.is_empty() {
+            return node == other;
+        }
+        let forwards = Search::new(self, Self::awaited, [node]);
+        let backwards = Search::new(self, Self::waiting, [other]);
+        forwards.zip(backwards).any(|(awaited, waiting)| awaited == other || waiting == node)
     }
 
-    fn awaited(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.needs[node].iter().filter_map(Need::node)
+    fn set_barrier(&mut self, node: Node, barrier: Node) {
+        self.nodes[node].barrier = Some(barrier);
+        self.nodes[barrier].dependents.push(node);
+    }
+
+    fn awaited(&self, node: Node) -> Neighbours<'_> {
+        let Edges { dependencies, barrier, .. } = &self.nodes[node];
+        Box::new(dependencies.iter().filter_map(Dependency::node).chain(*barrier))
+    }
+
+    fn waiting(&self, node: Node) -> Neighbours<'_> {
+        Box::new(self.nodes[node].dependents.iter().copied())
+    }
+}
+
+type Neighbours<'a> = Box<dyn Iterator<Item = Node> + 'a>;
+
+/// A depth-first search. Each step follows one edge, and yields the node at its end.
+struct Search<'a> {
+    graph: &'a Graph,
+    neighbours: fn(&Graph, Node) -> Neighbours<'_>,
+    pending: Vec<Neighbours<'a>>,
+    found: BTreeSet<Node>,
+}
+
+impl<'a> Search<'a> {
+    fn new(
+        graph: &'a Graph,
+        neighbours: fn(&Graph, Node) -> Neighbours<'_>,
+        start: impl IntoIterator<Item = Node>,
+    ) -> Self {
+        let start: Neighbours = Box::new(Vec::from_iter(start).into_iter());
+        Self { graph, neighbours, pending: vec![start], found: BTreeSet::new() }
+    }
+
+    fn finish(mut self) -> BTreeSet<Node> {
+        self.by_ref().for_each(drop);
+        self.found
+    }
+}
+
+impl Iterator for Search<'_> {
+    type Item = Node;
+
+    fn next(&mut self) -> Option<Node> {
+        loop {
+            let Some(node) = self.pending.last_mut()?.next() else {
+                self.pending.pop();
+                continue;
+            };
+            if self.found.insert(node) {
+                self.pending.push((self.neighbours)(self.graph, node));
+            }
+            return Some(node);
+        }
     }
 }

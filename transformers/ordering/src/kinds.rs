@@ -59,27 +59,36 @@ const KUSTOMIZE_FIRST: &[&str] = &[
 ];
 const KUSTOMIZE_LAST: &[&str] = &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 
+/// A rank, and the texts that break ties. All orders share the type, so the module has one sort.
+pub type SortKey = (usize, [String; 2]);
+
 /// The place of the object's kind among `kinds`. Any other kind comes after them all.
-pub fn rank(kinds: &[impl AsRef<str>], object: &Object) -> usize {
-    kinds.iter().position(|kind| kind.as_ref() == object.kind()).unwrap_or(kinds.len())
+fn rank(kinds: &[&str], object: &Object) -> usize {
+    kinds.iter().position(|&kind| kind == object.kind()).unwrap_or(kinds.len())
 }
 
-pub fn kfctl_key(object: &Object) -> (usize, String) {
-    (rank(KFCTL, object), object.kind().into())
+pub fn kfctl_key(object: &Object) -> SortKey {
+    (rank(KFCTL, object), [object.kind().into(), String::new()])
 }
 
-pub fn kustomize_rank(object: &Object) -> (Option<usize>, usize) {
-    (KUSTOMIZE_LAST.iter().position(|&kind| kind == object.kind()), rank(KUSTOMIZE_FIRST, object))
+fn kustomize_rank(object: &Object) -> usize {
+    match KUSTOMIZE_LAST.iter().position(|&kind| kind == object.kind()) {
+        Some(place) => KUSTOMIZE_FIRST.len() + 1 + place,
+        None => rank(KUSTOMIZE_FIRST, object),
+    }
+}
+
+/// kustomize's order of kinds, with ties left as they are.
+pub fn kustomize_kind_key(object: &Object) -> SortKey {
+    (kustomize_rank(object), Default::default())
 }
 
 /// kustomize breaks ties by these two strings, in which `~` sorts what is absent last.
-pub fn kustomize_key(object: &Object) -> impl Ord + use<> {
+pub fn kustomize_key(object: &Object) -> SortKey {
     let (group, version) =
         object.api_version().split_once('/').unwrap_or(("~G", object.api_version()));
-    (
-        kustomize_rank(object),
-        !object.is("", "Namespace"),
-        format!("{group}_{version}_{}", object.kind()),
-        format!("{}|{}", object.namespace().unwrap_or("~X"), object.name()),
-    )
+    // A core Namespace goes before a custom resource of that kind.
+    let rank = if object.is("", "Namespace") { 0 } else { 1 + kustomize_rank(object) };
+    let kind = format!("{group}_{version}_{}", object.kind());
+    (rank, [kind, format!("{}|{}", object.namespace().unwrap_or("~X"), object.name())])
 }

@@ -3,19 +3,22 @@
 //! All of kfx's knowledge of order is here: the engine only follows the recorded edges.
 
 mod catalog;
+mod dependency;
 mod graph;
 mod kinds;
 mod pod;
 mod products;
+mod record;
 mod rules;
 mod selector;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use kfx_sdk::prelude::*;
 
 use crate::catalog::{Catalog, Node};
-use crate::graph::{Graph, Target};
 
 transformer!(run);
 
@@ -39,17 +42,21 @@ enum Strategy {
 }
 
 fn run(settings: Settings, items: &Items) -> Result<()> {
+    order(&settings, items, record::MAX_EDGES)
+}
+
+fn order(settings: &Settings, items: &Items, max_edges: usize) -> Result<()> {
     let mut list = Vec::from_iter(items.writable());
-    match settings.strategy {
-        Strategy::Dependencies => list.sort_by_cached_key(kinds::kustomize_rank),
-        Strategy::Kind => list.sort_by_cached_key(kinds::kfctl_key),
-        Strategy::Legacy => list.sort_by_cached_key(kinds::kustomize_key),
-        Strategy::AsIs => {}
+    let sort_key: Option<fn(&Object) -> kinds::SortKey> = match settings.strategy {
+        Strategy::Dependencies => Some(kinds::kustomize_kind_key),
+        Strategy::Kind => Some(kinds::kfctl_key),
+        Strategy::Legacy => Some(kinds::kustomize_key),
+        Strategy::AsIs => None,
+    };
+    if let Some(sort_key) = sort_key {
+        list.sort_by_cached_key(sort_key);
     }
-    for kind in settings.kinds.iter().filter(|kind| list.iter().all(|o| o.kind() != *kind)) {
-        items.warn(format!("`kinds` names {kind}, but no selected object is of that kind"));
-    }
-    list.sort_by_cached_key(|object| kinds::rank(&settings.kinds, object));
+    put_first(&settings.kinds, &mut list, items);
     items.reorder(&list);
 
     let catalog = Catalog::new(items);
@@ -60,20 +67,23 @@ fn run(settings: Settings, items: &Items) -> Result<()> {
     let order = graph.order().map_err(|cycle| cycle_error(&cycle, &catalog))?;
     let order = Vec::from_iter(order.into_iter().filter(|&node| catalog[node].is_writable()));
     items.reorder(order.iter().map(|&node| &catalog[node]));
-    for node in order {
-        record(node, &graph, &catalog);
-    }
+    record::record(&order, &graph, &catalog, max_edges);
     Ok(())
 }
 
-fn record(node: Node, graph: &Graph, catalog: &Catalog) {
-    for need in graph.needs(node) {
-        let target = match &need.target {
-            Target::Listed(other) => catalog[*other].reference(),
-            Target::Outside(reference) => reference,
-        };
-        catalog[node].depends_on(target, need.state.until());
+/// Moves the objects of `kinds` to the front, in that order.
+fn put_first(kinds: &[String], list: &mut Vec<Object>, items: &Items) {
+    let mut by_kind = BTreeMap::new();
+    by_kind.extend(kinds.iter().map(|kind| (kind.as_str(), Vec::new())));
+    let mut others = Vec::new();
+    for object in list.drain(..) {
+        by_kind.get_mut(object.kind()).unwrap_or(&mut others).push(object);
     }
+    for kind in kinds.iter().filter(|kind| by_kind[kind.as_str()].is_empty()) {
+        items.warn(format!("`kinds` names {kind}, but no selected object is of that kind"));
+    }
+    list.extend(kinds.iter().filter_map(|kind| by_kind.remove(kind.as_str())).flatten());
+    list.extend(others);
 }
 
 fn cycle_error(cycle: &[Node], catalog: &Catalog) -> kfx_sdk::Error {

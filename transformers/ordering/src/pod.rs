@@ -10,10 +10,10 @@ pub struct PodTemplate {
     pub service_account: String,
     pub images: Vec<String>,
     /// The objects that the pod spec names.
-    pub uses: Vec<Use>,
+    pub references: Vec<Reference>,
 }
 
-pub struct Use {
+pub struct Reference {
     pub kind: Kind<'static>,
     pub name: String,
     /// The pod starts without it.
@@ -38,15 +38,15 @@ impl PodTemplate {
             labels: labels.filter_map(|(k, v)| Some((k.clone(), v.as_str()?.into()))).collect(),
             service_account: account.unwrap_or("default").into(),
             images: containers.iter().filter_map(|c| Some(c["image"].as_str()?.into())).collect(),
-            uses: uses(spec),
+            references: references(spec),
         })
     }
 }
 
-fn uses(spec: &Value) -> Vec<Use> {
+fn references(spec: &Value) -> Vec<Reference> {
     let mut found = Vec::new();
     let mut add = |kind, name: &Value, optional| {
-        found.extend(name.as_str().map(|name| Use { kind, name: name.into(), optional }));
+        found.extend(name.as_str().map(|name| Reference { kind, name: name.into(), optional }));
     };
     add(("scheduling.k8s.io", "PriorityClass"), &spec["priorityClassName"], false);
     add(("node.k8s.io", "RuntimeClass"), &spec["runtimeClassName"], false);

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use kfx_sdk::prelude::*;
 
 use crate::catalog::{CONFIG_MAP, Catalog, Kind, NAMESPACE, Node, kind_of};
-use crate::graph::{Graph, Need, State};
+use crate::dependency::{Dependency, State};
+use crate::graph::Graph;
 use crate::selector::Labels;
 
 const CERTIFICATE: Kind = ("cert-manager.io", "Certificate");
@@ -42,38 +43,38 @@ impl<'a> CertManager<'a> {
     }
 
     /// The Certificate that makes this Secret.
-    pub fn maker_of(&self, secret: &Ref) -> Option<Node> {
+    pub fn certificate_for(&self, secret: &Ref) -> Option<Node> {
         self.certificates.get(secret).copied()
     }
 
-    /// Puts each Certificate after what issues it. cert-manager copes with any order; these edges
-    /// keep a webhook that needs the Secret from holding up the very things that make it.
+    /// Puts each Certificate after its issuer. cert-manager copes with any order. But with these
+    /// edges, a webhook that needs the Secret does not hold back the issuer that makes it.
     pub fn order_certificates(&self, graph: &mut Graph) {
         for node in self.catalog.of_kind(CERTIFICATE) {
             let issuer = self.catalog[node].get("/spec/issuerRef").unwrap_or_default();
             let text = |key, default| issuer[key].as_str().unwrap_or(default);
             let kind = (text("group", CERTIFICATE.0), text("kind", "Issuer"));
             let issuer = self.catalog.find(kind, self.catalog[node].namespace(), text("name", ""));
-            graph.prefer(node, self.workloads.iter().copied().chain(issuer).map(Need::exists));
+            graph.prefer(node, self.workloads.iter().copied().chain(issuer).map(Dependency::exists));
         }
     }
 
     /// What it takes to fill in the `caBundle` of `object`, if its annotations ask for that.
-    pub fn injection(&self, object: &Object) -> Option<Vec<Need>> {
+    pub fn injection(&self, object: &Object) -> Option<Vec<Dependency>> {
         object.annotations().keys().find(|key| key.starts_with("cert-manager.io/inject-"))?;
         let certificate = object
             .annotation("cert-manager.io/inject-ca-from")
             .and_then(|source| source.split_once('/'))
             .and_then(|(namespace, name)| self.catalog.find(CERTIFICATE, Some(namespace), name));
-        Some(self.workloads.iter().copied().chain(certificate).map(Need::exists).collect())
+        Some(self.workloads.iter().copied().chain(certificate).map(Dependency::exists).collect())
     }
 }
 
 /// Kubeflow makes a namespace for each Profile. This is what an object in one waits for.
-pub fn profile_namespace(catalog: &Catalog, namespace: &str) -> Vec<Need> {
+pub fn profile_namespace(catalog: &Catalog, namespace: &str) -> Vec<Dependency> {
     let Some(profile) = catalog.find(PROFILE, None, namespace) else { return Vec::new() };
     let made = Ref::new("v1", NAMESPACE.1, namespace);
-    vec![Need::exists(profile), Need::outside(made, State::Exists)]
+    vec![Dependency::exists(profile), Dependency::external(made, State::Exists)]
 }
 
 /// The labels that Kubeflow will give this namespace, if it is a Profile's.
@@ -89,14 +90,14 @@ pub fn profile_labels(catalog: &Catalog, namespace: &str) -> Labels {
     labels.map(|(key, value)| (key.into(), value.into())).collect()
 }
 
-/// What the pods that this webhook changes need beside it: Istio's sidecar gets its network from
-/// a node agent, where there is one.
-pub fn companions(catalog: &Catalog, webhook: &str) -> Vec<Need> {
+/// What else the pods that this webhook injects into need. Istio's sidecar gets its network from
+/// the CNI node agent, if the list has one.
+pub fn sidecar_dependencies(catalog: &Catalog, webhook: &str) -> Vec<Dependency> {
     if !webhook.ends_with("sidecar-injector.istio.io") {
         return Vec::new();
     }
     let agents = catalog.of_kind(("apps", "DaemonSet"));
-    agents.filter(|&node| catalog[node].name() == "istio-cni-node").map(Need::ready).collect()
+    agents.filter(|&node| catalog[node].name() == "istio-cni-node").map(Dependency::ready).collect()
 }
 
 /// The rules that a webhook with none will give itself. Knative's are named after their API group.

@@ -133,7 +133,8 @@ fn a_cluster_wide_template_does_not_depend_on_the_secret() {
         .settings(WITH_PASSWORD)
         .objects(
             "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
-              metadata: {name: loaders.x.io}, spec: {scope: Cluster, names: {kind: Loader}}}\n---\n\
+              metadata: {name: loaders.x.io},
+              spec: {group: x.io, scope: Cluster, names: {kind: Loader}}}\n---\n\
              {apiVersion: x.io/v1, kind: Loader, metadata: {name: a}, spec: {container: {image: a}}}",
         )
         .run_twice();

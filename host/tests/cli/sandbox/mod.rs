@@ -3,6 +3,7 @@
 //! The guest is `tests/puppet`, which makes the calls that its settings list.
 
 mod compilation;
+mod contract;
 mod handwritten;
 mod instances;
 mod limits;

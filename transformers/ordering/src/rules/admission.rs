@@ -1,88 +1,116 @@
-//! No object is sent while a webhook that sees it is registered and cannot answer.
+//! No object is sent while a webhook that matches it is registered and cannot answer.
 //!
-//! So each such object goes either after the webhook answers or, if the webhook needs it in order
-//! to answer, before the webhook is registered.
+//! So each such object is applied after the webhook can answer. If the webhook needs the object in
+//! order to answer, the object is applied before the webhook is registered instead.
 
-use super::backends::{Backends, Failure};
+use super::backends::{Backends, FailurePolicy};
 use super::references::ADMISSION;
-use super::webhook::Webhook;
+use super::webhook::{Resources, Webhook};
 use crate::catalog::{Catalog, Node, items_of};
-use crate::graph::{Graph, Need};
+use crate::dependency::Dependency;
+use crate::graph::Graph;
 use crate::products;
 
-/// One webhook, and what it holds up.
-struct Gate {
+/// A webhook that matches something in the list.
+struct ActiveWebhook {
     /// What must hold before it answers.
-    needs: Vec<Need>,
-    seen: Vec<Seen>,
+    dependencies: Vec<Dependency>,
+    matches: Vec<Match>,
 }
 
-/// An object that a webhook sees, itself or by its pods.
-struct Seen {
+/// An object that a webhook is called for, or whose pods it is called for.
+struct Match {
     node: Node,
-    /// The webhook's backend may need it.
-    goes_first: bool,
-    /// What the registration waits for, if the object is to go first.
-    head_start: fn(Node) -> Need,
+    /// The webhook's backend may need the object, in a way that no manifest shows.
+    may_be_needed: bool,
+    /// Its pods are made some time after it, and the webhook would refuse them until it answers.
+    has_pods_at_risk: bool,
+}
+
+impl Match {
+    /// What the configuration waits for, if this object is to be applied first.
+    fn as_dependency(&self) -> Dependency {
+        if self.has_pods_at_risk { Dependency::ready(self.node) } else { Dependency::exists(self.node) }
+    }
 }
 
 pub fn order(catalog: &Catalog, backends: &Backends, graph: &mut Graph) {
+    let resources = Resources::new(catalog);
     let kinds = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
-    let nodes = kinds.into_iter().flat_map(|kind| catalog.of_kind((ADMISSION, kind)));
-    let mut configurations =
-        Vec::from_iter(nodes.map(|node| (node, gates(catalog, backends, node))));
-    // Where two webhooks see each other's parts, the first here is waited for. That should be
-    // an operator's, which its own kinds cannot do without, rather than one that sees everyone's.
-    configurations.sort_by_cached_key(|(_, gates)| {
-        gates.iter().flat_map(|gate| &gate.seen).any(|seen| !catalog[seen.node].is_custom())
-    });
-    for (configuration, gates) in configurations {
-        hold_back(configuration, &gates, graph);
-    }
-}
-
-fn hold_back(configuration: Node, gates: &[Gate], graph: &mut Graph) {
-    for seen in gates.iter().flat_map(|gate| &gate.seen).filter(|seen| seen.goes_first) {
-        graph.prefer(configuration, [(seen.head_start)(seen.node)]);
-    }
-    // No edge below changes this set, so one search serves them all.
-    let needs = gates.iter().flat_map(|gate| &gate.needs);
-    let needed = graph.prerequisites(needs.filter_map(Need::node));
-    for gate in gates {
-        for seen in &gate.seen {
-            if needed.contains(&seen.node) {
-                graph.prefer(configuration, [(seen.head_start)(seen.node)]);
-            } else {
-                graph.require(seen.node, gate.needs.iter().cloned());
-            }
+    // Where two webhooks match each other's parts, the one that is ordered first is waited for.
+    // That should be an operator's, which matches only custom resources and which they need.
+    let mut later = Vec::new();
+    for configuration in kinds.into_iter().flat_map(|kind| catalog.of_kind((ADMISSION, kind))) {
+        let webhooks = active_webhooks(catalog, &resources, backends, configuration);
+        let mut matches = webhooks.iter().flat_map(|webhook| &webhook.matches);
+        if matches.all(|found| catalog[found.node].is_custom()) {
+            add_edges(configuration, &webhooks, graph);
+        } else {
+            later.push((configuration, webhooks));
         }
     }
+    for (configuration, webhooks) in later {
+        add_edges(configuration, &webhooks, graph);
+    }
 }
 
-/// A gate for each of the configuration's webhooks that sees something in the list.
-fn gates(catalog: &Catalog, backends: &Backends, configuration: Node) -> Vec<Gate> {
-    let specs = catalog[configuration].get("/webhooks").unwrap_or_default();
-    let gates = items_of(&specs).iter().enumerate().filter_map(|(index, spec)| {
-        let webhook = Webhook::new(catalog, &catalog[configuration], spec);
-        let seen = seen_by(catalog, &webhook);
-        seen.first()?;
-        let client = format!("/webhooks/{index}/clientConfig");
-        let mut needs = backends.webhook(configuration, &client, webhook.failure);
-        needs.push(Need::exists(configuration));
-        needs.extend(products::companions(catalog, webhook.name));
-        Some(Gate { needs, seen })
-    });
-    gates.collect()
-}
-
-fn seen_by(catalog: &Catalog, webhook: &Webhook) -> Vec<Seen> {
-    let seen =
-        |node, head_start| Seen { node, goes_first: webhook.may_need(&catalog[node]), head_start };
-    // Pods are made some time after their workload, and must not be refused.
-    let pods_exist: fn(Node) -> Need = match webhook.failure {
-        Failure::Refuses => Need::ready,
-        Failure::IsIgnored => Need::exists,
+fn add_edges(configuration: Node, webhooks: &[ActiveWebhook], graph: &mut Graph) {
+    // An edge to one of these would close a cycle. The objects that gain edges to the configuration
+    // below are never applied first, so one search serves every edge from it.
+    let dependents = graph.dependents(configuration);
+    let apply_first = |found: &Match, graph: &mut Graph| {
+        if !dependents.contains(&found.node) {
+            graph.require(configuration, [found.as_dependency()]);
+        }
     };
-    let by_pods = webhook.workloads().map(|node| seen(node, pods_exist));
-    webhook.objects().map(|node| seen(node, Need::exists)).chain(by_pods).collect()
+    for found in webhooks.iter().flat_map(|webhook| &webhook.matches) {
+        if found.may_be_needed {
+            apply_first(found, graph);
+        }
+    }
+    // No edge below changes this set either.
+    let dependencies = webhooks.iter().flat_map(|webhook| &webhook.dependencies);
+    let needed = graph.prerequisites(dependencies.filter_map(Dependency::node));
+    for webhook in webhooks {
+        let mut held_back = Vec::new();
+        for found in &webhook.matches {
+            if needed.contains(&found.node) {
+                apply_first(found, graph);
+            } else {
+                held_back.push(found.node);
+            }
+        }
+        graph.require_for_all(&held_back, &webhook.dependencies);
+    }
+}
+
+fn active_webhooks(
+    catalog: &Catalog,
+    resources: &Resources,
+    backends: &Backends,
+    configuration: Node,
+) -> Vec<ActiveWebhook> {
+    let specs = catalog[configuration].get("/webhooks").unwrap_or_default();
+    let active = items_of(&specs).iter().enumerate().filter_map(|(index, spec)| {
+        let webhook = Webhook::new(catalog, &catalog[configuration], spec);
+        let matches = matches_of(&webhook, catalog, resources);
+        matches.first()?;
+        let client = format!("/webhooks/{index}/clientConfig");
+        let mut dependencies = backends.webhook(configuration, &client, webhook.failure_policy);
+        dependencies.push(Dependency::exists(configuration));
+        dependencies.extend(products::sidecar_dependencies(catalog, webhook.name));
+        Some(ActiveWebhook { dependencies, matches })
+    });
+    active.collect()
+}
+
+fn matches_of(webhook: &Webhook, catalog: &Catalog, resources: &Resources) -> Vec<Match> {
+    let found = |node, has_pods_at_risk| Match {
+        node,
+        may_be_needed: webhook.may_need(&catalog[node]),
+        has_pods_at_risk,
+    };
+    let refuses_pods = webhook.failure_policy == FailurePolicy::Fail;
+    let by_pods = webhook.workloads().map(|node| found(node, refuses_pods));
+    webhook.objects(resources).map(|node| found(node, false)).chain(by_pods).collect()
 }

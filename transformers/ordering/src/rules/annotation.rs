@@ -3,15 +3,15 @@
 use kfx_sdk::Ref;
 
 use crate::catalog::{Catalog, Node};
-use crate::graph::{Need, State};
+use crate::dependency::{Dependency, State};
 
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
 
 /// Each object that the annotation names is waited for until it is ready, in the list or not.
-pub fn needs(catalog: &Catalog, node: Node) -> Vec<Need> {
+pub fn dependencies(catalog: &Catalog, node: Node) -> Vec<Dependency> {
     let object = &catalog[node];
     let entries = object.annotation(DEPENDS_ON).unwrap_or_default().split(',').map(str::trim);
-    let needs = entries.filter(|entry| !entry.is_empty()).filter_map(|entry| {
+    let dependencies = entries.filter(|entry| !entry.is_empty()).filter_map(|entry| {
         let Some(named) = parse(entry) else {
             object.error(format!(
                 "cannot read `{entry}` in {DEPENDS_ON}\n\
@@ -22,9 +22,9 @@ pub fn needs(catalog: &Catalog, node: Node) -> Vec<Need> {
         };
         let listed =
             catalog.find((named.group(), &named.kind), named.namespace.as_deref(), &named.name);
-        Some(listed.map_or_else(|| Need::outside(named, State::Ready), Need::ready))
+        Some(listed.map_or_else(|| Dependency::external(named, State::Ready), Dependency::ready))
     });
-    needs.collect()
+    dependencies.collect()
 }
 
 fn parse(entry: &str) -> Option<Ref> {

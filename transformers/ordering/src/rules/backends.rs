@@ -1,5 +1,5 @@
-//! What it takes for a server that the API server calls to answer, and the edges for two such
-//! servers: aggregated APIs and conversion webhooks.
+//! What must be in place before the backend of a webhook or of an aggregated API can answer. Also
+//! the edges for aggregated APIs and conversion webhooks.
 //!
 //! The object that registers a server never waits for it to be ready, as many servers read or
 //! patch that object in order to start.
@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use kfx_sdk::prelude::*;
 
 use crate::catalog::{API_SERVICE, Catalog, Node, SERVICE};
-use crate::graph::{Graph, Need, State};
+use crate::dependency::{Dependency, State};
+use crate::graph::Graph;
 use crate::products::CertManager;
 use crate::selector::has_all;
 
@@ -30,50 +31,50 @@ impl<'a> Backends<'a> {
     }
 
     /// What must hold before the webhook whose `clientConfig` is at `pointer` in `owner` answers.
-    pub fn webhook(&self, owner: Node, pointer: &str, failure: Failure) -> Vec<Need> {
+    pub fn webhook(&self, owner: Node, pointer: &str, failure_policy: FailurePolicy) -> Vec<Dependency> {
         let client = self.catalog[owner].get(pointer).unwrap_or_default();
         let service = &client["service"];
-        let mut needs = match self.aggregated_api_behind(service) {
+        let mut dependencies = match self.aggregated_api_of(service) {
             Some(api) => self.aggregated_api(api),
-            None => self.behind(service, Need::ready),
+            None => self.service_and_workloads(service, Dependency::ready),
         };
         let injection = self.cert_manager.injection(&self.catalog[owner]);
-        // No public CA vouches for a Service's name, so a blank there is filled in by someone,
-        // or else the webhook could never be called. `Cg==` is a newline.
+        // No public CA signs a Service's name. So if `caBundle` is blank, some controller must fill
+        // it in before the webhook can be called. `Cg==` is a newline.
         let is_blank = matches!(client["caBundle"].as_str(), None | Some("" | "Cg=="));
-        if injection.is_some() || is_blank && service.is_object() && failure == Failure::Refuses {
-            needs.push(Need::new(owner, State::Field(format!("{pointer}/caBundle"))));
+        if injection.is_some() || is_blank && service.is_object() && failure_policy == FailurePolicy::Fail {
+            dependencies.push(Dependency::new(owner, State::Field(format!("{pointer}/caBundle").into())));
         }
-        needs.extend(injection.into_iter().flatten());
-        needs
+        dependencies.extend(injection.into_iter().flatten());
+        dependencies
     }
 
     pub fn order_extensions(&self, graph: &mut Graph) {
         // Discovery is partly broken from when an API is registered until it has a server.
         for api in self.catalog.of_kind(API_SERVICE) {
             let service = self.catalog[api].get("/spec/service").unwrap_or_default();
-            graph.prefer(api, self.behind(&service, Need::exists));
+            graph.prefer(api, self.service_and_workloads(&service, Dependency::exists));
         }
         for kind in self.catalog.kinds() {
             let mut by_version = BTreeMap::new();
             for node in self.catalog.of_kind(kind) {
                 let version =
                     self.catalog[node].api_version().rsplit('/').next().unwrap_or_default();
-                let needs = by_version.entry(version).or_insert_with(|| {
-                    match self.catalog.definition(kind) {
+                let dependencies = by_version.entry(version).or_insert_with(|| {
+                    match self.catalog.crd(kind) {
                         Some(crd) => self.conversion(crd, version),
                         None => self
                             .api_service(kind.0, version)
                             .map_or_else(Vec::new, |api| self.aggregated_api(api)),
                     }
                 });
-                graph.prefer(node, needs.iter().cloned());
+                graph.prefer(node, dependencies.iter().cloned());
             }
         }
     }
 
     /// What must hold before an object of this version can be converted for storage.
-    fn conversion(&self, crd: Node, version: &str) -> Vec<Need> {
+    fn conversion(&self, crd: Node, version: &str) -> Vec<Dependency> {
         let definition = &self.catalog[crd];
         let clients =
             ["/spec/conversion/webhook/clientConfig", "/spec/conversion/webhookClientConfig"];
@@ -87,20 +88,20 @@ impl<'a> Backends<'a> {
         let storage = names.position(|name| name == version).and_then(|at| field(at, "storage"));
         match storage {
             Some(Value::Bool(true)) => Vec::new(),
-            _ => self.webhook(crd, client, Failure::Refuses),
+            _ => self.webhook(crd, client, FailurePolicy::Fail),
         }
     }
 
-    fn aggregated_api(&self, api: Node) -> Vec<Need> {
+    fn aggregated_api(&self, api: Node) -> Vec<Dependency> {
         let service = self.catalog[api].get("/spec/service").unwrap_or_default();
-        let mut needs = self.behind(&service, Need::ready);
-        needs.push(Need::new(api, State::Condition("Available")));
-        needs.extend(self.cert_manager.injection(&self.catalog[api]).into_iter().flatten());
-        needs
+        let mut dependencies = self.service_and_workloads(&service, Dependency::ready);
+        dependencies.push(Dependency::new(api, State::Condition("Available")));
+        dependencies.extend(self.cert_manager.injection(&self.catalog[api]).into_iter().flatten());
+        dependencies
     }
 
     /// Some webhooks are called through the API server itself, at a path of an aggregated API.
-    fn aggregated_api_behind(&self, service: &Value) -> Option<Node> {
+    fn aggregated_api_of(&self, service: &Value) -> Option<Node> {
         let is_api_server = service["namespace"] == "default" && service["name"] == "kubernetes";
         let path = service["path"].as_str().filter(|_| is_api_server)?;
         let mut segments = path.strip_prefix("/apis/")?.split('/');
@@ -111,8 +112,8 @@ impl<'a> Backends<'a> {
         self.catalog.find(API_SERVICE, None, &format!("{version}.{group}"))
     }
 
-    /// The Service that `reference` names, and a `need` of each workload that it selects.
-    fn behind(&self, reference: &Value, need: fn(Node) -> Need) -> Vec<Need> {
+    /// The Service that `reference` names, and a `dependency` on each workload that it selects.
+    fn service_and_workloads(&self, reference: &Value, dependency: fn(Node) -> Dependency) -> Vec<Dependency> {
         let name = reference["name"].as_str().unwrap_or_default();
         let Some(service) = self.catalog.find(SERVICE, reference["namespace"].as_str(), name)
         else {
@@ -126,13 +127,13 @@ impl<'a> Backends<'a> {
         let namespaces = [reference["namespace"].as_str(), None];
         let servers =
             namespaces.iter().filter_map(|namespace| self.servers.get(namespace)).flatten();
-        servers.copied().filter(is_selected).map(need).chain([Need::exists(service)]).collect()
+        servers.copied().filter(is_selected).map(dependency).chain([Dependency::exists(service)]).collect()
     }
 }
 
 /// What becomes of a request when its webhook does not answer.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Failure {
-    Refuses,
-    IsIgnored,
+pub enum FailurePolicy {
+    Fail,
+    Ignore,
 }

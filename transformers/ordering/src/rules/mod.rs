@@ -11,7 +11,8 @@ mod workloads;
 use std::collections::BTreeSet;
 
 use crate::catalog::Catalog;
-use crate::graph::{Graph, Need};
+use crate::dependency::{Dependency};
+use crate::graph::Graph;
 use crate::products::CertManager;
 pub use annotation::DEPENDS_ON;
 use backends::Backends;
@@ -23,12 +24,12 @@ pub fn dependencies(catalog: &Catalog) -> Graph {
     let backends = Backends::new(catalog, &cert_manager);
 
     for node in catalog.nodes() {
-        graph.require(node, references::foundations(catalog, node));
-        graph.require(node, annotation::needs(catalog, node));
+        graph.require(node, references::namespace_and_crd(catalog, node));
+        graph.require(node, annotation::dependencies(catalog, node));
     }
     workloads::require(catalog, &cert_manager, &mut graph);
 
-    // From here on, an edge gives way to the earlier ones.
+    // From here on, an edge is left out if it would close a cycle with the earlier ones.
     for node in catalog.nodes() {
         graph.prefer(node, references::named(catalog, node));
     }
@@ -46,11 +47,11 @@ pub fn list_order(catalog: &Catalog) -> Graph {
     let mut previous = None;
     let mut late = BTreeSet::new();
     for node in (0..catalog.len()).filter(|&node| catalog[node].is_writable()) {
-        graph.require(node, previous.replace(node).map(Need::exists));
-        graph.require(node, annotation::needs(catalog, node));
-        let needs = references::foundations(catalog, node);
-        match needs.iter().filter_map(Need::node).find(|&needed| needed > node) {
-            None => graph.require(node, needs),
+        graph.require(node, previous.replace(node).map(Dependency::exists));
+        graph.require(node, annotation::dependencies(catalog, node));
+        let dependencies = references::namespace_and_crd(catalog, node);
+        match dependencies.iter().filter_map(Dependency::node).find(|&needed| needed > node) {
+            None => graph.require(node, dependencies),
             Some(needed) if late.insert(needed) => catalog[node].warn(format!(
                 "it comes before {}, so a first install will fail\n\
                  hint: use `strategy: dependencies`",

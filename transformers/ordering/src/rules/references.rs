@@ -1,27 +1,27 @@
 //! Edges to the objects that another one names.
 
 use crate::catalog::{Catalog, Kind, NAMESPACE, Node, SERVICE, SERVICE_ACCOUNT, kind_of};
-use crate::graph::Need;
+use crate::dependency::{Dependency};
 use crate::products;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 pub const ADMISSION: &str = "admissionregistration.k8s.io";
 
 /// What the API server needs before it will take the object at all: its namespace and its CRD.
-pub fn foundations(catalog: &Catalog, node: Node) -> Vec<Need> {
+pub fn namespace_and_crd(catalog: &Catalog, node: Node) -> Vec<Dependency> {
     let object = &catalog[node];
-    let mut needs = object.namespace().map_or_else(Vec::new, |namespace| {
+    let mut dependencies = object.namespace().map_or_else(Vec::new, |namespace| {
         match catalog.find(NAMESPACE, None, namespace) {
-            Some(listed) => vec![Need::exists(listed)],
+            Some(listed) => vec![Dependency::exists(listed)],
             None => products::profile_namespace(catalog, namespace),
         }
     });
-    needs.extend(catalog.definition(kind_of(object)).map(Need::ready));
-    needs
+    dependencies.extend(catalog.crd(kind_of(object)).map(Dependency::ready));
+    dependencies
 }
 
 /// The objects in the list that this one names, outside any pod spec.
-pub fn named(catalog: &Catalog, node: Node) -> Vec<Need> {
+pub fn named(catalog: &Catalog, node: Node) -> Vec<Dependency> {
     let object = &catalog[node];
     let find =
         |kind: Kind, pointer| catalog.find(kind, object.namespace(), &object.get_str(pointer)?);
@@ -46,5 +46,5 @@ pub fn named(catalog: &Catalog, node: Node) -> Vec<Need> {
         }
         _ => Vec::new(),
     };
-    found.into_iter().flatten().map(Need::exists).collect()
+    found.into_iter().flatten().map(Dependency::exists).collect()
 }

@@ -4,21 +4,54 @@
 //! hold, and for a namespace outside the list, which is taken to be new and so unlabelled.
 
 use std::borrow::Cow;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kfx_sdk::prelude::*;
 
-use super::backends::Failure;
+use super::backends::FailurePolicy;
 use super::references::ADMISSION;
 use crate::catalog::{CRD, Catalog, Kind, NAMESPACE, Node, items_of, kind_of};
 use crate::products;
 use crate::selector::{Labels, selects};
 
+/// The kinds in the list, as the rules of a webhook name them, by API group.
+pub struct Resources<'a>(BTreeMap<&'a str, Vec<Resource<'a>>>);
+
+struct Resource<'a> {
+    kind: Kind<'a>,
+    plural: String,
+    scope: &'static str,
+}
+
+impl<'a> Resources<'a> {
+    pub fn new(catalog: &'a Catalog) -> Self {
+        let mut by_group = BTreeMap::<_, Vec<_>>::new();
+        // The API server exempts these kinds, so that a broken webhook can be taken away.
+        for kind in catalog.kinds().filter(|&(group, _)| group != ADMISSION) {
+            let example = catalog.of_kind(kind).next().map(|node| &catalog[node]);
+            let scope =
+                if example.is_some_and(Object::is_namespaced) { "Namespaced" } else { "Cluster" };
+            // A CRD's name is its plural and its group.
+            let declared = catalog.crd(kind).and_then(|crd| catalog[crd].name().split('.').next());
+            let plural = declared.map_or_else(|| plural(kind.1), String::from);
+            by_group.entry(kind.0).or_default().push(Resource { kind, plural, scope });
+        }
+        Self(by_group)
+    }
+}
+
 pub struct Webhook<'a> {
     catalog: &'a Catalog,
-    spec: &'a Value,
+    object_selector: &'a Value,
+    namespace_selector: &'a Value,
+    backend_namespace: Option<&'a str>,
     rules: Cow<'a, Value>,
     pub name: &'a str,
-    pub failure: Failure,
+    pub failure_policy: FailurePolicy,
+    /// The namespace that was last tried against `namespaceSelector`, and whether it matched.
+    /// Objects come sorted by namespace.
+    last_namespace: Cell<Option<(&'a str, bool)>>,
 }
 
 impl<'a> Webhook<'a> {
@@ -28,61 +61,60 @@ impl<'a> Webhook<'a> {
         let implied = products::implied_rules(name).filter(|_| items_of(&spec["rules"]).is_empty());
         let default =
             if configuration.api_version().ends_with("/v1beta1") { "Ignore" } else { "Fail" };
-        let failure = match spec["failurePolicy"].as_str().unwrap_or(default) {
-            "Ignore" => Failure::IsIgnored,
-            _ => Failure::Refuses,
+        let failure_policy = match spec["failurePolicy"].as_str().unwrap_or(default) {
+            "Ignore" => FailurePolicy::Ignore,
+            _ => FailurePolicy::Fail,
         };
         Self {
             catalog,
-            spec,
+            object_selector: &spec["objectSelector"],
+            namespace_selector: &spec["namespaceSelector"],
+            backend_namespace: spec["clientConfig"]["service"]["namespace"].as_str(),
             rules: implied.map_or(Cow::Borrowed(&spec["rules"]), Cow::Owned),
             name,
-            failure,
+            failure_policy,
+            last_namespace: Cell::new(None),
         }
     }
 
-    /// The objects in the list whose writes it sees.
-    pub fn objects(&self) -> impl Iterator<Item = Node> {
-        // The API server exempts these kinds, so that a broken webhook can be taken away.
-        let kinds = self.catalog.kinds().filter(|&(group, _)| group != ADMISSION);
-        let kinds = kinds.filter(|&kind| self.covers_kind(kind));
-        let nodes = kinds.flat_map(|kind| self.catalog.of_kind(kind));
+    /// The objects in the list whose writes it is called for.
+    pub fn objects(&self, resources: &Resources) -> impl Iterator<Item = Node> {
+        let mut groups = BTreeSet::new();
+        let patterns = items_of(&self.rules).iter().flat_map(|rule| items_of(&rule["apiGroups"]));
+        groups.extend(patterns.filter_map(Value::as_str));
+        let in_groups: Vec<_> = match groups.contains("*") {
+            true => resources.0.values().collect(),
+            false => groups.into_iter().filter_map(|group| resources.0.get(group)).collect(),
+        };
+        let covered = in_groups.into_iter().flatten().filter(|Resource { kind, plural, scope }| {
+            self.covers(kind.0, plural, scope, &["CREATE", "UPDATE"])
+        });
+        let nodes = covered.flat_map(|resource| self.catalog.of_kind(resource.kind));
         nodes.filter(|&node| self.selects(&self.catalog[node], self.catalog[node].labels()))
     }
 
-    /// The workloads whose pods it sees.
+    /// The workloads whose pods it is called for.
     pub fn workloads(&self) -> impl Iterator<Item = Node> {
-        let sees_pods = self.covers("", "pods", "Namespaced", &["CREATE"]);
-        let workloads = sees_pods.then(|| self.catalog.workloads()).into_iter().flatten();
+        let covers_pods = self.covers("", "pods", "Namespaced", &["CREATE"]);
+        let workloads = covers_pods.then(|| self.catalog.workloads()).into_iter().flatten();
         workloads
             .filter(|&(node, pod)| self.selects(&self.catalog[node], &pod.labels))
             .map(|(node, _)| node)
     }
 
     /// Whether its backend may need `object` to start, in a way that no manifest shows. Operators
-    /// need their CRDs, and a webhook that sees everything was not aimed at its own neighbours.
+    /// need their CRDs. A webhook that matches everything is not meant for its own namespace.
     pub fn may_need(&self, object: &Object) -> bool {
-        let home = self.spec["clientConfig"]["service"]["namespace"].as_str();
-        let is_neighbour = home.is_some() && object.namespace() == home;
+        let own = self.backend_namespace;
+        let is_beside_backend = own.is_some() && object.namespace() == own;
         kind_of(object) == CRD
-            || is_neighbour
-                && (self.sees_everything() || products::is_read_at_start(self.name, object))
+            || is_beside_backend
+                && (self.matches_everything() || products::is_read_at_start(self.name, object))
     }
 
-    fn sees_everything(&self) -> bool {
+    fn matches_everything(&self) -> bool {
         self.covers("*", "*", "Namespaced", &["CREATE"])
-            && selects(&self.spec["objectSelector"], &Labels::new())
-    }
-
-    fn covers_kind(&self, kind: Kind) -> bool {
-        let example = self.catalog.of_kind(kind).next().map(|node| &self.catalog[node]);
-        let scope =
-            if example.is_some_and(Object::is_namespaced) { "Namespaced" } else { "Cluster" };
-        let crd = self.catalog.definition(kind).map(|node| &self.catalog[node]);
-        // A CRD's name is its plural and its group.
-        let declared = crd.and_then(|crd| crd.name().split('.').next());
-        let resource = declared.map_or_else(|| plural(kind.1), String::from);
-        self.covers(kind.0, &resource, scope, &["CREATE", "UPDATE"])
+            && selects(self.object_selector, &Labels::new())
     }
 
     fn covers(&self, group: &str, resource: &str, scope: &str, operations: &[&str]) -> bool {
@@ -99,14 +131,23 @@ impl<'a> Webhook<'a> {
     }
 
     /// Whether the selectors take in something with these `labels`, in the namespace of `object`.
-    fn selects(&self, object: &Object, labels: &Labels) -> bool {
+    fn selects(&self, object: &'a Object, labels: &Labels) -> bool {
         let namespace = match kind_of(object) {
             NAMESPACE => Some(object.name()),
             _ => object.is_namespaced().then(|| object.namespace().unwrap_or_default()),
         };
-        selects(&self.spec["objectSelector"], labels)
-            && namespace
-                .is_none_or(|name| selects(&self.spec["namespaceSelector"], &self.labels_of(name)))
+        namespace.is_none_or(|name| self.selects_namespace(name))
+            && (self.object_selector.is_null() || selects(self.object_selector, labels))
+    }
+
+    fn selects_namespace(&self, name: &'a str) -> bool {
+        let known = self.last_namespace.get().filter(|(last, _)| *last == name);
+        let (_, is_selected) = known.unwrap_or_else(|| {
+            let selector = self.namespace_selector;
+            (name, selector.is_null() || selects(selector, &self.labels_of(name)))
+        });
+        self.last_namespace.set(Some((name, is_selected)));
+        is_selected
     }
 
     fn labels_of(&self, namespace: &str) -> Labels {

@@ -9,7 +9,8 @@ use kfx_sdk::Ref;
 
 use super::references::RBAC;
 use crate::catalog::{Catalog, Node, SERVICE_ACCOUNT, items_of};
-use crate::graph::{Graph, Need, State};
+use crate::dependency::{Dependency, State};
+use crate::graph::Graph;
 use crate::products::CertManager;
 
 /// What a pod cannot start without.
@@ -17,15 +18,15 @@ pub fn require(catalog: &Catalog, cert_manager: &CertManager, graph: &mut Graph)
     for (node, pod) in catalog.workloads() {
         let namespace = catalog[node].namespace();
         let account = catalog.find(SERVICE_ACCOUNT, namespace, &pod.service_account);
-        graph.require(node, account.map(Need::exists));
-        for used in pod.uses.iter().filter(|used| !used.optional) {
+        graph.require(node, account.map(Dependency::exists));
+        for used in pod.references.iter().filter(|used| !used.optional) {
             let listed = catalog.find(used.kind, namespace, &used.name);
-            graph.require(node, listed.map(Need::exists));
+            graph.require(node, listed.map(Dependency::exists));
             // Of all that is not in the list, only a Certificate's Secret is sure to come.
             let unlisted = Ref::new("v1", used.kind.1, &used.name).within(namespace);
-            if let (None, Some(certificate)) = (listed, cert_manager.maker_of(&unlisted)) {
-                let issued = Need::outside(unlisted, State::Exists);
-                graph.require(node, [Need::exists(certificate), issued]);
+            if let (None, Some(certificate)) = (listed, cert_manager.certificate_for(&unlisted)) {
+                let issued = Dependency::external(unlisted, State::Exists);
+                graph.require(node, [Dependency::exists(certificate), issued]);
             }
         }
     }
@@ -36,12 +37,12 @@ pub fn prefer(catalog: &Catalog, graph: &mut Graph) {
     let bindings = bindings_by_account(catalog);
     for (node, pod) in catalog.workloads() {
         let namespace = catalog[node].namespace();
-        let optional = pod.uses.iter().filter(|used| used.optional);
+        let optional = pod.references.iter().filter(|used| used.optional);
         let configs = optional.filter_map(|used| catalog.find(used.kind, namespace, &used.name));
         let limits = catalog.within(("", "LimitRange"), namespace);
         let rights = bindings.get(&account(catalog, namespace, &pod.service_account));
         let rights = rights.into_iter().flatten().copied();
-        graph.prefer(node, configs.chain(limits).chain(rights).map(Need::exists));
+        graph.prefer(node, configs.chain(limits).chain(rights).map(Dependency::exists));
     }
 }
 

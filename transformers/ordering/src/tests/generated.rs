@@ -11,7 +11,7 @@ const APPS: [&str; 4] = ["x", "y", "z", "cert-manager-controller"];
 const SEEN: [&str; 7] =
     ["*/*", "/pods", "/configmaps", "/services", "/namespaces", "apps/*", "cert-manager.io/*"];
 
-fn generate(rng: &mut Rng) -> Vec<Value> {
+pub fn generate(rng: &mut Rng) -> Vec<Value> {
     let mut objects = vec![crd("cert-manager.io", "Certificate", "certificates", "Namespaced")];
     for namespace in NAMESPACES {
         objects.push(core("Namespace", namespace));

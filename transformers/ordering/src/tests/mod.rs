@@ -3,6 +3,7 @@
 mod admission;
 mod generated;
 mod graph;
+mod leaders;
 mod strategies;
 
 use kfx_sdk::prelude::*;
