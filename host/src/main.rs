@@ -2,8 +2,8 @@
 //!
 //! `ARCHITECTURE.md` has the map of these modules, and the order in which they use each other.
 
-mod assemble;
 mod authoring;
+mod build;
 mod cli;
 mod cluster;
 mod config;

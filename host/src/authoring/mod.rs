@@ -2,8 +2,8 @@
 //!
 //! A project needs nothing of kfx but the copy of the interface and the SDK in its `vendor/kfx`.
 
-mod build;
 mod case;
+mod compile;
 mod project;
 mod scaffold;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::assemble::{Assembly, Loaded};
+use crate::build::{Build, Config};
 use crate::cluster::{Cluster, Selection, Target, Wanted};
 use crate::resource::Scope;
 use crate::transform::Lookup;
@@ -24,7 +24,7 @@ pub struct Connection {
 
 // For the commands that can act on one scope's share of an installation.
 #[derive(clap::Args)]
-pub struct Share {
+pub struct ScopedConnection {
     /// Only the cluster administrator's objects, or only the others
     #[arg(long, value_parser = scope(), help_heading = "Cluster")]
     scope: Option<Scope>,
@@ -33,8 +33,8 @@ pub struct Share {
     connection: Connection,
 }
 
-impl Share {
-    pub fn open(&self, config: &Loaded) -> Result<Cluster> {
+impl ScopedConnection {
+    pub fn open(&self, config: &Config) -> Result<Cluster> {
         self.connection.open(config, self.scope)
     }
 }
@@ -47,7 +47,7 @@ fn scope() -> impl TypedValueParser<Value = Scope> {
 }
 
 impl Connection {
-    pub fn open(&self, config: &Loaded, scope: Option<Scope>) -> Result<Cluster> {
+    pub fn open(&self, config: &Config, scope: Option<Scope>) -> Result<Cluster> {
         Cluster::connect(Target {
             name: config.name()?.into(),
             namespace: config.namespace().map(Into::into),
@@ -60,7 +60,7 @@ impl Connection {
     }
 }
 
-pub fn wanted(config: &Loaded, lookup: &dyn Lookup) -> Result<Wanted> {
-    let Assembly { objects, left_out, home_namespaces, .. } = config.assemble(lookup)?;
-    Ok(Wanted { objects, left_out, home_namespaces })
+pub fn wanted(config: &Config, lookup: &dyn Lookup) -> Result<Wanted> {
+    let Build { objects, left_out, kfdef_namespaces, .. } = config.assemble(lookup)?;
+    Ok(Wanted { objects, left_out, kfdef_namespaces })
 }

@@ -4,7 +4,7 @@ use std::io::{BufRead, stdin};
 
 use anyhow::Result;
 
-use crate::cluster::Loss;
+use crate::cluster::PendingDeletions;
 use crate::diagnostic::Diagnostic;
 use crate::terminal::{self, BOLD, counted, printable, styled};
 
@@ -41,20 +41,20 @@ impl Consent {
         }
     }
 
-    pub fn require_for_data(&self, loss: &Loss) -> Result<()> {
-        if loss.data.is_empty() {
+    pub fn require_for_data(&self, pending: &PendingDeletions) -> Result<()> {
+        if pending.data.is_empty() {
             return Ok(());
         }
         if !self.yes {
-            for object in loss.data.iter().take(LISTED) {
+            for object in pending.data.iter().take(LISTED) {
                 terminal::note(format_args!("  {}", printable(&object.to_string())));
             }
-            if loss.data.len() > LISTED {
-                terminal::note(format_args!("  and {} more", loss.data.len() - LISTED));
+            if pending.data.len() > LISTED {
+                terminal::note(format_args!("  and {} more", pending.data.len() - LISTED));
             }
         }
-        let deleted = counted(loss.deleted, "object");
-        let deed = format!("delete {deleted}, {} of them with users' data", loss.data.len());
+        let deleted = counted(pending.deleted, "object");
+        let deed = format!("delete {deleted}, {} of them with users' data", pending.data.len());
         self.require(&deed, "without --delete-data they are kept")
     }
 }

@@ -2,9 +2,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::connection::{Share, wanted};
+use super::connection::{ScopedConnection, wanted};
 use super::consent::Consent;
-use super::run::Patience;
+use super::run::WaitFlags;
 use super::{Format, Input, outcomes};
 use crate::cluster::Options;
 use crate::diagnostic::Diagnostic;
@@ -20,7 +20,7 @@ pub struct Args {
     input: Input,
 
     #[command(flatten)]
-    patience: Patience,
+    wait: WaitFlags,
 
     #[command(flatten)]
     consent: Consent,
@@ -30,25 +30,25 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    share: Share,
+    connection: ScopedConnection,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut config = args.input.load()?;
-    let cluster = args.share.open(&config)?;
+    let cluster = args.connection.open(&config)?;
     config.request.applications.clear();
-    let options = Options { delete_data: args.consent.delete_data, ..args.patience.options() };
-    let report = cluster.delete(&options, &|lookup| wanted(&config, lookup), &|loss| {
-        if loss.deleted > 0 && loss.data.is_empty() && terminal::is_interactive() {
+    let options = Options { delete_data: args.consent.delete_data, ..args.wait.options() };
+    let report = cluster.delete(&options, &|lookup| wanted(&config, lookup), &|pending| {
+        if pending.deleted > 0 && pending.data.is_empty() && terminal::is_interactive() {
             let deed = format!(
                 "delete {} of {} from {}",
-                counted(loss.deleted, "object"),
+                counted(pending.deleted, "object"),
                 cluster.installation,
                 cluster.server()
             );
             args.consent.require(&deed, "")?;
         }
-        args.consent.require_for_data(loss)
+        args.consent.require_for_data(pending)
     })?;
     if report.objects.is_empty() {
         Diagnostic::new(format!("the cluster has nothing of {}", cluster.installation))

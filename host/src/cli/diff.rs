@@ -4,14 +4,14 @@ use std::process::ExitCode;
 use anstyle::Style;
 use anyhow::Result;
 
-use super::connection::{Share, wanted};
-use super::run::Policy;
+use super::connection::{ScopedConnection, wanted};
+use super::run::ApplyFlags;
 use super::{Format, Input, outcomes};
 use crate::cluster::{Action, Detail, Options};
 use crate::terminal::{self, BOLD, CYAN, GREEN, RED, printable, styled};
 
 /// The exit code for any error, since 1 means that there are differences.
-pub const TROUBLE: u8 = 2;
+pub const EXIT_ERROR: u8 = 2;
 
 /// Show what `run` would change in the cluster. Exits with 0 if nothing, 1 if something, 2 on error
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
     input: Input,
 
     #[command(flatten)]
-    policy: Policy,
+    apply_flags: ApplyFlags,
 
     /// Show what `run --delete-data` would do
     #[arg(long)]
@@ -32,14 +32,14 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    share: Share,
+    connection: ScopedConnection,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let config = args.input.load()?;
-    let cluster = args.share.open(&config)?;
+    let cluster = args.connection.open(&config)?;
     let options =
-        args.policy.options(Options { delete_data: args.delete_data, ..Options::default() });
+        args.apply_flags.options(Options { delete_data: args.delete_data, ..Options::default() });
     let report = cluster.preview(&options, &|lookup| wanted(&config, lookup), Detail::Diffs)?;
     match args.output {
         Format::Json => terminal::print_json(&report)?,
@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     terminal::note(outcomes::summary(&report));
     let differs =
         report.summary.keys().any(|action| !matches!(action, Action::Unchanged | Action::Kept));
-    Ok(if report.succeeded { u8::from(differs) } else { TROUBLE }.into())
+    Ok(if report.succeeded { u8::from(differs) } else { EXIT_ERROR }.into())
 }
 
 fn coloured(diff: &str) -> Result<String> {

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::usage_error;
-use crate::assemble::{Loaded, Request};
+use crate::build::{Config, LoadOptions};
 use crate::config::{Location, Pipeline, Step};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::function::Exchange;
@@ -40,8 +40,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let exchange = Exchange::read(&text, Location::Stdin.origin())?;
     let transformers = match (config, exchange.pipeline()) {
         (Some(config), _) => {
-            let loaded =
-                Loaded::new(Request { config, trust, locked, offline, ..Request::default() })?;
+            let loaded = Config::new(LoadOptions {
+                config,
+                trust,
+                locked,
+                offline,
+                ..LoadOptions::default()
+            })?;
             load(loaded.steps(), loaded.location.origin(), &loaded.fetcher)?
                 .with_default_namespace(loaded.default_namespace())
         }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::{Format, Input};
-use crate::assemble::images;
+use crate::build::images;
 use crate::terminal::{self, printable};
 use crate::transform::NoCluster;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::usage_error;
-use crate::assemble::{Loaded, Request};
+use crate::build::{Config, LoadOptions};
 use crate::render::kustomize::{Dialect, LoadRestrictor};
 use crate::source::Pinning;
 
@@ -88,8 +88,8 @@ struct KfctlFlags {
 }
 
 impl Input {
-    pub fn load(&self) -> Result<Loaded> {
-        Loaded::new(self.request())
+    pub fn load(&self) -> Result<Config> {
+        Config::new(self.request())
     }
 
     /// After `-f`, the first bare word is no config: it is the command's own first argument.
@@ -97,7 +97,7 @@ impl Input {
         self.config.take_if(|_| self.file.is_some())
     }
 
-    pub fn request(&self) -> Request {
+    pub fn request(&self) -> LoadOptions {
         let input = self.clone();
         let config = match (input.file, input.config) {
             (Some(_), Some(other)) if !KFCTL_HALVES.contains(&other.as_str()) => usage_error(
@@ -105,7 +105,7 @@ impl Input {
             ),
             (file, config) => file.or(config).unwrap_or_default(),
         };
-        Request {
+        LoadOptions {
             config,
             repos: input.repo,
             applications: input.application,

@@ -3,9 +3,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::{Input, usage_error};
-use crate::assemble::{Loaded, Request};
+use crate::build::{Config, LoadOptions};
 use crate::diagnostic::Diagnostic;
-use crate::source::{Leftovers, Pinning};
+use crate::source::{Pinning, UnusedPins};
 use crate::terminal;
 use crate::transform::NoCluster;
 
@@ -36,13 +36,13 @@ pub struct Locking {
 
 impl Locking {
     /// Builds the config, since only that shows which remote bases it uses, and writes the lock.
-    pub fn lock(&self) -> Result<Loaded> {
+    pub fn lock(&self) -> Result<Config> {
         let request = self.input.request();
         if request.locked && (self.update || self.prune) {
             usage_error("--locked forbids the change that --update or --prune asks for");
         }
         let pinning = if self.update { Pinning::Update } else { Pinning::Add };
-        let loaded = Loaded::new(Request { pinning, ..request })?;
+        let loaded = Config::new(LoadOptions { pinning, ..request })?;
         loaded.build(&NoCluster)?;
         for (name, _) in &loaded.request.repos {
             Diagnostic::new(format!(
@@ -51,8 +51,8 @@ impl Locking {
             .hint("pass the same flag to later commands, or run this one without it")
             .warn();
         }
-        let leftovers = if self.prune { Leftovers::Remove } else { Leftovers::Keep };
-        let changes = loaded.fetcher.write_lock(leftovers)?;
+        let unused = if self.prune { UnusedPins::Remove } else { UnusedPins::Keep };
+        let changes = loaded.fetcher.write_lock(unused)?;
         if changes.is_empty() {
             terminal::note("kfx.lock is up to date");
         }

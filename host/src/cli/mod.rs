@@ -1,6 +1,7 @@
 //! The command line: a file for each command, and the one place that prints an error.
 
 mod build;
+mod client_dry_run;
 mod completion;
 mod connection;
 mod consent;
@@ -16,7 +17,6 @@ mod logging;
 mod man;
 mod outcomes;
 mod output_folder;
-mod plan;
 mod rbac;
 mod run;
 mod schema;
@@ -127,7 +127,7 @@ impl Command {
     /// The exit code for an error. Wrong usage is 2, and never gets this far.
     fn failure(&self) -> ExitCode {
         match self {
-            Self::Diff(_) => diff::TROUBLE.into(),
+            Self::Diff(_) => diff::EXIT_ERROR.into(),
             _ => ExitCode::FAILURE,
         }
     }

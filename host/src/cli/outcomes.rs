@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::Format;
-use crate::cluster::{Action, Outcome, Report, Trouble};
+use crate::cluster::{Action, Outcome, Problem, Report};
 use crate::diagnostic::{Diagnostic, print_error};
 use crate::terminal::{self, BOLD, counted, printable, styled};
 
@@ -24,34 +24,34 @@ pub fn print(report: &Report, format: Format) -> Result<ExitCode> {
 pub fn print_failures(report: &Report) {
     let (unready, unapplied): (Vec<_>, Vec<_>) =
         first_causes(report).into_iter().partition(|(outcome, _)| outcome.action.is_applied());
-    let line = |(outcome, trouble): &Failure<'_>| {
-        format!("{}: {}", outcome.subject.identity, trouble.message)
+    let line = |(outcome, problem): &Failure<'_>| {
+        format!("{}: {}", outcome.object_ref.identity, problem.message)
     };
     let print = |error: Diagnostic, hint: Option<&String>| {
         print_error(&hint.into_iter().fold(error, Diagnostic::hint).into());
     };
-    for failure @ (outcome, trouble) in &unapplied {
-        print(Diagnostic::new(line(failure)).at(outcome.origin), trouble.hint.as_ref());
+    for failure @ (outcome, problem) in &unapplied {
+        print(Diagnostic::new(line(failure)).at(outcome.origin), problem.hint.as_ref());
     }
     if !unready.is_empty() {
         let count = counted(unready.len(), "object");
         let lines = Vec::from_iter(unready.iter().map(line)).join("\n");
-        let hint = unready.iter().find_map(|(_, trouble)| trouble.hint.as_ref());
+        let hint = unready.iter().find_map(|(_, problem)| problem.hint.as_ref());
         print(Diagnostic::new(format!("{count} did not become ready")).cause(lines), hint);
     }
 }
 
-type Failure<'a> = (&'a Outcome, &'a Trouble);
+type Failure<'a> = (&'a Outcome, &'a Problem);
 
 /// The failures that others follow from. If all objects were skipped, what they waited for is no
 /// object of this run, and one of them stands for each reason.
 fn first_causes(report: &Report) -> Vec<Failure<'_>> {
     let failures = report.objects.iter().filter(|outcome| outcome.is_failure());
     let (mut skipped, failed): (Vec<_>, Vec<_>) = failures
-        .filter_map(|outcome| Some((outcome, outcome.trouble.as_ref()?)))
+        .filter_map(|outcome| Some((outcome, outcome.problem.as_ref()?)))
         .partition(|(outcome, _)| outcome.action == Action::Skipped);
     let mut reasons = BTreeSet::new();
-    skipped.retain(|(_, trouble)| reasons.insert(&trouble.message));
+    skipped.retain(|(_, problem)| reasons.insert(&problem.message));
     if failed.is_empty() { skipped } else { failed }
 }
 
@@ -59,9 +59,9 @@ fn text(report: &Report) -> Result<String, fmt::Error> {
     let mut text = String::new();
     let mut groups: BTreeMap<(Action, &str), Vec<&Outcome>> = BTreeMap::new();
     for outcome in &report.objects {
-        match (&outcome.trouble, outcome.action) {
-            (Some(trouble), Action::Kept | Action::Waiting | Action::Skipped) => {
-                groups.entry((outcome.action, &trouble.message)).or_default().push(outcome);
+        match (&outcome.problem, outcome.action) {
+            (Some(problem), Action::Kept | Action::Waiting | Action::Skipped) => {
+                groups.entry((outcome.action, &problem.message)).or_default().push(outcome);
             }
             (Some(_), _) => groups.entry((outcome.action, "")).or_default().push(outcome),
             (None, action) if report.dry_run && action != Action::Unchanged => {
@@ -125,5 +125,5 @@ fn phrase(report: &Report, action: Action) -> String {
 }
 
 fn name(outcome: &Outcome) -> String {
-    printable(&outcome.subject.identity.to_string()).into_owned()
+    printable(&outcome.object_ref.identity.to_string()).into_owned()
 }

@@ -3,12 +3,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::connection::{Share, wanted};
+use super::connection::{ScopedConnection, wanted};
 use super::consent::Consent;
 use super::watch::Watch;
-use super::{Format, Input, outcomes, plan, usage_error};
-use crate::assemble::Loaded;
-use crate::cluster::{Cluster, Detail, Loss, Options, Reconciled, Wait};
+use super::{Format, Input, client_dry_run, outcomes, usage_error};
+use crate::build::Config;
+use crate::cluster::{Cluster, Detail, Options, PendingDeletions, Reconciled, Wait};
 use crate::transform::NoCluster;
 
 /// Apply a config to the cluster, wait for it, and prune what it no longer has
@@ -29,10 +29,10 @@ pub struct Args {
     watch: bool,
 
     #[command(flatten)]
-    patience: Patience,
+    wait: WaitFlags,
 
     #[command(flatten)]
-    policy: Policy,
+    apply_flags: ApplyFlags,
 
     #[command(flatten)]
     consent: Consent,
@@ -42,7 +42,7 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    share: Share,
+    connection: ScopedConnection,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -54,7 +54,7 @@ enum DryRun {
 }
 
 #[derive(clap::Args)]
-pub struct Patience {
+pub struct WaitFlags {
     /// How much to wait for
     #[arg(long, value_name = "WHAT", default_value = "all")]
     wait: Wait,
@@ -65,7 +65,7 @@ pub struct Patience {
 }
 
 #[derive(clap::Args)]
-pub struct Policy {
+pub struct ApplyFlags {
     /// Take fields that another manager owns
     #[arg(long)]
     force_conflicts: bool,
@@ -79,13 +79,13 @@ pub struct Policy {
     no_prune: bool,
 }
 
-impl Patience {
+impl WaitFlags {
     pub fn options(&self) -> Options {
         Options { wait: self.wait, timeout: self.timeout, ..Options::default() }
     }
 }
 
-impl Policy {
+impl ApplyFlags {
     pub fn options(&self, base: Options) -> Options {
         Options {
             force_conflicts: self.force_conflicts,
@@ -109,10 +109,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let config = args.input.load()?;
     if args.dry_run == Some(DryRun::Client) {
-        plan::print(&config.assemble(&NoCluster)?, args.output)?;
+        client_dry_run::print(&config.assemble(&NoCluster)?, args.output)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let cluster = args.share.open(&config)?;
+    let cluster = args.connection.open(&config)?;
     if args.dry_run == Some(DryRun::Server) {
         let report =
             cluster.preview(&args.options(), &|lookup| wanted(&config, lookup), Detail::Actions)?;
@@ -124,7 +124,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             input: &args.input,
             config: &config,
             options: args.options(),
-            confirm: &|loss| args.confirm(loss),
+            confirm: &|pending| args.confirm(pending),
             format: args.output,
         };
         return watch.keep_up();
@@ -136,20 +136,24 @@ impl Args {
     fn options(&self) -> Options {
         Options {
             delete_data: self.consent.delete_data,
-            ..self.policy.options(self.patience.options())
+            ..self.apply_flags.options(self.wait.options())
         }
     }
 
-    fn apply(&self, cluster: &Cluster, config: &Loaded) -> Result<Reconciled> {
-        cluster.apply(&self.options(), &|lookup| wanted(config, lookup), &|loss| self.confirm(loss))
+    fn apply(&self, cluster: &Cluster, config: &Config) -> Result<Reconciled> {
+        cluster.apply(&self.options(), &|lookup| wanted(config, lookup), &|pending| {
+            self.confirm(pending)
+        })
     }
 
-    fn confirm(&self, loss: &Loss) -> Result<()> {
-        if 2 * loss.dropped > loss.installed {
-            let deed =
-                format!("prune {} of the installation's {} objects", loss.dropped, loss.installed);
+    fn confirm(&self, pending: &PendingDeletions) -> Result<()> {
+        if 2 * pending.dropped > pending.installed {
+            let deed = format!(
+                "prune {} of the installation's {} objects",
+                pending.dropped, pending.installed
+            );
             self.consent.require(&deed, "check that this is the right config; `kfx diff` shows what would go, and --no-prune keeps it")?;
         }
-        self.consent.require_for_data(loss)
+        self.consent.require_for_data(pending)
     }
 }

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::connection::Share;
+use super::connection::ScopedConnection;
 use super::{Format, Input};
-use crate::cluster::{Finding, Health, Status};
+use crate::cluster::{Health, ObjectStatus, Status};
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, printable, styled};
 
 /// Show whether an installation's objects are ready. Exits with 1 unless all are
@@ -21,11 +21,11 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    share: Share,
+    connection: ScopedConnection,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let status = args.share.open(&args.input.load()?)?.status()?;
+    let status = args.connection.open(&args.input.load()?)?.status()?;
     args.output.print(&status)?;
     Ok(if status.ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -33,29 +33,29 @@ pub fn run(args: Args) -> Result<ExitCode> {
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (kept, wanted): (Vec<_>, Vec<_>) =
-            self.objects.iter().partition(|finding| finding.health == Health::Kept);
+            self.objects.iter().partition(|object| object.health == Health::Kept);
         let mut applications: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for &finding in &wanted {
-            applications.entry(finding.subject.application_name()).or_default().push(finding);
+        for &object in &wanted {
+            applications.entry(object.object_ref.application_name()).or_default().push(object);
         }
         let width = applications.keys().map(|name| name.chars().count()).max().unwrap_or(0);
-        for (name, findings) in applications {
-            let (ready, all) = (count_ready(&findings), findings.len());
+        for (name, objects) in applications {
+            let (ready, all) = (count_ready(&objects), objects.len());
             let style = if ready == all { GREEN } else { YELLOW };
             writeln!(f, "{name:width$}  {}", styled(style, format!("{ready}/{all} ready")))?;
-            for finding in findings.iter().filter(|finding| finding.health != Health::Ready) {
-                writeln!(f, "  {finding}")?;
+            for object in objects.iter().filter(|object| object.health != Health::Ready) {
+                writeln!(f, "  {object}")?;
             }
         }
-        for finding in kept {
-            writeln!(f, "{finding}")?;
+        for object in kept {
+            writeln!(f, "{object}")?;
         }
         let name = styled(BOLD, printable(&self.installation.name));
         writeln!(f, "{name}: {} of {} ready", count_ready(&wanted), wanted.len())
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for ObjectStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let style = match self.health {
             Health::Ready => GREEN,
@@ -65,10 +65,10 @@ impl fmt::Display for Finding {
         };
         let health = styled(style, format!("{:?}", self.health).to_lowercase());
         let reason = self.message.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
-        write!(f, "{health} {}", printable(&format!("{}{reason}", self.subject.identity)))
+        write!(f, "{health} {}", printable(&format!("{}{reason}", self.object_ref.identity)))
     }
 }
 
-fn count_ready(findings: &[&Finding]) -> usize {
-    findings.iter().filter(|finding| finding.health == Health::Ready).count()
+fn count_ready(objects: &[&ObjectStatus]) -> usize {
+    objects.iter().filter(|object| object.health == Health::Ready).count()
 }

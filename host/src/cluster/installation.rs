@@ -37,7 +37,7 @@ impl Installation {
     }
 
     /// The installation that owns `object`, if it is not this one.
-    pub(super) fn rival<'a>(&self, object: &'a ObjectMeta) -> Option<&'a str> {
+    pub(super) fn other_owner<'a>(&self, object: &'a ObjectMeta) -> Option<&'a str> {
         annotation(object, OWNER).filter(|_| !self.owns(object))
     }
 
@@ -84,13 +84,13 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub(super) fn has_share(&self, share: Scope) -> bool {
-        self.scope.is_none_or(|scope| scope == share)
+    pub(super) fn has_scope(&self, apply_scope: Scope) -> bool {
+        self.scope.is_none_or(|scope| scope == apply_scope)
     }
 
-    pub(super) fn has(&self, share: Scope, application: Option<&str>) -> bool {
+    pub(super) fn has(&self, apply_scope: Scope, application: Option<&str>) -> bool {
         let is_named = |name: &String| Some(name.as_str()) == application;
-        self.has_share(share)
+        self.has_scope(apply_scope)
             && (self.applications.is_empty() || self.applications.iter().any(is_named))
     }
 }

@@ -15,7 +15,7 @@ use k8s_openapi::jiff::Timestamp;
 use tempfile::NamedTempFile;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::api::{Api, Fault, Filter, Propagation, Reason};
+use super::api::{Api, ApiError, Filter, Propagation, Reason};
 use super::installation::{Installation, LABEL};
 use crate::diagnostic::Diagnostic;
 use crate::terminal;
@@ -29,16 +29,16 @@ const TOKEN_PREFIX: &str = "kfx-run-";
 
 /// The Lease at a moment when nobody held it.
 #[derive(Clone, Default)]
-pub struct Vacancy(Option<Lease>);
+pub struct FreeLease(Option<Lease>);
 
-impl Vacancy {
+impl FreeLease {
     /// Waits until the holder lets go, dies, or fails to renew for the Lease's duration. Clocks
     /// differ, so only this machine's counts.
     pub async fn wait(
         api: &Api,
         installation: &Installation,
         deadline: Instant,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, ApiError> {
         let mut seen: Option<(Lease, Instant)> = None;
         loop {
             let lease = read(api, installation).await?;
@@ -63,7 +63,7 @@ impl Vacancy {
                 }
             }
             if Instant::now() >= deadline {
-                return Err(Fault::new(Reason::Stale, waiting));
+                return Err(ApiError::new(Reason::Stale, waiting));
             }
             sleep(POLL_EVERY).await;
         }
@@ -78,7 +78,7 @@ impl Vacancy {
         &self,
         api: &'a Api,
         installation: &'a Installation,
-    ) -> Result<Option<Held<'a>>> {
+    ) -> Result<Option<HeldLease<'a>>> {
         let (name, token) = new_holder();
         let mut lease = self.0.clone().unwrap_or_default();
         lease.metadata.name = Some(installation.slug());
@@ -91,8 +91,14 @@ impl Vacancy {
             acquire_time: Some(MicroTime(Timestamp::now())),
             ..LeaseSpec::default()
         });
-        let mut held =
-            Held { api, installation, lease, holder: name, renewed: Instant::now(), _token: token };
+        let mut held = HeldLease {
+            api,
+            installation,
+            lease,
+            holder: name,
+            renewed: Instant::now(),
+            _token: token,
+        };
         match held.write(true).await {
             Err(fault) if fault.reason == Reason::Stale => Ok(None),
             Err(fault) if fault.reason == Reason::NotFound && self.exists() => Ok(None),
@@ -107,13 +113,13 @@ impl Vacancy {
     }
 }
 
-pub enum Ending {
+pub enum LeaseAction {
     Release,
     /// Nothing is left of the installation.
     Delete,
 }
 
-pub struct Held<'a> {
+pub struct HeldLease<'a> {
     api: &'a Api,
     installation: &'a Installation,
     lease: Lease,
@@ -122,7 +128,7 @@ pub struct Held<'a> {
     _token: Option<NamedTempFile>,
 }
 
-impl Held<'_> {
+impl HeldLease<'_> {
     /// Runs `work`, which must spawn no task, for as long as the Lease is surely held.
     pub async fn during<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let mut work = pin!(work);
@@ -158,7 +164,7 @@ impl Held<'_> {
         deletion.await.map_err(|fault| fault.during("delete the installation's Lease"))
     }
 
-    async fn write(&mut self, is_held: bool) -> Result<(), Fault> {
+    async fn write(&mut self, is_held: bool) -> Result<(), ApiError> {
         let (leases, name) = (self.installation.leases(), self.installation.slug());
         loop {
             let sent = Instant::now();
@@ -183,7 +189,7 @@ impl Held<'_> {
     }
 }
 
-async fn read(api: &Api, installation: &Installation) -> Result<Option<Lease>, Fault> {
+async fn read(api: &Api, installation: &Installation) -> Result<Option<Lease>, ApiError> {
     let (leases, name) = (installation.leases(), installation.slug());
     Ok(api.list(&leases, Filter::Name(&name)).await?.items.pop())
 }

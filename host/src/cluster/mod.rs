@@ -4,7 +4,6 @@
 //! carries it out under a [`lease`]. It knows nothing of order but the edges on the objects.
 
 mod api;
-mod commands;
 mod connection;
 mod desired;
 mod engine;
@@ -13,6 +12,7 @@ mod interrupt;
 mod inventory;
 mod lease;
 mod live;
+mod operations;
 mod plan;
 mod report;
 mod session;
@@ -20,12 +20,12 @@ mod well_known;
 
 use std::time::Duration;
 
-pub use commands::{Detail, Drift, Finding, Health, Reconciled, Status};
 pub use connection::{Cluster, Target};
 pub use desired::Wanted;
 pub use installation::{Installation, Selection};
-pub use plan::removal::Loss;
-pub use report::{Action, Outcome, Report, Trouble};
+pub use operations::{Detail, Drift, Health, ObjectStatus, Reconciled, Status};
+pub use plan::removal::PendingDeletions;
+pub use report::{Action, Outcome, Problem, Report};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Wait {

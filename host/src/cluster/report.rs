@@ -7,7 +7,7 @@ use anstyle::Style;
 use serde::Serialize;
 
 use super::Installation;
-use super::api::{Fault, Reason};
+use super::api::{ApiError, Reason};
 use crate::diagnostic::Origin;
 use crate::resource::{Identity, Text};
 use crate::terminal::{CYAN, DIM, GREEN, RED, YELLOW, printable};
@@ -53,13 +53,13 @@ impl fmt::Display for Action {
 
 /// Why an object is not as the config wants it.
 #[derive(Clone, Debug, Serialize)]
-pub struct Trouble {
+pub struct Problem {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
 }
 
-impl Trouble {
+impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), hint: None }
     }
@@ -69,8 +69,8 @@ impl Trouble {
     }
 }
 
-impl From<Fault> for Trouble {
-    fn from(fault: Fault) -> Self {
+impl From<ApiError> for Problem {
+    fn from(fault: ApiError) -> Self {
         let usual = match fault.reason {
             Reason::Conflict(_) => {
                 Some("drop these fields from the config, or take them with --force-conflicts")
@@ -87,13 +87,13 @@ impl From<Fault> for Trouble {
 
 /// An object, as every JSON report names it.
 #[derive(Clone, Debug, Serialize)]
-pub struct Subject {
+pub struct ObjectRef {
     #[serde(flatten)]
     pub identity: Identity,
     pub application: Option<Text>,
 }
 
-impl Subject {
+impl ObjectRef {
     /// For showing objects by application.
     pub fn application_name(&self) -> String {
         printable(self.application.as_deref().unwrap_or("(other)")).into_owned()
@@ -103,12 +103,12 @@ impl Subject {
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
     #[serde(flatten)]
-    pub subject: Subject,
+    pub object_ref: ObjectRef,
     pub action: Action,
     /// Why it was kept or held back, or why it failed. On an object that was applied or deleted,
     /// why waiting for it failed.
     #[serde(flatten)]
-    pub trouble: Option<Trouble>,
+    pub problem: Option<Problem>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
     #[serde(skip)]
@@ -116,12 +116,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn new(subject: Subject, action: Action, trouble: Option<Trouble>) -> Self {
-        Self { subject, action, trouble, diff: None, origin: Origin::UNKNOWN }
+    pub fn new(object_ref: ObjectRef, action: Action, problem: Option<Problem>) -> Self {
+        Self { object_ref, action, problem, diff: None, origin: Origin::UNKNOWN }
     }
 
     pub fn is_failure(&self) -> bool {
-        self.trouble.is_some() && !matches!(self.action, Action::Kept | Action::Waiting)
+        self.problem.is_some() && !matches!(self.action, Action::Kept | Action::Waiting)
     }
 }
 

@@ -10,10 +10,10 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::api::{Api, Discovery, Fault, Reason};
+use super::api::{Api, ApiError, Discovery, Reason};
 use super::inventory::Store;
-use super::lease::Vacancy;
-use super::live::survey::Survey;
+use super::lease::FreeLease;
+use super::live::metadata_cache::MetadataCache;
 use super::{Cluster, Installation};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, Scope, split_api_version};
@@ -28,10 +28,10 @@ pub enum Purpose {
 
 pub struct Snapshot {
     pub discovery: Discovery,
-    pub vacancy: Vacancy,
+    pub free_lease: FreeLease,
     pub store: Store,
     /// Of the inventory's objects.
-    pub survey: Survey,
+    pub metadata_cache: MetadataCache,
     /// The user may not read the Lease or the inventory, so the above has neither. It is reported
     /// after the preflight, which can name all that they lack.
     pub refusal: Option<Diagnostic>,
@@ -128,12 +128,14 @@ impl Look {
         let started = Instant::now();
         let mut refusal = None;
         // The Lease comes first: if it is unchanged when it is taken, no run has changed the rest.
-        let vacancy = match self.purpose {
-            Purpose::Write(patience) => Vacancy::wait(api, installation, started + patience).await,
-            Purpose::Read => Ok(Vacancy::default()),
+        let free_lease = match self.purpose {
+            Purpose::Write(patience) => {
+                FreeLease::wait(api, installation, started + patience).await
+            }
+            Purpose::Read => Ok(FreeLease::default()),
         };
-        let vacancy =
-            self.unless_forbidden(vacancy, "take the installation's Lease", &mut refusal)?;
+        let free_lease =
+            self.unless_forbidden(free_lease, "take the installation's Lease", &mut refusal)?;
         let (discovery, stored) = tokio::join!(api.discover(), Store::fetch(api, installation));
         let undiscovered = |fault| self.failure(fault, "list the cluster's APIs");
         let mut discovery = discovery.map_err(undiscovered)?;
@@ -146,20 +148,20 @@ impl Look {
         }
 
         let mut visible = BTreeSet::new();
-        for (share, object, _) in store.inventory.entries() {
-            if self.scope != Some(Scope::Namespaced) || share == Scope::Namespaced {
+        for (apply_scope, object, _) in store.inventory.entries() {
+            if self.scope != Some(Scope::Namespaced) || apply_scope == Scope::Namespaced {
                 visible.insert(object);
             }
         }
-        let mut survey = Survey::default();
-        survey.extend(api, &discovery, visible).await;
+        let mut metadata_cache = MetadataCache::default();
+        metadata_cache.extend(api, &discovery, visible).await;
         tracing::debug!("read the cluster in {:.0?}", started.elapsed());
-        Ok(Snapshot { discovery, vacancy, store, survey, refusal })
+        Ok(Snapshot { discovery, free_lease, store, metadata_cache, refusal })
     }
 
     fn unless_forbidden<T: Default>(
         &self,
-        read: Result<T, Fault>,
+        read: Result<T, ApiError>,
         task: &str,
         refusal: &mut Option<Diagnostic>,
     ) -> Result<T, Diagnostic> {
@@ -175,7 +177,7 @@ impl Look {
         }
     }
 
-    fn failure(&self, fault: Fault, task: &str) -> Diagnostic {
+    fn failure(&self, fault: ApiError, task: &str) -> Diagnostic {
         let server = &self.api.server;
         match fault.reason {
             Reason::Unreachable => fault.during(format_args!("reach the cluster at {server}")),

@@ -77,7 +77,7 @@ impl Location {
     }
 
     /// The fetched repo that the config's paths may not leave.
-    pub fn fence(&self) -> Option<&Path> {
+    pub fn repo_root(&self) -> Option<&Path> {
         match self {
             Self::Fetched { root, .. } => Some(root),
             _ => None,

@@ -18,12 +18,12 @@ use crate::diagnostic::Diagnostic;
 use crate::resource::Node;
 use crate::resource::yaml::{self, Rules};
 
-pub enum Config {
+pub enum ConfigFile {
     Pipeline(Pipeline),
     KfDef(KfDef),
 }
 
-impl Config {
+impl ConfigFile {
     pub fn parse(text: &str, location: &Location) -> Result<Self, Diagnostic> {
         let document = yaml::read_one(text, location.origin(), Rules::CONFIG).or_else(|fault| {
             // Of several manifests, the first one's kind says more than that there is a second.

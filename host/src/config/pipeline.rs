@@ -89,7 +89,7 @@ struct Spec {
     #[schemars(with = "Option<Vec<JsonMap>>")]
     secret_generator: Option<Node>,
     /// These run in order, except that `ordering` always runs, and runs last.
-    transformers: Option<Vec<step::Entry>>,
+    transformers: Option<Vec<step::StepEntry>>,
 }
 
 type JsonMap = serde_json::Map<String, serde_json::Value>;

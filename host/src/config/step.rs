@@ -55,7 +55,7 @@ pub struct Limits {
 /// A transformer, and what it may do.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Transformer", deny_unknown_fields)]
-pub(super) struct Entry {
+pub(super) struct StepEntry {
     /// The name of a built-in, the path of a `.wasm` file, or an `https://` or `oci://` URL.
     r#use: Located<String>,
     /// The transformer's settings.
@@ -109,7 +109,7 @@ impl Step {
     }
 }
 
-impl Entry {
+impl StepEntry {
     pub(super) fn resolve(self, config: &Location) -> Result<Step, Diagnostic> {
         let Located { value: name, origin } = self.r#use;
         let mut step =

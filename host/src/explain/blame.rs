@@ -1,7 +1,7 @@
 //! Follows a field back through an object's revisions.
 
 use super::changes::{align, changes};
-use super::{Field, Mask, Step};
+use super::{Field, FieldSegment, Mask};
 use crate::diagnostic::Origin;
 use crate::resource::history::Revision;
 use crate::resource::{Cause, Node, Object, Value};
@@ -68,7 +68,7 @@ impl History {
         }
         // An index that is in use again is another item's.
         removals.retain(|(field, _)| {
-            matches!(field.0.last(), Some(Step::Index(_)))
+            matches!(field.0.last(), Some(FieldSegment::Index(_)))
                 || self.events(field).last().is_none_or(|event| event.value.is_none())
         });
         removals
@@ -86,29 +86,29 @@ impl<'a> Blame<'a> {
     }
 
     /// The entries of a map or the items of a list.
-    pub fn children(&self) -> Vec<(Step, Self)> {
+    pub fn children(&self) -> Vec<(FieldSegment, Self)> {
         match &self.value().value {
-            Value::Map(map) => (map.iter().map(|(key, _)| Step::Key(key.clone())))
+            Value::Map(map) => (map.iter().map(|(key, _)| FieldSegment::Key(key.clone())))
                 .filter_map(|step| Some((step.clone(), self.child(&step)?)))
                 .collect(),
             Value::List(_) => self
                 .items()
                 .into_iter()
                 .enumerate()
-                .map(|(i, item)| (Step::Index(i), item))
+                .map(|(i, item)| (FieldSegment::Index(i), item))
                 .collect(),
             Value::Scalar(_) => Vec::new(),
         }
     }
 
-    fn child(&self, step: &Step) -> Option<Self> {
+    fn child(&self, step: &FieldSegment) -> Option<Self> {
         match step.follow(self.value())?.0 {
-            Step::Key(key) => {
+            FieldSegment::Key(key) => {
                 let values = self.values.iter().map(|value| value.and_then(|map| map.get(&key)));
                 Some(Self { revisions: self.revisions, values: values.collect() })
             }
-            Step::Index(index) => self.items().into_iter().nth(index),
-            Step::Item(..) => None,
+            FieldSegment::Index(index) => self.items().into_iter().nth(index),
+            FieldSegment::Item(..) => None,
         }
     }
 

@@ -4,7 +4,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Field, Step};
+use super::{Field, FieldSegment};
 use crate::resource::{Node, Value};
 
 /// What tells the items of Kubernetes' lists apart, most telling first.
@@ -33,18 +33,23 @@ fn collect<'a>(
         _ if before == after => {}
         (Some(Value::Map(old)), Some(Value::Map(new))) => {
             for key in new.keys().chain(old.keys().filter(|key| new.get(key).is_none())) {
-                collect(field.join(Step::Key(key.into())), old.get(key), new.get(key), found);
+                collect(
+                    field.join(FieldSegment::Key(key.into())),
+                    old.get(key),
+                    new.get(key),
+                    found,
+                );
             }
         }
         (Some(Value::List(old)), Some(Value::List(new))) => {
             let earlier = align(old, new);
             for (index, item) in new.iter().enumerate() {
                 let was = earlier[index].map(|index| &old[index]);
-                collect(field.join(Step::Index(index)), was, Some(item), found);
+                collect(field.join(FieldSegment::Index(index)), was, Some(item), found);
             }
             let kept: FxHashSet<usize> = earlier.into_iter().flatten().collect();
             for index in (0..old.len()).filter(|index| !kept.contains(index)) {
-                collect(field.join(Step::Index(index)), Some(&old[index]), None, found);
+                collect(field.join(FieldSegment::Index(index)), Some(&old[index]), None, found);
             }
         }
         _ => found.push(Change { field, before, after }),

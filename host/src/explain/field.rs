@@ -8,17 +8,17 @@ use crate::diagnostic::Diagnostic;
 use crate::resource::{Node, Text, Value};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Field(pub Vec<Step>);
+pub struct Field(pub Vec<FieldSegment>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum FieldSegment {
     Key(Text),
     Index(usize),
     /// The first item of a list that has this value under this key.
     Item(Text, Text),
 }
 
-impl Step {
+impl FieldSegment {
     /// The child of `node` that this leads to, and the plain key or index of that child.
     pub(super) fn follow<'a>(&self, node: &'a Node) -> Option<(Self, &'a Node)> {
         match (self, &node.value) {
@@ -35,7 +35,7 @@ impl Step {
 }
 
 impl Field {
-    pub(super) fn join(&self, step: Step) -> Self {
+    pub(super) fn join(&self, step: FieldSegment) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }
 }
@@ -59,22 +59,25 @@ impl FromStr for Field {
     }
 }
 
-fn first_step(text: &str) -> Option<(Step, &str)> {
+fn first_step(text: &str) -> Option<(FieldSegment, &str)> {
     let text = text.strip_prefix('.').unwrap_or(text);
     let Some(bracketed) = text.strip_prefix('[') else {
         let (key, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
-        return (!key.is_empty()).then(|| (Step::Key(key.into()), rest));
+        return (!key.is_empty()).then(|| (FieldSegment::Key(key.into()), rest));
     };
     if bracketed.starts_with('"') {
         let mut strings = serde_json::Deserializer::from_str(bracketed).into_iter();
         let key = strings.next()?.ok()?;
-        return Some((Step::Key(key), bracketed[strings.byte_offset()..].strip_prefix(']')?));
+        return Some((
+            FieldSegment::Key(key),
+            bracketed[strings.byte_offset()..].strip_prefix(']')?,
+        ));
     }
     let (inside, rest) = bracketed.split_once(']')?;
     let step = match (inside.parse(), inside.split_once('=')) {
-        (Ok(index), _) => Step::Index(index),
-        (_, Some((key, value))) => Step::Item(key.into(), value.into()),
-        (_, None) => Step::Key(inside.into()),
+        (Ok(index), _) => FieldSegment::Index(index),
+        (_, Some((key, value))) => FieldSegment::Item(key.into(), value.into()),
+        (_, None) => FieldSegment::Key(inside.into()),
     };
     Some((step, rest))
 }
@@ -85,13 +88,13 @@ impl fmt::Display for Field {
             !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || marks.contains(c))
         };
         self.0.iter().enumerate().try_for_each(|(place, step)| match step {
-            Step::Key(key) if is_made_of(key, "-_") => {
+            FieldSegment::Key(key) if is_made_of(key, "-_") => {
                 write!(f, "{}{key}", if place == 0 { "" } else { "." })
             }
-            Step::Key(key) if is_made_of(key, "-_./") => write!(f, "[{key}]"),
-            Step::Key(key) => write!(f, "[{}]", serde_json::Value::from(key.as_str())),
-            Step::Index(index) => write!(f, "[{index}]"),
-            Step::Item(key, value) => write!(f, "[{key}={value}]"),
+            FieldSegment::Key(key) if is_made_of(key, "-_./") => write!(f, "[{key}]"),
+            FieldSegment::Key(key) => write!(f, "[{}]", serde_json::Value::from(key.as_str())),
+            FieldSegment::Index(index) => write!(f, "[{index}]"),
+            FieldSegment::Item(key, value) => write!(f, "[{key}={value}]"),
         })
     }
 }

@@ -11,7 +11,7 @@ mod report;
 
 pub use blame::History;
 pub use changes::{Change, changes};
-pub use field::{Field, Step};
+pub use field::{Field, FieldSegment};
 pub use graph::{mermaid, waves};
 pub use mask::Mask;
 pub use report::{FieldReport, ObjectReport};

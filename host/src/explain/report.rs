@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::blame::{Blame, Event};
-use super::{Field, History, Step};
+use super::{Field, FieldSegment, History};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Cause, Identity, Node, Object, yaml};
 use crate::terminal::{BOLD, CYAN, DIM, RED, printable, styled};
@@ -102,7 +102,7 @@ impl<'a> ObjectReport<'a> {
             }
             let is_list = child.value().as_list().is_some();
             let (lead, indent) = match &step {
-                Step::Key(key) => (
+                FieldSegment::Key(key) => (
                     format!("{lead}{}: ", printable(key)),
                     if is_list { indent } else { indent + 2 },
                 ),
@@ -142,11 +142,11 @@ impl fmt::Display for ObjectReport<'_> {
 pub struct FieldReport<'a> {
     object: Identity,
     field: String,
-    history: Vec<Entry<'a>>,
+    history: Vec<HistoryRow<'a>>,
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct HistoryRow<'a> {
     #[serde(flatten)]
     author: Author,
     removed: bool,
@@ -155,7 +155,7 @@ struct Entry<'a> {
 
 impl<'a> FieldReport<'a> {
     pub fn new(object: &Object, history: &'a History, field: &Field) -> Result<Self, Diagnostic> {
-        let entry = |event: Event<'a>| Entry {
+        let entry = |event: Event<'a>| HistoryRow {
             author: Author::of(&event),
             removed: event.value.is_none(),
             value: event.value,
@@ -173,7 +173,7 @@ impl<'a> FieldReport<'a> {
 impl fmt::Display for FieldReport<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} {}", styled(BOLD, printable(&self.object.to_string())), self.field)?;
-        for (number, Entry { author, value, .. }) in (1..).zip(&self.history) {
+        for (number, HistoryRow { author, value, .. }) in (1..).zip(&self.history) {
             writeln!(f, "{number:>3}. {}", styled(CYAN, author.text()))?;
             match value {
                 Some(value) => {

@@ -30,10 +30,16 @@ pub struct Reader {
 
 impl Reader {
     /// A file, or the YAML and JSON files in and below a folder, in the order of their names.
-    /// With a `fence`, no link may lead out of that folder.
-    pub fn read(&self, path: &Path, fence: Option<&Path>, named_at: Origin) -> Result<Vec<Object>> {
+    /// With a `repo_root`, no link may lead out of that folder.
+    pub fn read(
+        &self,
+        path: &Path,
+        repo_root: Option<&Path>,
+        named_at: Origin,
+    ) -> Result<Vec<Object>> {
         let mut paths = Vec::new();
-        list(path, fence, &mut HashSet::new(), &mut paths).map_err(|fault| fault.at(named_at))?;
+        list(path, repo_root, &mut HashSet::new(), &mut paths)
+            .map_err(|fault| fault.at(named_at))?;
         if paths.is_empty() {
             let message = format!("{} has no .yaml, .yml or .json file", display_path(path));
             Diagnostic::new(message).at(named_at).warn();
@@ -94,11 +100,11 @@ fn check(object: &Object) -> Result<(), Diagnostic> {
 
 fn list(
     path: &Path,
-    fence: Option<&Path>,
+    repo_root: Option<&Path>,
     seen: &mut HashSet<PathBuf>,
     paths: &mut Vec<PathBuf>,
 ) -> Result<(), Diagnostic> {
-    if fence.is_some_and(|fence| !is_inside(path, fence)) {
+    if repo_root.is_some_and(|repo_root| !is_inside(path, repo_root)) {
         return Err(Diagnostic::new(format!("{} leads out of its repo", display_path(path))));
     }
     if !path.is_dir() {
@@ -123,7 +129,7 @@ fn list(
         let is_manifest = [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end));
         let is_kfxs_own = name == VENDOR_FOLDER || child.join(OUTPUT_INDEX).exists();
         if !name.starts_with('.') && !is_kfxs_own && (is_manifest || child.is_dir()) {
-            list(&child, fence, seen, paths)?;
+            list(&child, repo_root, seen, paths)?;
         }
     }
     Ok(())

@@ -50,7 +50,7 @@ pub struct Pin {
 
 /// What becomes of the pins that this config does not use. Another in its folder may.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Leftovers {
+pub enum UnusedPins {
     Keep,
     Remove,
 }
@@ -101,9 +101,9 @@ impl Lock {
         Ok(lock)
     }
 
-    pub fn merge(&mut self, used: BTreeMap<Key, Pin>, leftovers: Leftovers) -> Vec<Change> {
+    pub fn merge(&mut self, used: BTreeMap<Key, Pin>, unused: UnusedPins) -> Vec<Change> {
         let is_dropped =
-            |key: &Key, _: &mut _| leftovers == Leftovers::Remove && !used.contains_key(key);
+            |key: &Key, _: &mut _| unused == UnusedPins::Remove && !used.contains_key(key);
         let mut changes: Vec<_> =
             self.pins.extract_if(.., is_dropped).map(|(key, _)| Change::Removed(key.uri)).collect();
         for (key, pin) in used {

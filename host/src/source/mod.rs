@@ -29,7 +29,7 @@ use url::Url;
 
 pub use self::address::public_name;
 pub use self::cache::cache_dir;
-pub use self::lock::{Change, Leftovers};
+pub use self::lock::{Change, UnusedPins};
 pub use self::vendor::VENDOR_FOLDER;
 
 use self::address::Address;
@@ -136,8 +136,8 @@ impl Fetcher {
     }
 
     /// Pins what has been fetched so far.
-    pub fn write_lock(&self, leftovers: Leftovers) -> Result<Vec<Change>> {
-        self.resolver.write_lock(leftovers)
+    pub fn write_lock(&self, unused: UnusedPins) -> Result<Vec<Change>> {
+        self.resolver.write_lock(unused)
     }
 
     /// Copies what has been fetched so far beside the lock. Returns the folder, and the number of

@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::cache::{Answer, Cache, Fetched, Request};
-use super::lock::{self, Change, Key, Leftovers, Lock, Pin};
+use super::lock::{self, Change, Key, Lock, Pin, UnusedPins};
 use super::{Options, Pinning, vendor};
 use crate::diagnostic::{Diagnostic, display_path, name_folder};
 use crate::resource::Located;
@@ -134,10 +134,10 @@ impl Resolver {
         self.slots().iter().filter_map(filled).collect()
     }
 
-    pub fn write_lock(&self, leftovers: Leftovers) -> Result<Vec<Change>> {
+    pub fn write_lock(&self, unused: UnusedPins) -> Result<Vec<Change>> {
         let mut lock = Lock::read(&self.options.folder)?;
         let pins = self.used().into_iter().map(|(key, fetched)| (key, fetched.pin));
-        let changes = lock.merge(pins.collect(), leftovers);
+        let changes = lock.merge(pins.collect(), unused);
         if !lock.exists || !changes.is_empty() {
             lock.write()?;
         }

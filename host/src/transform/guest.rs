@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::invocation::Invocation;
 use super::sandbox::Component;
-use super::session::Session;
 use super::{Description, Lookup, built_in, messages};
 use crate::config::{Limits, Module};
 use crate::diagnostic::{Diagnostic, Origin};
@@ -61,8 +61,8 @@ impl Guest {
     }
 
     pub fn describe(&self, limits: Limits) -> Result<Description> {
-        let (session, ending) = self.component.describe(limits);
-        let text = session.messages.deliver(ending, &self.cause, Default::default)?;
+        let (invocation, ending) = self.component.describe(limits);
+        let text = invocation.messages.deliver(ending, &self.cause, Default::default)?;
         Description::parse(&text).map_err(|fault| messages::blame(&self.cause, fault).into())
     }
 
@@ -74,13 +74,13 @@ impl Guest {
     pub(super) fn transform(
         &self,
         settings: &str,
-        session: Session,
+        invocation: Invocation,
         limits: Limits,
         lookup: &dyn Lookup,
-    ) -> Result<Session> {
-        let (session, ending) = self.component.transform(settings, session, limits, lookup);
-        session.messages.deliver(ending, &self.cause, || session.redactor())?;
-        Ok(session)
+    ) -> Result<Invocation> {
+        let (invocation, ending) = self.component.transform(settings, invocation, limits, lookup);
+        invocation.messages.deliver(ending, &self.cause, || invocation.redactor())?;
+        Ok(invocation)
     }
 
     pub(super) fn cause(&self) -> &Cause {

@@ -20,7 +20,7 @@ pub struct StepOutcome {
     pub removed: Vec<Object>,
     /// The dependencies that it recorded: who waits, and for what.
     pub edges: Vec<(Identity, Identity)>,
-    pub reports: Vec<Report>,
+    pub reports: Vec<GuestReport>,
 }
 
 #[derive(Clone)]
@@ -30,7 +30,7 @@ pub struct Change {
 }
 
 #[derive(Clone)]
-pub struct Report {
+pub struct GuestReport {
     pub topic: String,
     pub data: Node,
 }

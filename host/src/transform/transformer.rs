@@ -5,9 +5,9 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::grants::Grants;
+use super::invocation::Invocation;
 use super::items::Items;
 use super::lookup::Destination;
-use super::session::Session;
 use super::{Guest, Transformed, messages, settings};
 use crate::config::{Limits, Step};
 use crate::diagnostic::Diagnostic;
@@ -47,11 +47,11 @@ impl Transformer {
                 .warn();
         }
         let items = Items::new(objects, |object| self.selects(object), &self.grants, cause);
-        let session = Session::new(items, self.grants.clone());
-        let session =
-            self.guest.transform(&self.settings, session, self.limits, destination.cluster)?;
+        let invocation = Invocation::new(items, self.grants.clone());
+        let invocation =
+            self.guest.transform(&self.settings, invocation, self.limits, destination.cluster)?;
         let transformed =
-            session.finish(destination).map_err(|fault| messages::blame(cause, fault))?;
+            invocation.finish(destination).map_err(|fault| messages::blame(cause, fault))?;
         tracing::debug!("{} ran in {:.1?}", cause.what, started.elapsed());
         Ok(transformed)
     }

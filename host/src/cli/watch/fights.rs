@@ -63,7 +63,7 @@ impl Fights {
         }
         let drifted = FxHashSet::from_iter(drifted);
         for outcome in &report.objects {
-            let (object, last_round) = (&outcome.subject.identity, Instant::now());
+            let (object, last_round) = (&outcome.object_ref.identity, Instant::now());
             let was_written = outcome.action.is_applied() && outcome.action != Action::Unchanged;
             if was_written || drifted.contains(object) {
                 let (rounds, repairs) =

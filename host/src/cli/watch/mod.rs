@@ -17,8 +17,8 @@ use anyhow::Result;
 use self::fights::Fights;
 use self::round::{Applied, Rounds};
 use super::{Format, Input, outcomes};
-use crate::assemble::Loaded;
-use crate::cluster::{Action, Cluster, Loss, Options, Report};
+use crate::build::Config;
+use crate::cluster::{Action, Cluster, Options, PendingDeletions, Report};
 use crate::diagnostic::{self, display_path, print_error};
 use crate::resource::Identity;
 use crate::terminal;
@@ -33,9 +33,9 @@ pub struct Watch<'a> {
     pub cluster: &'a Cluster,
     pub input: &'a Input,
     /// As it was when kfx started.
-    pub config: &'a Loaded,
+    pub config: &'a Config,
     pub options: Options,
-    pub confirm: &'a dyn Fn(&Loss) -> Result<()>,
+    pub confirm: &'a dyn Fn(&PendingDeletions) -> Result<()>,
     pub format: Format,
 }
 

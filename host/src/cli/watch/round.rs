@@ -12,9 +12,9 @@ use anyhow::Result;
 use super::Watch;
 use super::inputs::Inputs;
 use super::omission::{self, Rendering};
-use crate::assemble::Loaded;
+use crate::build::Config;
 use crate::cli::connection::wanted;
-use crate::cluster::{Action, Detail, Loss, Options, Reconciled};
+use crate::cluster::{Action, Detail, Options, PendingDeletions, Reconciled};
 use crate::diagnostic::Diagnostic;
 use crate::terminal;
 use crate::transform::Lookup;
@@ -116,7 +116,7 @@ impl<'a> Rounds<'a> {
             rendered.replace(Some(rendering));
             Ok(wanted)
         };
-        let confirm = |loss: &Loss| self.confirm(config, &options, loss);
+        let confirm = |pending: &PendingDeletions| self.confirm(config, &options, pending);
         let reconciled = self.watch.cluster.apply(&options, &assemble, &confirm)?;
         self.applied.replace(rendered.take());
         self.omission.take();
@@ -132,7 +132,7 @@ impl<'a> Rounds<'a> {
         if inputs.is_quiet() { result } else { Err(TooSoonTo::Read.into()) }
     }
 
-    fn reload(&self) -> Result<Loaded> {
+    fn reload(&self) -> Result<Config> {
         self.inputs().begin_reading();
         let (first, now) = (self.watch.config, self.watch.input.load()?);
         if (first.name()?, first.namespace()) != (now.name()?, now.namespace()) {
@@ -156,28 +156,33 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    fn confirm(&self, config: &Loaded, options: &Options, loss: &Loss) -> Result<()> {
+    fn confirm(
+        &self,
+        config: &Config,
+        options: &Options,
+        pending: &PendingDeletions,
+    ) -> Result<()> {
         // The first round has no earlier one to tell a changed object from one that is cut short.
         let is_in_doubt = self.applied.borrow().is_none() && self.inputs().has_changed_lately();
         let changed = self.read(|| Ok(is_in_doubt.then(|| self.first_change(config)).flatten()))?;
         if let Some(object) = changed {
             return Err(TooSoonTo::Apply(format!("the config would change {object}")).into());
         }
-        let may_delete = loss.dropped > 0 || loss.deleted > 0 || options.recreate;
+        let may_delete = pending.dropped > 0 || pending.deleted > 0 || options.recreate;
         if may_delete && self.inputs().unsettled().is_some() {
             return Err(TooSoonTo::Delete.into());
         }
-        (self.watch.confirm)(loss)
+        (self.watch.confirm)(pending)
     }
 
     /// An object that exists, and that `config` would change.
-    fn first_change(&self, config: &Loaded) -> Option<String> {
+    fn first_change(&self, config: &Config) -> Option<String> {
         let assemble = |lookup: &dyn Lookup| wanted(config, lookup);
         let preview = self.watch.cluster.preview(&self.watch.options, &assemble, Detail::Actions);
         let mut outcomes = preview.ok()?.objects.into_iter();
         let changed =
             outcomes.find(|it| matches!(it.action, Action::Configured | Action::Recreated));
-        changed.map(|outcome| outcome.subject.identity.to_string())
+        changed.map(|outcome| outcome.object_ref.identity.to_string())
     }
 
     fn without_deleting(&self) -> Options {

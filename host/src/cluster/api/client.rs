@@ -21,7 +21,7 @@ use super::kubeconfig::Config;
 use super::kubeconfig::format::{Cluster, User};
 use super::route::Route;
 use super::tls::{self, Trust};
-use super::{Fault, Reason};
+use super::{ApiError, Reason};
 use crate::diagnostic::Diagnostic;
 
 pub const AGENT: HeaderValue = HeaderValue::from_static(concat!("kfx/", env!("CARGO_PKG_VERSION")));
@@ -37,7 +37,7 @@ struct State {
     authenticator: Authenticator,
     latest: Arc<Client>,
     /// Why the last attempt to replace `latest` failed.
-    failure: Option<Fault>,
+    failure: Option<ApiError>,
     next_attempt: Instant,
     pause: Duration,
 }
@@ -83,7 +83,7 @@ impl Clients {
     }
 
     /// May wait for a person, so call it outside any time limit.
-    pub async fn valid(&self) -> Result<Arc<Client>, Fault> {
+    pub async fn valid(&self) -> Result<Arc<Client>, ApiError> {
         let mut state = Arc::clone(&self.0).lock_owned().await;
         if !state.needs_renewal() {
             return state.current();
@@ -93,12 +93,12 @@ impl Clients {
             state.renew().await;
             state.current()
         });
-        renewal.await.map_err(|error| Fault::new(Reason::Unauthorized, error.to_string()))?
+        renewal.await.map_err(|error| ApiError::new(Reason::Unauthorized, error.to_string()))?
     }
 }
 
 impl State {
-    fn current(&self) -> Result<Arc<Client>, Fault> {
+    fn current(&self) -> Result<Arc<Client>, ApiError> {
         self.failure.clone().map_or_else(|| Ok(Arc::clone(&self.latest)), Err)
     }
 
@@ -119,7 +119,7 @@ impl State {
         }
         match self.sign_in(was_refused).await {
             Ok(client) => self.latest = client,
-            Err(fault) => self.failure = Some(Fault::new(Reason::Unauthorized, fault.text())),
+            Err(fault) => self.failure = Some(ApiError::new(Reason::Unauthorized, fault.text())),
         }
         if was_refused || self.failure.is_some() {
             self.next_attempt = Instant::now() + self.pause;
@@ -213,9 +213,9 @@ fn headers(user: &User) -> Result<HeaderMap, http::Error> {
     Ok(headers)
 }
 
-pub fn unanswered(error: kube::Error) -> Fault {
+pub fn unanswered(error: kube::Error) -> ApiError {
     let error = anyhow::Error::new(error);
-    let fault = Fault::new(Reason::Unreachable, error.root_cause().to_string());
+    let fault = ApiError::new(Reason::Unreachable, error.root_cause().to_string());
     match error.chain().any(tls::refuses_certificate) {
         true => fault.hint(
             "check the kubeconfig's `certificate-authority`; docs/connecting.md lists the \

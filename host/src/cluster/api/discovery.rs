@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::resource::version_path;
 use super::transport::{Call, JSON};
-use super::{Api, Fault, Reason, Resource};
+use super::{Api, ApiError, Reason, Resource};
 use crate::resource::{Identity, Scope, Text};
 
 #[derive(Clone, Default)]
@@ -51,7 +51,7 @@ struct Resources {
 
 impl Api {
     /// Discovery, from a server that has finished starting. Before that it may omit custom kinds.
-    pub async fn discover_when_ready(&self) -> Result<Discovery, Fault> {
+    pub async fn discover_when_ready(&self) -> Result<Discovery, ApiError> {
         const TRIES: usize = 20;
         for _ in 0..TRIES {
             match self.send(Call::get("/readyz".into(), "*/*")).await {
@@ -62,7 +62,7 @@ impl Api {
         self.discover().await
     }
 
-    pub async fn discover(&self) -> Result<Discovery, Fault> {
+    pub async fn discover(&self) -> Result<Discovery, ApiError> {
         let index = async |path: &str| {
             let call = Call::get(path.into(), ACCEPT_AGGREGATED_DISCOVERY_V2);
             self.send(call).await?.json::<Index>()

@@ -5,7 +5,7 @@
 mod client;
 mod credentials;
 mod discovery;
-mod fault;
+mod error;
 mod kubeconfig;
 mod proxy;
 mod read;
@@ -16,7 +16,7 @@ mod transport;
 mod write;
 
 pub use discovery::Discovery;
-pub use fault::{Fault, Reason};
+pub use error::{ApiError, Reason};
 pub use read::{Filter, Metadata};
 pub use resource::{Collection, Resource};
 pub use transport::{Api, Backoff};

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::resource::escape;
 use super::transport::{Call, JSON};
-use super::{Api, Backoff, Collection, Fault, Reason};
+use super::{Api, ApiError, Backoff, Collection, Reason};
 use crate::resource::Node;
 
 const PAGE: usize = 500;
@@ -86,7 +86,7 @@ enum Event<T> {
 }
 
 impl Api {
-    pub async fn get<T: View>(&self, from: &Collection, name: &str) -> Result<Option<T>, Fault> {
+    pub async fn get<T: View>(&self, from: &Collection, name: &str) -> Result<Option<T>, ApiError> {
         self.fetch(Call::get(from.path_of(name), T::ONE)).await
     }
 
@@ -95,12 +95,12 @@ impl Api {
         &self,
         from: &Collection,
         name: &str,
-    ) -> Result<Option<T>, Fault> {
+    ) -> Result<Option<T>, ApiError> {
         let call = Call::get(from.path_of(name), T::ONE);
         self.fetch(Call { is_urgent: true, ..call }).await
     }
 
-    async fn fetch<T: View>(&self, call: Call) -> Result<Option<T>, Fault> {
+    async fn fetch<T: View>(&self, call: Call) -> Result<Option<T>, ApiError> {
         match self.send(call).await {
             Err(fault) if fault.reason == Reason::NotFound => Ok(None),
             reply => reply?.json().map(Some),
@@ -111,7 +111,7 @@ impl Api {
         &self,
         from: &Collection,
         filter: Filter<'_>,
-    ) -> Result<Listing<T>, Fault> {
+    ) -> Result<Listing<T>, ApiError> {
         let mut items = Vec::new();
         let mut token = String::new();
         let mut limit = PAGE;
@@ -137,14 +137,14 @@ impl Api {
         }
     }
 
-    /// Shows `judge` each change after `listing`, and whether the object still exists, until it
+    /// Shows `check` each change after `listing`, and whether the object still exists, until it
     /// has a verdict. Without one, the watch has ended or expired: list again.
     pub async fn watch<T: View, V>(
         &self,
         from: &Collection,
         filter: Filter<'_>,
         listing: &Listing<T>,
-        mut judge: impl FnMut(&T, bool) -> Option<V>,
+        mut check: impl FnMut(&T, bool) -> Option<V>,
     ) -> Option<V> {
         let _turn = self.watches.acquire().await;
         let path = format!(
@@ -160,8 +160,8 @@ impl Api {
             let mut lines = std::pin::pin!(stream.lines());
             loop {
                 let verdict = match serde_json::from_str(&lines.next().await?.ok()?).ok()? {
-                    Event::Added(object) | Event::Modified(object) => judge(&object, true),
-                    Event::Deleted(object) => judge(&object, false),
+                    Event::Added(object) | Event::Modified(object) => check(&object, true),
+                    Event::Deleted(object) => check(&object, false),
                 };
                 if verdict.is_some() {
                     return verdict;
@@ -172,26 +172,26 @@ impl Api {
         tokio::time::timeout(limit, watch).await.ok()?
     }
 
-    /// Shows `judge` each state of one object, from the present one on, until it has a verdict.
+    /// Shows `check` each state of one object, from the present one on, until it has a verdict.
     /// Has no time limit.
     pub async fn follow<T: View, V>(
         &self,
         from: &Collection,
         name: &str,
-        mut judge: impl FnMut(Option<&T>) -> Option<V>,
-    ) -> Result<V, Fault> {
+        mut check: impl FnMut(Option<&T>) -> Option<V>,
+    ) -> Result<V, ApiError> {
         let filter = Filter::Name(name);
         let mut backoff = Backoff::default();
         loop {
             let verdict = match self.list(from, filter).await {
-                Ok(listing) => match judge(listing.items.first()) {
+                Ok(listing) => match check(listing.items.first()) {
                     None => {
-                        let judge = |object: &T, exists: bool| judge(exists.then_some(object));
-                        self.watch(from, filter, &listing, judge).await
+                        let check = |object: &T, exists: bool| check(exists.then_some(object));
+                        self.watch(from, filter, &listing, check).await
                     }
                     verdict => verdict,
                 },
-                Err(fault) if fault.reason == Reason::NotFound => judge(None),
+                Err(fault) if fault.reason == Reason::NotFound => check(None),
                 Err(fault) if fault.may_heal() => None,
                 Err(fault) => return Err(fault),
             };
@@ -209,7 +209,7 @@ impl Api {
         name: &str,
         uid: Option<&str>,
         mut lingers: impl FnMut(&ObjectMeta),
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         self.follow(from, name, |found: Option<&Metadata>| {
             let same = found.filter(|found| found.metadata.uid.as_deref() == uid);
             same.map(|found| lingers(&found.metadata)).is_none().then_some(())

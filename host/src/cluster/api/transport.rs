@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::client::{Client, Clients, unanswered};
-use super::{Fault, Reason, kubeconfig};
+use super::{ApiError, Reason, kubeconfig};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Redactor, Text};
 
@@ -68,14 +68,14 @@ impl Call {
         }
     }
 
-    pub fn request(&self) -> Result<Request<Vec<u8>>, Fault> {
+    pub fn request(&self) -> Result<Request<Vec<u8>>, ApiError> {
         Request::builder()
             .method(&self.method)
             .uri(&self.path)
             .header(ACCEPT, self.accept)
             .header(CONTENT_TYPE, self.content_type)
             .body(self.body.clone().into_bytes())
-            .map_err(|error| Fault::new(Reason::Invalid, error.to_string()))
+            .map_err(|error| ApiError::new(Reason::Invalid, error.to_string()))
     }
 }
 
@@ -86,10 +86,10 @@ pub(super) struct Reply {
 }
 
 impl Reply {
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
         // The parser's message may quote the body.
         serde_json::from_slice(&self.body)
-            .map_err(|_| Fault::new(Reason::Invalid, "the answer is not the Kubernetes API's"))
+            .map_err(|_| ApiError::new(Reason::Invalid, "the answer is not the Kubernetes API's"))
     }
 
     /// Each header is `299 - "text"`.
@@ -131,7 +131,7 @@ impl Api {
         redactor.redact(&text)
     }
 
-    pub(super) async fn send(&self, call: Call) -> Result<Reply, Fault> {
+    pub(super) async fn send(&self, call: Call) -> Result<Reply, ApiError> {
         let mut backoff = Backoff::default();
         let mut first_failure = None;
         loop {
@@ -157,7 +157,7 @@ impl Api {
         }
     }
 
-    async fn attempt(&self, call: &Call) -> Result<Reply, Fault> {
+    async fn attempt(&self, call: &Call) -> Result<Reply, ApiError> {
         let weight = (1 + call.body.len() / BYTES_PER_SLOT).min(SLOTS as usize / 2);
         let _slots = match call.is_urgent {
             true => None,
@@ -174,7 +174,7 @@ impl Api {
         }
     }
 
-    async fn exchange(&self, client: &Client, call: &Call) -> Result<Reply, Fault> {
+    async fn exchange(&self, client: &Client, call: &Call) -> Result<Reply, ApiError> {
         let request = call.request()?;
         let exchange = async {
             let (head, body) = client.send(request).await?.into_parts();
@@ -190,7 +190,7 @@ impl Api {
         };
         let reply = timeout(limit, exchange)
             .await
-            .map_err(|_| Fault::new(Reason::Unreachable, "the server does not answer"))?
+            .map_err(|_| ApiError::new(Reason::Unreachable, "the server does not answer"))?
             .map_err(unanswered)?;
         self.has_answered.store(true, Ordering::Relaxed);
         tracing::trace!("{} {}: {}", call.method, call.path, reply.status);
@@ -198,10 +198,10 @@ impl Api {
     }
 }
 
-fn refusal(call: &Call, reply: &Reply) -> Fault {
+fn refusal(call: &Call, reply: &Reply) -> ApiError {
     match call.is_about_secret {
-        true => Fault::from_reply_about_secret(reply.status, &reply.body),
-        false => Fault::from_reply(reply.status, &reply.body),
+        true => ApiError::from_reply_about_secret(reply.status, &reply.body),
+        false => ApiError::from_reply(reply.status, &reply.body),
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::read::View;
 use super::transport::{Call, JSON};
-use super::{Api, Collection, Fault, Metadata, Reason, Resource};
+use super::{Api, ApiError, Collection, Metadata, Reason, Resource};
 use crate::resource::Scope;
 
 /// The field manager.
@@ -38,7 +38,7 @@ impl Api {
         name: &str,
         body: &impl Serialize,
         how: Apply,
-    ) -> Result<(T, Vec<String>), Fault> {
+    ) -> Result<(T, Vec<String>), ApiError> {
         let mut call = write::<T>(MANAGER, Method::PATCH, to, Some(name), body);
         call.content_type = "application/apply-patch+yaml";
         call.body = as_yaml(call.body);
@@ -60,7 +60,7 @@ impl Api {
         of: &Collection,
         name: &str,
         metadata: Value,
-    ) -> Result<Metadata, Fault> {
+    ) -> Result<Metadata, ApiError> {
         let patch = json!({"metadata": metadata});
         let mut call = write::<Metadata>(MANAGER, Method::PATCH, of, Some(name), &patch);
         call.content_type = "application/merge-patch+json";
@@ -73,7 +73,7 @@ impl Api {
         name: &str,
         operations: &[Value],
         dry_run: bool,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, ApiError> {
         let mut call = write::<T>(PATCH_MANAGER, Method::PATCH, of, Some(name), &operations);
         call.content_type = "application/json-patch+json";
         call.path += if dry_run { DRY_RUN } else { "" };
@@ -86,7 +86,7 @@ impl Api {
         to: &Collection,
         body: &impl Serialize,
         dry_run: bool,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         let mut call = write::<Metadata>(PATCH_MANAGER, Method::POST, to, None, body);
         call.path += if dry_run { DRY_RUN } else { "" };
         self.send(call).await.map(drop)
@@ -99,7 +99,7 @@ impl Api {
         to: &Collection,
         name: Option<&str>,
         body: &impl Serialize,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, ApiError> {
         let method = name.map_or(Method::POST, |_| Method::PUT);
         let mut call = write::<T>(MANAGER, method, to, name, body);
         call.is_urgent = true;
@@ -113,7 +113,7 @@ impl Api {
         name: &str,
         uid: Option<&str>,
         propagation: Propagation,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         let options = json!({"propagationPolicy": propagation, "preconditions": {"uid": uid}});
         let call = write::<Metadata>(MANAGER, Method::DELETE, from, Some(name), &options);
         match self.send(Call { accept: JSON, ..call }).await {
@@ -128,7 +128,7 @@ impl Api {
         verb: &str,
         collection: &Collection,
         name: Option<&str>,
-    ) -> Result<bool, Fault> {
+    ) -> Result<bool, ApiError> {
         const GROUP: &str = "authorization.k8s.io";
         let review = json!({
             "apiVersion": format!("{GROUP}/v1"),

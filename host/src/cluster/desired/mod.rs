@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use self::kinds::{Defined, Kinds};
 use super::Installation;
 use super::api::{Collection, Discovery, Resource};
-use super::report::Subject;
+use super::report::ObjectRef;
 use super::well_known::{RBAC, definition_of, namespace};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Dependency, Identity, Node, Object, Redactor, Scope, Text};
@@ -39,15 +39,15 @@ pub struct Item {
     /// Unknown until its APIService answers.
     pub resource: Option<Resource>,
     /// The `--scope` that applies it.
-    pub share: Scope,
+    pub apply_scope: Scope,
     pub is_autoscaled: bool,
     /// A Secret that a transformer has looked up, so that its content may exist nowhere else.
     pub is_generated: bool,
 }
 
 impl Item {
-    pub fn subject(&self) -> Subject {
-        Subject { identity: self.identity.clone(), application: self.application.clone() }
+    pub fn object_ref(&self) -> ObjectRef {
+        ObjectRef { identity: self.identity.clone(), application: self.application.clone() }
     }
 
     /// Where it is sent, if its kind is served yet.
@@ -59,9 +59,9 @@ impl Item {
 pub struct Desired {
     pub items: Vec<Item>,
     /// Those of KfDefs.
-    pub home_namespaces: Vec<String>,
+    pub kfdef_namespaces: Vec<String>,
     index: FxHashMap<Identity, usize>,
-    left_out: FxHashMap<Identity, Subject>,
+    left_out: FxHashMap<Identity, ObjectRef>,
     defined: Defined,
 }
 
@@ -70,7 +70,7 @@ pub struct Wanted {
     pub objects: Vec<Object>,
     /// The config's objects outside `--application`.
     pub left_out: Vec<Object>,
-    pub home_namespaces: Vec<String>,
+    pub kfdef_namespaces: Vec<String>,
 }
 
 impl Desired {
@@ -93,11 +93,11 @@ impl Desired {
         let items: Vec<_> = objects.par_iter().map(prepare).collect();
         let left_out = wanted.left_out.into_iter().map(|object| {
             let identity = kinds.place(object.identity());
-            (identity.clone(), Subject { identity, application: object.application })
+            (identity.clone(), ObjectRef { identity, application: object.application })
         });
         let mut desired = Self {
             items: Vec::new(),
-            home_namespaces: wanted.home_namespaces,
+            kfdef_namespaces: wanted.kfdef_namespaces,
             index: FxHashMap::default(),
             left_out: left_out.collect(),
             defined: kinds.defined,
@@ -129,7 +129,7 @@ impl Desired {
         self.left_out.contains_key(identity)
     }
 
-    pub fn left_out(&self) -> impl Iterator<Item = &Subject> {
+    pub fn left_out(&self) -> impl Iterator<Item = &ObjectRef> {
         self.left_out.values()
     }
 
@@ -191,10 +191,10 @@ impl Desired {
     fn mark_bound_accounts(&mut self) {
         let bindings =
             (self.items.iter()).filter(|item| item.identity.is(RBAC, "ClusterRoleBinding"));
-        let subjects =
+        let object_refs =
             bindings.flat_map(|item| item.body.get("subjects").map_or(&[][..], Node::items));
-        let accounts = subjects.filter_map(|subject| {
-            let text = |key| subject.get(key)?.text().map(Text::from);
+        let accounts = object_refs.filter_map(|object_ref| {
+            let text = |key| object_ref.get(key)?.text().map(Text::from);
             self.position(&Identity {
                 group: Text::new(),
                 kind: text("kind")?,
@@ -203,7 +203,7 @@ impl Desired {
             })
         });
         for place in Vec::from_iter(accounts) {
-            self.items[place].share = Scope::Cluster;
+            self.items[place].apply_scope = Scope::Cluster;
         }
     }
 
@@ -227,7 +227,7 @@ impl Desired {
     }
 
     /// The labels that kfctl gave a KfDef's namespace, less those that the list gives it.
-    pub fn home_labels(&self, name: &str) -> BTreeMap<String, String> {
+    pub fn kfdef_namespace_labels(&self, name: &str) -> BTreeMap<String, String> {
         const LABELS: [(&str, &str); 2] =
             [("control-plane", "kubeflow"), ("katib-metricscollector-injection", "enabled")];
         let listed = self.position(&namespace(name)).map(|place| &self.items[place].body);
@@ -258,7 +258,7 @@ fn item(object: &Object, kinds: &Kinds<'_>, owner: &str) -> Result<Item, Diagnos
         group: object.group().into(),
         version: object.version().into(),
         resource: kinds.resource(object).cloned(),
-        share: identity.namespace.as_ref().map_or(Scope::Cluster, |_| Scope::Namespaced),
+        apply_scope: identity.namespace.as_ref().map_or(Scope::Cluster, |_| Scope::Namespaced),
         is_autoscaled: false,
         is_generated: false,
         identity,

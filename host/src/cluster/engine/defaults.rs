@@ -8,7 +8,7 @@
 use futures::future::try_join_all;
 
 use super::probe::Probe;
-use crate::cluster::api::Fault;
+use crate::cluster::api::ApiError;
 use crate::cluster::live::fields::FieldPath;
 use crate::cluster::live::job;
 use crate::cluster::live::owners::{Owner, Owners, is_setting};
@@ -22,7 +22,7 @@ pub async fn outdated(
     target: &Node,
     body: &Node,
     owners: &Owners,
-) -> Result<Vec<FieldPath>, Fault> {
+) -> Result<Vec<FieldPath>, ApiError> {
     if job::is_job(object) {
         return Ok(job::outdated_labels(target, body, owners));
     }
@@ -56,7 +56,7 @@ async fn old_defaults(
     probe: Probe<'_>,
     suspects: &[FieldPath],
     owners: &Owners,
-) -> Result<Vec<Option<Node>>, Fault> {
+) -> Result<Vec<Option<Node>>, ApiError> {
     // All at once, or two fields that mirror each other would each pass for the other's default.
     let unowned = owners.unowned(probe.live);
     let all = suspects.iter().chain(unowned.iter().filter(|path| is_setting(path)));

@@ -1,16 +1,16 @@
 //! Carries out a plan: the only code that writes or deletes the objects of a config.
 
-mod clashes;
+pub mod applier;
 mod defaults;
+pub mod deleter;
+pub mod dry_run;
+mod exclusive_fields;
 mod gate;
 mod orphan;
 mod probe;
 mod progress;
 mod recreate;
-pub mod rehearsal;
-pub mod rollout;
 mod takeover;
-pub mod teardown;
 mod update;
 mod wait;
 pub mod write;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::api::{Api, Collection, Fault};
+use crate::cluster::api::{Api, ApiError, Collection};
 use crate::cluster::desired::body::SERVER_FIELDS;
 use crate::cluster::live::fields::{self, FieldPath};
 use crate::resource::Node;
@@ -16,7 +16,7 @@ pub struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    pub async fn patch_to(self, target: &Node) -> Result<Node, Fault> {
+    pub async fn patch_to(self, target: &Node) -> Result<Node, ApiError> {
         self.api.json_patch(self.collection, self.name, &operations(self.live, target), true).await
     }
 
@@ -25,7 +25,7 @@ impl Probe<'_> {
         self,
         base: &Node,
         paths: impl IntoIterator<Item = &FieldPath>,
-    ) -> Result<Option<Node>, Fault> {
+    ) -> Result<Option<Node>, ApiError> {
         match self.patch_to(&fields::without(base, paths)).await {
             Ok(result) => Ok(Some(result)),
             Err(fault) if fault.may_heal() => Err(fault),

@@ -10,7 +10,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::cluster::report::{Action, Subject};
+use crate::cluster::report::{Action, ObjectRef};
 use crate::terminal::{self, printable};
 
 const LOG_WAIT_AFTER: Duration = Duration::from_secs(2);
@@ -42,10 +42,10 @@ impl Delay {
 }
 
 impl Progress {
-    pub fn new(title: &str, subjects: impl IntoIterator<Item = Subject>) -> Self {
+    pub fn new(title: &str, object_refs: impl IntoIterator<Item = ObjectRef>) -> Self {
         let mut applications: BTreeMap<_, Application> = BTreeMap::new();
-        for subject in subjects {
-            applications.entry(subject.application_name()).or_default().objects += 1;
+        for object_ref in object_refs {
+            applications.entry(object_ref.application_name()).or_default().objects += 1;
         }
         let widths = applications.keys().map(|name| name.chars().count());
         let name_width = widths.fold(title.len(), usize::max).min(32);
@@ -62,21 +62,21 @@ impl Progress {
         Self { total, applications: applications.into(), name_width }
     }
 
-    pub fn acted(&self, subject: &Subject, action: Action) {
-        let line = format!("{action} {}", subject.identity);
+    pub fn acted(&self, object_ref: &ObjectRef, action: Action) {
+        let line = format!("{action} {}", object_ref.identity);
         match action {
             Action::Unchanged => tracing::debug!("{line}"),
-            _ if self.total.is_some() => self.show(subject, &line),
+            _ if self.total.is_some() => self.show(object_ref, &line),
             _ => terminal::note(printable(&line)),
         }
     }
 
-    /// Nothing more will happen to `subject`.
-    pub fn finished(&self, subject: &Subject) {
+    /// Nothing more will happen to `object_ref`.
+    pub fn finished(&self, object_ref: &ObjectRef) {
         let Some(total) = &self.total else { return };
         total.inc(1);
         if let Some(application) =
-            self.applications.borrow_mut().get_mut(&subject.application_name())
+            self.applications.borrow_mut().get_mut(&object_ref.application_name())
         {
             application.done += 1;
             application.bar.take_if(|bar| {
@@ -86,11 +86,11 @@ impl Progress {
         }
     }
 
-    /// Runs `work`, and meanwhile shows `activity` and its delay on behalf of `subject`. If
+    /// Runs `work`, and meanwhile shows `activity` and its delay on behalf of `object_ref`. If
     /// `deadline` comes first, the error is that delay.
     pub async fn during<T>(
         &self,
-        subject: &Subject,
+        object_ref: &ObjectRef,
         activity: &str,
         deadline: Instant,
         work: impl AsyncFnOnce(&Delay) -> T,
@@ -109,7 +109,7 @@ impl Progress {
                 () = sleep(pause) => pause = later,
             }
             match delay.0.borrow().as_ref().map(|reason| format!("{activity}: {reason}")) {
-                Some(status) if self.total.is_some() => self.show(subject, &status),
+                Some(status) if self.total.is_some() => self.show(object_ref, &status),
                 Some(status) => terminal::note(printable(&status)),
                 None => {}
             }
@@ -117,8 +117,8 @@ impl Progress {
         Err(delay.0.take().unwrap_or_else(|| "the server has not answered".into()))
     }
 
-    fn show(&self, subject: &Subject, line: &str) {
-        let name = subject.application_name();
+    fn show(&self, object_ref: &ObjectRef, line: &str) {
+        let name = object_ref.application_name();
         if let Some(application) = self.applications.borrow_mut().get_mut(&name) {
             let bar = application.bar.get_or_insert_with(|| {
                 let template = format!("  {{prefix:{}!}} {BAR} {{wide_msg:.dim}}", self.name_width);

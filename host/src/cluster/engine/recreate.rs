@@ -5,17 +5,17 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 
-use super::teardown;
+use super::deleter;
 use super::write::{Writer, Written};
-use crate::cluster::api::{Backoff, Collection, Fault, MANAGER, Metadata, Reason};
+use crate::cluster::api::{ApiError, Backoff, Collection, MANAGER, Metadata, Reason};
 use crate::cluster::desired::body::SERVER_FIELDS;
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::live::current::{self, Current};
 use crate::cluster::live::fields::FieldPath;
+use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::managers::{entries, field_set, is_own, own_entry, removal_patch};
-use crate::cluster::live::seal::Seal;
 use crate::cluster::live::{service, stored};
-use crate::cluster::plan::cascade::{Cascade, Doomed, Fate, Keep};
+use crate::cluster::plan::cascade::{Candidates, Cascade, Decision, Keep};
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::report::Action;
 use crate::cluster::well_known::holds_data;
@@ -47,13 +47,13 @@ impl Writer<'_> {
         item: &Item,
         to: &Collection,
         current: &Current,
-        refusal: Fault,
-    ) -> Result<Written, Fault> {
+        refusal: ApiError,
+    ) -> Result<Written, ApiError> {
         let Replacement { body, deletion } = self.replacement(item, to, current, refusal).await?;
         if service::is_service(&item.identity) {
             self.check_allocations(to, &body, &current.body).await?;
         }
-        teardown::delete_now(self.api, &deletion).await?;
+        deleter::delete_now(self.api, &deletion).await?;
         let mut backoff = Backoff::default();
         loop {
             match self.create(item, to, &body, Action::Recreated).await {
@@ -79,7 +79,7 @@ impl Writer<'_> {
         let operations = removal_patch(place, MANAGER, "/fieldsV1/f:spec/f:replicas");
         match self.api.json_patch(to, &item.identity.name, &operations, false).await {
             Ok(Metadata { metadata }) => {
-                Written { seal: Seal::of(item, &metadata), live: metadata, ..written }
+                Written { fingerprint: Fingerprint::of(item, &metadata), live: metadata, ..written }
             }
             Err(_) => written,
         }
@@ -91,8 +91,8 @@ impl Writer<'_> {
         item: &Item,
         to: &Collection,
         current: &Current,
-        refusal: Fault,
-    ) -> Result<Replacement, Fault> {
+        refusal: ApiError,
+    ) -> Result<Replacement, ApiError> {
         if !matches!(refusal.reason, Reason::Immutable | Reason::Validation) {
             return Err(refusal);
         }
@@ -112,8 +112,8 @@ impl Writer<'_> {
         }
 
         let refusal = naming_fields(refusal, &body, current);
-        let fate = self.fate_if_replaced(item, current).await?;
-        if let Fate::Keep(reason) = fate {
+        let decision = self.decision_if_replaced(item, current).await?;
+        if let Decision::Keep(reason) = decision {
             return Err(refusal.hint(format!(
                 "{reason}, so kfx never recreates it: restore the old value, or move the data and delete it"
             )));
@@ -129,24 +129,33 @@ impl Writer<'_> {
         if !self.options.recreate {
             return Err(refusal.hint("pass --recreate to delete it and create it anew"));
         }
-        let (subject, live) = (item.subject(), current.metadata.clone());
+        let (object_ref, live) = (item.object_ref(), current.metadata.clone());
         Ok(Replacement {
             body,
-            deletion: Deletion { subject, needs: Vec::new(), from: to.clone(), live, fate },
+            deletion: Deletion { object_ref, needs: Vec::new(), from: to.clone(), live, decision },
         })
     }
 
     /// Recreating never costs data, even under `--delete-data`.
-    async fn fate_if_replaced(self, item: &Item, current: &Current) -> Result<Fate, Fault> {
+    async fn decision_if_replaced(
+        self,
+        item: &Item,
+        current: &Current,
+    ) -> Result<Decision, ApiError> {
         // The config may mark an object in the very run that would recreate it.
         if item.is_generated || holds_data(&item.identity, current::metadata(&item.body).as_ref()) {
-            return Ok(Fate::Keep(Keep::Data));
+            return Ok(Decision::Keep(Keep::Data));
         }
         let Self { api, installation, snapshot, plan, .. } = self;
-        let cascade =
-            Cascade { api, installation, snapshot, survey: &plan.survey, delete_data: false };
-        let doomed = Doomed::from_iter([(&item.identity, &current.metadata)]);
-        Ok(cascade.judge(doomed, Vec::new()).await?.fate(&item.identity))
+        let cascade = Cascade {
+            api,
+            installation,
+            snapshot,
+            metadata_cache: &plan.metadata_cache,
+            delete_data: false,
+        };
+        let candidates = Candidates::from_iter([(&item.identity, &current.metadata)]);
+        Ok(cascade.decide(candidates, Vec::new()).await?.decision(&item.identity))
     }
 
     /// A dry run does not tell whether an address is free, or a node port in range. So this really
@@ -157,7 +166,7 @@ impl Writer<'_> {
         within: &Collection,
         body: &Node,
         existing: &Node,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         let mut probe = service::yielding_to(body, existing);
         for key in ["name", "namespace"] {
             let path = ["metadata", key];
@@ -177,7 +186,7 @@ impl Writer<'_> {
         body: &Node,
         old: &Node,
         dry_run: bool,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         let fault = match self.api.create(to, body, dry_run).await {
             Err(fault) if fault.reason != Reason::Stale => fault,
             _ => return Ok(()),
@@ -202,8 +211,8 @@ impl Writer<'_> {
         object: &Identity,
         to: &Collection,
         old: &Node,
-        mut fault: Fault,
-    ) -> Fault {
+        mut fault: ApiError,
+    ) -> ApiError {
         fault.message += &match self.api.create(to, &as_new(old), false).await {
             Ok(()) => format!("; the old {object} was put back"),
             Err(again) => format!("; the old {object} is deleted, and cannot be put back: {again}"),
@@ -221,12 +230,12 @@ fn as_new(live: &Node) -> Node {
 }
 
 /// The quota that has refused an object, and how much the object asked of it.
-fn over_quota(fault: &Fault) -> Option<&str> {
+fn over_quota(fault: &ApiError) -> Option<&str> {
     Some(fault.message.split_once("exceeded quota: ")?.1.split_once(", used: ")?.0)
 }
 
 /// Of a StatefulSet or a claim, the server names no more than `spec`.
-fn naming_fields(mut refusal: Fault, body: &Node, current: &Current) -> Fault {
+fn naming_fields(mut refusal: ApiError, body: &Node, current: &Current) -> ApiError {
     let is_vague =
         refusal.message.starts_with("spec cannot") || refusal.message.contains("resized");
     let own = own_entry(&current.metadata).map(field_set);

@@ -4,12 +4,12 @@
 //! Pruning comes last, so the holder is deleted early. If the object is refused all the same, the
 //! holder is put back.
 
-use super::teardown;
+use super::deleter;
 use super::write::{Writer, Written};
-use crate::cluster::api::{Backoff, Collection, Fault, Reason};
+use crate::cluster::api::{ApiError, Backoff, Collection, Reason};
 use crate::cluster::desired::Item;
 use crate::cluster::live::service;
-use crate::cluster::plan::Step;
+use crate::cluster::plan::PlannedAction;
 use crate::cluster::plan::removal::Deletion;
 use crate::resource::{Identity, Node};
 
@@ -29,10 +29,10 @@ impl<'a> Writer<'a> {
     pub async fn write_or_take_over(
         self,
         item: &Item,
-        step: Step,
+        planned: PlannedAction,
         to: &Collection,
-    ) -> Result<Written, Fault> {
-        let refusal = match self.write(item, step, to).await {
+    ) -> Result<Written, ApiError> {
+        let refusal = match self.write(item, planned, to).await {
             Err(refusal) => refusal,
             written => return written,
         };
@@ -40,16 +40,20 @@ impl<'a> Writer<'a> {
         if holders.is_empty() {
             return Err(refusal);
         }
-        Box::pin(self.take_over(item, step, to, &holders)).await
+        Box::pin(self.take_over(item, planned, to, &holders)).await
     }
 
     /// The objects to be pruned that are the cause of `refusal`.
-    pub async fn holders(self, item: &Item, refusal: &Fault) -> Result<Vec<Holder<'a>>, Fault> {
+    pub async fn holders(
+        self,
+        item: &Item,
+        refusal: &ApiError,
+    ) -> Result<Vec<Holder<'a>>, ApiError> {
         let object = &item.identity;
         let is_allocated = refusal.reason == Reason::Allocated;
         let mut holders = Vec::new();
         for deletion in &self.plan.removals.deletions {
-            let other = &deletion.subject.identity;
+            let other = &deletion.object_ref.identity;
             if other.is(&object.group, &object.kind)
                 && (is_allocated || blames(refusal, other, object))
                 && let Some(live) = self.api.get(&deletion.from, &other.name).await?
@@ -62,9 +66,9 @@ impl<'a> Writer<'a> {
     }
 
     /// Whether a Service of the config has what `item` asks for, and gives it up in this run.
-    pub async fn is_given_up(self, item: &Item) -> Result<bool, Fault> {
-        for (_, other, step) in self.plan.own() {
-            if step.may_write()
+    pub async fn is_given_up(self, item: &Item) -> Result<bool, ApiError> {
+        for (_, other, planned) in self.plan.own() {
+            if planned.may_write()
                 && service::is_service(&other.identity)
                 && !service::overlaps(&item.body, &other.body)
                 && let Some(from) = other.collection()
@@ -80,10 +84,10 @@ impl<'a> Writer<'a> {
     async fn take_over(
         self,
         item: &Item,
-        step: Step,
+        planned: PlannedAction,
         to: &Collection,
         holders: &[Holder<'_>],
-    ) -> Result<Written, Fault> {
+    ) -> Result<Written, ApiError> {
         // The server stops at a port that is taken, before it has looked at the rest.
         if let Some(first) = holders.first().filter(|_| service::is_service(&item.identity)) {
             let own = self.read(item, to).await?.map(|current| current.body);
@@ -93,13 +97,13 @@ impl<'a> Writer<'a> {
             self.check_allocations(&first.deletion.from, &rest, &first.live).await?;
         }
         for holder in holders {
-            teardown::delete_now(self.api, holder.deletion).await?;
+            deleter::delete_now(self.api, holder.deletion).await?;
         }
         let mut backoff = Backoff::default();
         let mut fault = loop {
-            match self.write(item, step, to).await {
+            match self.write(item, planned, to).await {
                 Ok(written) => {
-                    let displaced = holders.iter().map(|holder| holder.deletion.subject.clone());
+                    let displaced = holders.iter().map(|holder| holder.deletion.object_ref.clone());
                     return Ok(Written { displaced: displaced.collect(), ..written });
                 }
                 Err(fault) if backoff.pauses() >= RETRIES => break fault,
@@ -107,15 +111,15 @@ impl<'a> Writer<'a> {
             }
         };
         for Holder { deletion, live } in holders {
-            fault = self.restore(&deletion.subject.identity, &deletion.from, live, fault).await;
+            fault = self.restore(&deletion.object_ref.identity, &deletion.from, live, fault).await;
         }
         // Another attempt would only delete the holders again.
-        Err(Fault { reason: Reason::Invalid, ..fault })
+        Err(ApiError { reason: Reason::Invalid, ..fault })
     }
 }
 
 /// Whether admission has refused `object` because `holder` has what it asks for.
-fn blames(refusal: &Fault, holder: &Identity, object: &Identity) -> bool {
+fn blames(refusal: &ApiError, holder: &Identity, object: &Identity) -> bool {
     let message = refusal.message.to_lowercase();
     let qualified =
         holder.namespace.as_ref().map(|namespace| format!("{namespace}/{}", holder.name));

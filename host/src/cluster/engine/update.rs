@@ -5,14 +5,14 @@
 
 use super::probe::Probe;
 use super::write::Writer;
-use super::{clashes, defaults};
-use crate::cluster::api::{Collection, Fault, Reason};
+use super::{defaults, exclusive_fields};
+use crate::cluster::api::{ApiError, Collection, Reason};
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::live::current::Current;
 use crate::cluster::live::fields::{self, FieldPath};
 use crate::cluster::live::owners::{Owner, Owners};
 use crate::cluster::live::{autoscaler, job, merge, service, service_account, stored, versions};
-use crate::cluster::plan::Step;
+use crate::cluster::plan::PlannedAction;
 use crate::cluster::well_known::is_definition;
 use crate::resource::Node;
 
@@ -24,7 +24,7 @@ pub struct Update {
     /// The object as it will be.
     pub after: Node,
     /// The fields that the patch removes because they clash with the config's.
-    pub clashes: Vec<FieldPath>,
+    pub exclusive_fields: Vec<FieldPath>,
     /// A hand edit has taken one of kfx's fields, so it would stay when the config drops it.
     pub has_lost_fields: bool,
     /// No apply works until `managedFields` names the object's new version.
@@ -34,8 +34,15 @@ pub struct Update {
 impl Update {
     /// For an object that no dry run can judge.
     pub fn unchecked(body: Node) -> Self {
-        let (patch, after, clashes) = (None, body.clone(), Vec::new());
-        Self { body, patch, after, clashes, has_lost_fields: false, needs_conversion: false }
+        let (patch, after, exclusive_fields) = (None, body.clone(), Vec::new());
+        Self {
+            body,
+            patch,
+            after,
+            exclusive_fields,
+            has_lost_fields: false,
+            needs_conversion: false,
+        }
     }
 }
 
@@ -43,10 +50,10 @@ impl Writer<'_> {
     pub async fn rehearse_update(
         self,
         item: &Item,
-        step: Step,
+        planned: PlannedAction,
         to: &Collection,
         current: &Current,
-    ) -> Result<Update, Fault> {
+    ) -> Result<Update, ApiError> {
         let Current { body: live, metadata } = current;
         let body = controllers::defer(item, live, metadata);
         check_transition(item, &body, live)?;
@@ -74,8 +81,9 @@ impl Writer<'_> {
         let definitions = self.plan.definitions_of(item);
         let mut outdated =
             defaults::outdated_by_schema(&definitions, &item.version, &target, &body, &owners);
-        let is_as_left =
-            step == Step::Verify && current.matches(&target) && stored::has_values(live, &body);
+        let is_as_left = planned == PlannedAction::Verify
+            && current.matches(&target)
+            && stored::has_values(live, &body);
         if !is_as_left {
             outdated
                 .extend(defaults::outdated(probe, &item.identity, &target, &body, &owners).await?);
@@ -86,18 +94,18 @@ impl Writer<'_> {
             service::reset_family_policy(&mut target, &body, &owners);
         }
 
-        let (after, clashes) = match &applied {
+        let (after, exclusive_fields) = match &applied {
             Ok(applied) if applied.body == target => (target.clone(), Vec::new()),
             _ => self.rehearse_patch(probe, &target, &body, &owners).await?,
         };
         let is_apply_enough = applied.as_ref().is_ok_and(|applied| applied.matches(&after));
         Ok(Update {
-            patch: (!is_apply_enough).then(|| fields::without(&target, &clashes)),
+            patch: (!is_apply_enough).then(|| fields::without(&target, &exclusive_fields)),
             has_lost_fields: has_lost_fields(item, &body, current),
             needs_conversion: applied.is_err_and(|fault| fault.reason == Reason::Conversion),
             body,
             after,
-            clashes,
+            exclusive_fields,
         })
     }
 
@@ -108,21 +116,23 @@ impl Writer<'_> {
         target: &Node,
         body: &Node,
         owners: &Owners,
-    ) -> Result<(Node, Vec<FieldPath>), Fault> {
+    ) -> Result<(Node, Vec<FieldPath>), ApiError> {
         let fault = match probe.patch_to(target).await {
             Ok(after) => return Ok((after, Vec::new())),
             Err(fault) if may_be_leftovers(&fault) => fault,
             Err(fault) => return Err(fault),
         };
-        let resolution = clashes::resolve(probe, target, body, owners).await?.ok_or(fault)?;
-        let foreign = resolution.clashes.iter().find(|path| owners.owner(path) == Owner::Other);
+        let resolution =
+            exclusive_fields::resolve(probe, target, body, owners).await?.ok_or(fault)?;
+        let foreign =
+            resolution.exclusive_fields.iter().find(|path| owners.owner(path) == Owner::Other);
         match foreign.filter(|_| !self.options.force_conflicts) {
-            None => Ok((resolution.after, resolution.clashes)),
+            None => Ok((resolution.after, resolution.exclusive_fields)),
             Some(path) => {
                 let managers = Vec::from_iter(owners.managers_of(path).map(String::from));
                 let names = managers.join("\" and \"");
                 let fault = format!("conflict with \"{names}\": {path} clashes with the config");
-                Err(Fault::new(Reason::Conflict(managers), fault)
+                Err(ApiError::new(Reason::Conflict(managers), fault)
                     .hint("make the config agree with it, or remove it with --force-conflicts"))
             }
         }
@@ -130,7 +140,7 @@ impl Writer<'_> {
 }
 
 /// Whether the refusal may be due to what the object has now, and not to what kfx sends.
-fn may_be_leftovers(fault: &Fault) -> bool {
+fn may_be_leftovers(fault: &ApiError) -> bool {
     matches!(fault.reason, Reason::Validation | Reason::Denied | Reason::Conversion)
 }
 
@@ -148,7 +158,7 @@ fn correct_for_kind(item: &Item, target: &mut Node, live: &Node, body: &Node, ow
 }
 
 /// The changes that the server would ignore, or refuse without saying why.
-fn check_transition(item: &Item, body: &Node, live: &Node) -> Result<(), Fault> {
+fn check_transition(item: &Item, body: &Node, live: &Node) -> Result<(), ApiError> {
     match &item.identity {
         object if service::is_service(object) => service::check_headless(body, live),
         object if job::is_job(object) => job::check_completions(body, live),

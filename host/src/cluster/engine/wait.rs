@@ -9,9 +9,9 @@ use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, sleep};
 
 use super::progress::{Delay, Progress};
-use crate::cluster::api::{Api, Discovery, Fault, Filter, Metadata, Reason, Resource};
-use crate::cluster::live::readiness::{State, assess};
-use crate::cluster::report::Subject;
+use crate::cluster::api::{Api, ApiError, Discovery, Filter, Metadata, Reason, Resource};
+use crate::cluster::live::readiness::{Readiness, assess};
+use crate::cluster::report::ObjectRef;
 use crate::cluster::well_known::is_namespace;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Dependency, Identity, Node, Until};
@@ -22,7 +22,7 @@ pub struct Waiter<'a> {
     api: &'a Api,
     progress: &'a Progress,
     discovery: Mutex<(Discovery, Instant)>,
-    verdicts: RefCell<FxHashMap<Dependency, Rc<OnceCell<State>>>>,
+    verdicts: RefCell<FxHashMap<Dependency, Rc<OnceCell<Readiness>>>>,
 }
 
 impl<'a> Waiter<'a> {
@@ -31,20 +31,20 @@ impl<'a> Waiter<'a> {
         Self { api, progress, discovery, verdicts: RefCell::default() }
     }
 
-    /// The last state seen: pending, if `deadline` came first. `subject` is the one that waits.
+    /// The last state seen: pending, if `deadline` came first. `object_ref` is the one that waits.
     pub async fn wait(
         &self,
-        subject: &Subject,
+        object_ref: &ObjectRef,
         need: &Dependency,
         resource: Option<&Resource>,
         deadline: Instant,
-    ) -> State {
+    ) -> Readiness {
         let verdict = Rc::clone(self.verdicts.borrow_mut().entry(need.clone()).or_default());
         let watch = async || {
             let activity = format!("waiting for {}", awaited(need));
             let follow = async |delay: &Delay| self.follow(need, resource, delay).await;
-            let verdict = self.progress.during(subject, &activity, deadline, follow).await;
-            verdict.unwrap_or_else(State::Pending)
+            let verdict = self.progress.during(object_ref, &activity, deadline, follow).await;
+            verdict.unwrap_or_else(Readiness::Pending)
         };
         verdict.get_or_init(watch).await.clone()
     }
@@ -76,7 +76,12 @@ impl<'a> Waiter<'a> {
         }
     }
 
-    async fn follow(&self, need: &Dependency, resource: Option<&Resource>, delay: &Delay) -> State {
+    async fn follow(
+        &self,
+        need: &Dependency,
+        resource: Option<&Resource>,
+        delay: &Delay,
+    ) -> Readiness {
         let object = &need.on;
         let resource = match resource {
             Some(resource) => resource.clone(),
@@ -85,28 +90,28 @@ impl<'a> Waiter<'a> {
                 self.discover(|discovery| discovery.preferred(object)).await
             }
         };
-        let judge = |live: Option<&Node>| match assess(object, live, &need.until) {
-            State::Pending(reason) => {
+        let check = |live: Option<&Node>| match assess(object, live, &need.until) {
+            Readiness::Pending(reason) => {
                 delay.because(self.api.redact(reason));
                 None
             }
-            State::Failed(reason) => Some(State::Failed(self.api.redact(reason))),
-            State::Ready => Some(State::Ready),
+            Readiness::Failed(reason) => Some(Readiness::Failed(self.api.redact(reason))),
+            Readiness::Ready => Some(Readiness::Ready),
         };
-        let verdict = self.api.follow(&resource.holding(object), &object.name, judge).await;
+        let verdict = self.api.follow(&resource.holding(object), &object.name, check).await;
         verdict.unwrap_or_else(|fault| unobservable(object, fault))
     }
 }
 
 /// A user with a narrow role may not see all that their objects need, such as their Namespace.
-fn unobservable(object: &Identity, fault: Fault) -> State {
+fn unobservable(object: &Identity, fault: ApiError) -> Readiness {
     if fault.reason != Reason::Forbidden {
-        return State::Failed(fault.message);
+        return Readiness::Failed(fault.message);
     }
     if !is_namespace(object) {
         Diagnostic::new(format!("not waiting for {object}, which you may not watch")).warn();
     }
-    State::Ready
+    Readiness::Ready
 }
 
 /// As in `Deployment/auth/dex to be ready`.

@@ -5,14 +5,14 @@ use serde_json::json;
 
 use super::probe::operations;
 use super::update::Update;
-use crate::cluster::api::{Api, Apply, Collection, Fault, Metadata, PATCH_MANAGER, Reason};
+use crate::cluster::api::{Api, ApiError, Apply, Collection, Metadata, PATCH_MANAGER, Reason};
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::live::adoption::Adoption;
 use crate::cluster::live::current::Current;
-use crate::cluster::live::seal::Seal;
+use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::{managers, versions};
-use crate::cluster::plan::{Plan, Step};
-use crate::cluster::report::{Action, Subject};
+use crate::cluster::plan::{Plan, PlannedAction};
+use crate::cluster::report::{Action, ObjectRef};
 use crate::cluster::session::Snapshot;
 use crate::cluster::{Installation, Options};
 use crate::diagnostic::Diagnostic;
@@ -31,49 +31,57 @@ pub struct Written {
     pub action: Action,
     /// The object's metadata now.
     pub live: ObjectMeta,
-    pub seal: Seal,
+    pub fingerprint: Fingerprint,
     /// False if the object turned out to need nothing.
     pub was_sent: bool,
     /// The unwanted objects that were deleted early, to make way for it.
-    pub displaced: Vec<Subject>,
+    pub displaced: Vec<ObjectRef>,
 }
 
 impl Written {
     /// `stored` is what the server has made of `body`.
     fn new(action: Action, item: &Item, body: &Node, stored: Current) -> Self {
-        let seal = Seal::of_answer(item, body, &stored);
-        Self { action, live: stored.metadata, seal, was_sent: true, displaced: Vec::new() }
+        let fingerprint = Fingerprint::of_answer(item, body, &stored);
+        Self { action, live: stored.metadata, fingerprint, was_sent: true, displaced: Vec::new() }
     }
 }
 
 impl Writer<'_> {
     /// One attempt. It may be repeated after a failure at any point.
-    pub async fn write(self, item: &Item, step: Step, to: &Collection) -> Result<Written, Fault> {
+    pub async fn write(
+        self,
+        item: &Item,
+        planned: PlannedAction,
+        to: &Collection,
+    ) -> Result<Written, ApiError> {
         self.plan.scale_downs.check(&item.identity, self.options)?;
-        let current = match step {
-            Step::Create => None,
+        let current = match planned {
+            PlannedAction::Create => None,
             _ => self.read(item, to).await?,
         };
         let Some(mut current) = current else {
             return self.create(item, to, &item.body, Action::Created).await;
         };
         if current.metadata.deletion_timestamp.is_some() {
-            return Err(Fault::new(Reason::Premature, "its previous self is still being deleted"));
+            return Err(ApiError::new(
+                Reason::NotReady,
+                "its previous self is still being deleted",
+            ));
         }
-        if let Some(rival) = self.installation.rival(&current.metadata) {
-            let fault = format!("it belongs to the installation {rival}");
-            return Err(Fault::new(Reason::Invalid, fault));
+        if let Some(other_owner) = self.installation.other_owner(&current.metadata) {
+            let fault = format!("it belongs to the installation {other_owner}");
+            return Err(ApiError::new(Reason::Invalid, fault));
         }
 
         let is_adopted = self.adopt(item, to, &mut current).await?;
-        let update = match self.rehearse_update(item, step, to, &current).await {
+        let update = match self.rehearse_update(item, planned, to, &current).await {
             Ok(update) => update,
             Err(fault) if fault.reason == Reason::NoDryRun => {
                 Update::unchecked(controllers::defer(item, &current.body, &current.metadata))
             }
             Err(fault) => return Box::pin(self.recreate(item, to, &current, fault)).await,
         };
-        if step == Step::Verify
+        if planned == PlannedAction::Verify
             && !(is_adopted || update.has_lost_fields)
             && current.matches(&update.after)
         {
@@ -89,16 +97,16 @@ impl Writer<'_> {
         to: &Collection,
         current: &Current,
         update: &Update,
-    ) -> Result<Written, Fault> {
+    ) -> Result<Written, ApiError> {
         if update.needs_conversion
             && let Some(entries) = versions::in_version_of(&update.body, &current.metadata)
         {
             self.set_managers(item, to, entries, &current.metadata).await?;
-            return Err(Fault::new(Reason::Stale, "its fields are moving to the new version"));
+            return Err(ApiError::new(Reason::Stale, "its fields are moving to the new version"));
         }
         if let Some(target) = &update.patch {
             self.patch(item, to, current, target).await?;
-            for path in &update.clashes {
+            for path in &update.exclusive_fields {
                 let removed = format!("removed {path}, which clashed with the config");
                 Diagnostic::new(self.api.redact(removed))
                     .prefixed(&item.identity.to_string())
@@ -106,7 +114,7 @@ impl Writer<'_> {
             }
         }
         let after_change =
-            |fault| Fault { follows_a_change: !current.matches(&update.after), ..fault };
+            |fault| ApiError { follows_a_change: !current.matches(&update.after), ..fault };
         let applied = self.apply(item, to, &update.body, false).await;
         let mut stored = applied.map_err(after_change)?;
         if update.patch.is_some() {
@@ -122,7 +130,7 @@ impl Writer<'_> {
         Ok(Written::new(action, item, &update.body, stored))
     }
 
-    pub async fn read(self, item: &Item, from: &Collection) -> Result<Option<Current>, Fault> {
+    pub async fn read(self, item: &Item, from: &Collection) -> Result<Option<Current>, ApiError> {
         self.api.get(from, &item.identity.name).await?.map(Current::new).transpose()
     }
 
@@ -133,10 +141,10 @@ impl Writer<'_> {
         to: &Collection,
         body: &Node,
         dry_run: bool,
-    ) -> Result<Current, Fault> {
+    ) -> Result<Current, ApiError> {
         let apply = |force| self.api.apply(to, &item.identity.name, body, Apply { force, dry_run });
         let (stored, warnings) = match apply(self.options.force_conflicts).await {
-            Err(Fault { reason: Reason::Conflict(managers), .. })
+            Err(ApiError { reason: Reason::Conflict(managers), .. })
                 if managers.iter().all(|manager| managers::gives_way(manager)) =>
             {
                 apply(true).await
@@ -156,11 +164,11 @@ impl Writer<'_> {
                 == (&item.group, version, &identity.kind)
         });
         let first = alike.next().filter(|_| is_about_api).unwrap_or(item);
-        let subject = match if is_about_api { alike.count() } else { 0 } {
+        let object_ref = match if is_about_api { alike.count() } else { 0 } {
             0 => first.identity.to_string(),
             more => format!("{} and {more} more", first.identity),
         };
-        Diagnostic::new(warning).prefixed(&subject).at(first.origin).warn();
+        Diagnostic::new(warning).prefixed(&object_ref).at(first.origin).warn();
     }
 
     pub(super) async fn create(
@@ -169,7 +177,7 @@ impl Writer<'_> {
         to: &Collection,
         body: &Node,
         action: Action,
-    ) -> Result<Written, Fault> {
+    ) -> Result<Written, ApiError> {
         Ok(Written::new(action, item, body, self.apply(item, to, body, false).await?))
     }
 
@@ -179,7 +187,7 @@ impl Writer<'_> {
         to: &Collection,
         current: &Current,
         target: &Node,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         let mut operations = operations(&current.body, target);
         // The server then refuses the patch as stale if the object has changed since it was read.
         let version = &current.metadata.resource_version;
@@ -200,7 +208,12 @@ impl Writer<'_> {
         }
     }
 
-    async fn adopt(self, item: &Item, to: &Collection, live: &mut Current) -> Result<bool, Fault> {
+    async fn adopt(
+        self,
+        item: &Item,
+        to: &Collection,
+        live: &mut Current,
+    ) -> Result<bool, ApiError> {
         let Some(adoption) = Adoption::of(item, &live.metadata, &live.metadata) else {
             return Ok(false);
         };
@@ -214,7 +227,7 @@ impl Writer<'_> {
         to: &Collection,
         entries: Vec<ManagedFieldsEntry>,
         live: &ObjectMeta,
-    ) -> Result<ObjectMeta, Fault> {
+    ) -> Result<ObjectMeta, ApiError> {
         let patch = json!({"managedFields": entries, "resourceVersion": live.resource_version});
         Ok(self.api.patch_metadata(to, &item.identity.name, patch).await?.metadata)
     }

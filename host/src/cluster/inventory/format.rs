@@ -11,7 +11,7 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Seal, Share};
+use super::{Fingerprint, InventoryEntry, ScopeEntries};
 use crate::limits::INVENTORY_BYTES;
 use crate::resource::{Identity, Text};
 
@@ -29,20 +29,20 @@ struct Record {
     application: Option<Text>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     needs: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    seal: Option<Seal>,
+    #[serde(rename = "seal", default, skip_serializing_if = "Option::is_none")]
+    fingerprint: Option<Fingerprint>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     kept: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     generated: bool,
 }
 
-pub fn encode(share: &Share) -> Result<Vec<u8>> {
-    let records = share.iter().map(|(identity, entry)| Record {
+pub fn encode(entries: &ScopeEntries) -> Result<Vec<u8>> {
+    let records = entries.iter().map(|(identity, entry)| Record {
         id: id(identity),
         application: entry.application.clone(),
         needs: entry.needs.iter().map(id).collect(),
-        seal: entry.seal.clone(),
+        fingerprint: entry.fingerprint.clone(),
         kept: entry.is_kept,
         generated: entry.is_generated,
     });
@@ -52,7 +52,7 @@ pub fn encode(share: &Share) -> Result<Vec<u8>> {
     Ok(gzip.finish()?)
 }
 
-pub fn decode(bytes: &[u8]) -> Result<Share> {
+pub fn decode(bytes: &[u8]) -> Result<ScopeEntries> {
     let mut json = Vec::new();
     GzDecoder::new(bytes).take(INVENTORY_BYTES + 1).read_to_end(&mut json)?;
     ensure!(
@@ -63,10 +63,10 @@ pub fn decode(bytes: &[u8]) -> Result<Share> {
     let document: Document = serde_json::from_slice(&json)?;
     let entries = document.objects.into_iter().map(|record| {
         let needs: Result<_> = record.needs.iter().map(|id| identity(id)).collect();
-        let entry = Entry {
+        let entry = InventoryEntry {
             application: record.application,
             needs: needs?,
-            seal: record.seal,
+            fingerprint: record.fingerprint,
             is_kept: record.kept,
             is_generated: record.generated,
         };
@@ -101,8 +101,8 @@ mod tests {
 
     #[test]
     fn a_need_with_a_slash_in_its_name_does_not_damage_the_inventory() {
-        let entry = Entry { needs: vec![namespace("a/b")], ..Entry::default() };
-        let share = Share::from([(namespace("c"), entry)]);
-        assert_eq!(decode(&encode(&share).unwrap()).unwrap(), share);
+        let entry = InventoryEntry { needs: vec![namespace("a/b")], ..InventoryEntry::default() };
+        let entries = ScopeEntries::from([(namespace("c"), entry)]);
+        assert_eq!(decode(&encode(&entries).unwrap()).unwrap(), entries);
     }
 }

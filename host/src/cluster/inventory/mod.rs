@@ -9,69 +9,69 @@ mod store;
 use std::collections::BTreeMap;
 
 use super::Selection;
-use super::live::seal::Seal;
-use super::report::Subject;
+use super::live::fingerprint::Fingerprint;
+use super::report::ObjectRef;
 use crate::resource::{Identity, Scope, Text};
 pub use store::Store;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Entry {
+pub struct InventoryEntry {
     pub application: Option<Text>,
     /// The objects that must outlive this one.
     pub needs: Vec<Identity>,
     /// How kfx left the object. Absent while a change to it is under way.
-    pub seal: Option<Seal>,
+    pub fingerprint: Option<Fingerprint>,
     /// No longer wanted, and left in place for the data that it holds.
     pub is_kept: bool,
     /// A Secret whose content a transformer made, and reads back on each run.
     pub is_generated: bool,
 }
 
-impl Entry {
-    pub fn subject(&self, object: &Identity) -> Subject {
-        Subject { identity: object.clone(), application: self.application.clone() }
+impl InventoryEntry {
+    pub fn object_ref(&self, object: &Identity) -> ObjectRef {
+        ObjectRef { identity: object.clone(), application: self.application.clone() }
     }
 }
 
 /// The entries that one scope's runs write.
-pub type Share = BTreeMap<Identity, Entry>;
-pub type Entries<'a> = BTreeMap<&'a Identity, &'a Entry>;
+pub type ScopeEntries = BTreeMap<Identity, InventoryEntry>;
+pub type InventoryEntries<'a> = BTreeMap<&'a Identity, &'a InventoryEntry>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inventory {
-    cluster: Share,
-    namespaced: Share,
+    cluster: ScopeEntries,
+    namespaced: ScopeEntries,
 }
 
 pub const SCOPES: [Scope; 2] = [Scope::Cluster, Scope::Namespaced];
 
 impl Inventory {
-    pub fn share(&self, scope: Scope) -> &Share {
+    pub fn entries_of(&self, scope: Scope) -> &ScopeEntries {
         match scope {
             Scope::Cluster => &self.cluster,
             Scope::Namespaced => &self.namespaced,
         }
     }
 
-    pub fn share_mut(&mut self, scope: Scope) -> &mut Share {
+    pub fn entries_of_mut(&mut self, scope: Scope) -> &mut ScopeEntries {
         match scope {
             Scope::Cluster => &mut self.cluster,
             Scope::Namespaced => &mut self.namespaced,
         }
     }
 
-    pub fn get(&self, object: &Identity) -> Option<&Entry> {
+    pub fn get(&self, object: &Identity) -> Option<&InventoryEntry> {
         self.namespaced.get(object).or_else(|| self.cluster.get(object))
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (Scope, &Identity, &Entry)> {
+    pub fn entries(&self) -> impl Iterator<Item = (Scope, &Identity, &InventoryEntry)> {
         SCOPES.into_iter().flat_map(|scope| {
-            let entries = self.share(scope).iter();
+            let entries = self.entries_of(scope).iter();
             entries.map(move |(identity, entry)| (scope, identity, entry))
         })
     }
 
-    pub fn selected<'a>(&'a self, selection: &Selection) -> Entries<'a> {
+    pub fn selected<'a>(&'a self, selection: &Selection) -> InventoryEntries<'a> {
         let entries = self.entries();
         entries
             .filter(|(scope, _, entry)| selection.has(*scope, entry.application.as_deref()))
@@ -80,9 +80,9 @@ impl Inventory {
     }
 
     /// Notes that the config now has `moved` in another application.
-    pub fn reassign(&mut self, moved: &Subject, selection: &Selection) {
-        for scope in SCOPES.into_iter().filter(|scope| selection.has_share(*scope)) {
-            if let Some(entry) = self.share_mut(scope).get_mut(&moved.identity) {
+    pub fn reassign(&mut self, moved: &ObjectRef, selection: &Selection) {
+        for scope in SCOPES.into_iter().filter(|scope| selection.has_scope(*scope)) {
+            if let Some(entry) = self.entries_of_mut(scope).get_mut(&moved.identity) {
                 entry.application = moved.application.clone();
             }
         }

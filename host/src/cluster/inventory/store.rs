@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::format::{self, VERSION};
 use super::{Inventory, SCOPES};
-use crate::cluster::api::{Api, Apply, Fault, Filter, Metadata, Propagation};
+use crate::cluster::api::{Api, ApiError, Apply, Filter, Metadata, Propagation};
 use crate::cluster::installation::{Installation, LABEL};
 use crate::diagnostic::Diagnostic;
 use crate::resource::Scope;
@@ -34,7 +34,7 @@ pub struct Store {
 
 impl Store {
     /// One list, and so one consistent view of every part.
-    pub async fn fetch(api: &Api, installation: &Installation) -> Result<Vec<ConfigMap>, Fault> {
+    pub async fn fetch(api: &Api, installation: &Installation) -> Result<Vec<ConfigMap>, ApiError> {
         let (config_maps, slug) = (installation.config_maps(), installation.slug());
         let listing = api.list(&config_maps, Filter::Label(LABEL, &slug)).await?;
         Ok(listing.items)
@@ -71,9 +71,9 @@ impl Store {
             }
             let more = text(head, "parts").split_whitespace().map(String::from);
             let parts: Vec<_> = std::iter::once(name).chain(more).collect();
-            let share = (version.context("it has no format"))
+            let entries = (version.context("it has no format"))
                 .and_then(|_| format::decode(&join(&maps, &parts)?));
-            *store.inventory.share_mut(scope) = share.map_err(|cause| {
+            *store.inventory.entries_of_mut(scope) = entries.map_err(|cause| {
                 Diagnostic::new(format!("{title} is damaged"))
                     .cause(cause)
                     .hint("delete it, and `kfx run` records the config's objects afresh")
@@ -87,13 +87,13 @@ impl Store {
     pub async fn save(&mut self, api: &Api, next: &Inventory, scope: Option<Scope>) -> Result<()> {
         for scope in scope.map_or(SCOPES.to_vec(), |scope| vec![scope]) {
             let head = self.head(scope);
-            if next.share(scope) != self.inventory.share(scope) {
+            if next.entries_of(scope) != self.inventory.entries_of(scope) {
                 self.in_use.retain(|name| !name.starts_with(&head));
-                if !next.share(scope).is_empty() {
-                    let bytes = format::encode(next.share(scope))?;
+                if !next.entries_of(scope).is_empty() {
+                    let bytes = format::encode(next.entries_of(scope))?;
                     self.write(api, &head, &bytes).await.map_err(unsaved)?;
                 }
-                next.share(scope).clone_into(self.inventory.share_mut(scope));
+                next.entries_of(scope).clone_into(self.inventory.entries_of_mut(scope));
             }
             // In this order an emptied head goes before its parts.
             let unused = self.present.difference(&self.in_use).cloned();
@@ -107,7 +107,7 @@ impl Store {
         Ok(())
     }
 
-    async fn write(&mut self, api: &Api, head: &str, bytes: &[u8]) -> Result<(), Fault> {
+    async fn write(&mut self, api: &Api, head: &str, bytes: &[u8]) -> Result<(), ApiError> {
         let (first, rest) = bytes.split_at(bytes.len().min(PART_BYTES));
         let mut parts = Vec::new();
         for part in rest.chunks(PART_BYTES) {
@@ -130,7 +130,7 @@ impl Store {
         name: &str,
         data: BTreeMap<String, String>,
         bytes: &[u8],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ApiError> {
         let part = ConfigMap {
             metadata: ObjectMeta {
                 name: Some(name.into()),
@@ -167,6 +167,6 @@ fn join(maps: &BTreeMap<String, ConfigMap>, parts: &[String]) -> Result<Vec<u8>>
     })
 }
 
-fn unsaved(fault: Fault) -> Diagnostic {
+fn unsaved(fault: ApiError) -> Diagnostic {
     fault.during("save the inventory")
 }

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::managers::LAST_APPLIED;
-use crate::cluster::api::{Fault, Reason};
+use crate::cluster::api::{ApiError, Reason};
 use crate::cluster::desired::body::SERVER_FIELDS;
 use crate::resource::{Map, Node};
 
@@ -13,9 +13,9 @@ pub struct Current {
 }
 
 impl Current {
-    pub fn new(body: Node) -> Result<Self, Fault> {
+    pub fn new(body: Node) -> Result<Self, ApiError> {
         let malformed =
-            || Fault::new(Reason::Invalid, "the server sent an object without metadata");
+            || ApiError::new(Reason::Invalid, "the server sent an object without metadata");
         Ok(Self { metadata: metadata(&body).ok_or_else(malformed)?, body })
     }
 

@@ -18,31 +18,31 @@ impl FieldPath {
         Self(keys.iter().map(|key| format!("f:{key}")).collect())
     }
 
-    pub fn child(&self, step: &str) -> Self {
-        Self(self.0.iter().cloned().chain([step.to_owned()]).collect())
+    pub fn child(&self, planned: &str) -> Self {
+        Self(self.0.iter().cloned().chain([planned.to_owned()]).collect())
     }
 
     /// The key of each step, or `None` where it leads into a list.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = Option<&str>> {
-        self.0.iter().map(|step| step.strip_prefix("f:"))
+        self.0.iter().map(|planned| planned.strip_prefix("f:"))
     }
 
     pub fn get<'a>(&self, object: &'a Node) -> Option<&'a Node> {
-        self.0.iter().try_fold(object, |node, step| follow(node, step))
+        self.0.iter().try_fold(object, |node, planned| follow(node, planned))
     }
 
     /// Does nothing unless the path ends in a key, of a map that exists.
     pub fn set(&self, object: &mut Node, value: Node) {
-        if let Some((holder, step)) = self.holder(object)
-            && let (Some(map), Some(key)) = (holder.as_map_mut(), step.strip_prefix("f:"))
+        if let Some((holder, planned)) = self.holder(object)
+            && let (Some(map), Some(key)) = (holder.as_map_mut(), planned.strip_prefix("f:"))
         {
             map.insert(key, value);
         }
     }
 
     pub fn remove(&self, object: &mut Node) {
-        if let Some((holder, step)) = self.holder(object) {
-            remove(holder, step);
+        if let Some((holder, planned)) = self.holder(object) {
+            remove(holder, planned);
         }
     }
 
@@ -53,14 +53,14 @@ impl FieldPath {
 
     fn holder<'a>(&self, object: &'a mut Node) -> Option<(&'a mut Node, &str)> {
         let (last, steps) = self.0.split_last()?;
-        Some((steps.iter().try_fold(object, |node, step| follow_mut(node, step))?, last))
+        Some((steps.iter().try_fold(object, |node, planned| follow_mut(node, planned))?, last))
     }
 }
 
 /// As the server writes it in a conflict: `.spec.containers[name="web"].image`.
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|step| match step.split_once(':').unwrap_or_default() {
+        self.0.iter().try_for_each(|planned| match planned.split_once(':').unwrap_or_default() {
             ("f", key) => write!(f, ".{key}"),
             ("k", json) => {
                 let keys = Node::from_json(json).unwrap_or_default();
@@ -87,18 +87,18 @@ pub fn is_empty(set: &Value) -> bool {
 }
 
 pub fn unite(into: &mut Value, from: &Value) {
-    for (step, below) in steps(from) {
+    for (planned, below) in steps(from) {
         if let Some(steps) = into.as_object_mut() {
-            unite(steps.entry(step).or_insert(json!({})), below);
+            unite(steps.entry(planned).or_insert(json!({})), below);
         }
     }
 }
 
 pub fn difference(set: &Value, minus: &Value) -> Value {
-    let rest = steps(set).filter_map(|(step, below)| match minus.get(step) {
-        None => Some((step.clone(), below.clone())),
+    let rest = steps(set).filter_map(|(planned, below)| match minus.get(planned) {
+        None => Some((planned.clone(), below.clone())),
         Some(minus) => {
-            Some((step.clone(), difference(below, minus))).filter(|(_, rest)| !is_empty(rest))
+            Some((planned.clone(), difference(below, minus))).filter(|(_, rest)| !is_empty(rest))
         }
     });
     rest.collect()
@@ -113,43 +113,43 @@ pub fn leaves(set: &Value) -> Vec<FieldPath> {
 pub fn paths(set: &Value) -> Vec<(FieldPath, &Value)> {
     let (mut paths, mut pending) = (Vec::new(), vec![(FieldPath::default(), set)]);
     while let Some((path, set)) = pending.pop() {
-        for (step, below) in steps(set).filter(|(step, _)| *step != ".") {
-            paths.push((path.child(step), below));
-            pending.push((path.child(step), below));
+        for (planned, below) in steps(set).filter(|(planned, _)| *planned != ".") {
+            paths.push((path.child(planned), below));
+            pending.push((path.child(planned), below));
         }
     }
     paths
 }
 
-/// What `step` leads to from `node`.
-pub fn follow<'a>(node: &'a Node, step: &str) -> Option<&'a Node> {
-    match step.strip_prefix("f:") {
+/// What `planned` leads to from `node`.
+pub fn follow<'a>(node: &'a Node, planned: &str) -> Option<&'a Node> {
+    match planned.strip_prefix("f:") {
         Some(key) => node.get(key),
-        None => node.items().get(place_of(step, node)?),
+        None => node.items().get(place_of(planned, node)?),
     }
 }
 
-pub fn follow_mut<'a>(node: &'a mut Node, step: &str) -> Option<&'a mut Node> {
-    match step.strip_prefix("f:") {
+pub fn follow_mut<'a>(node: &'a mut Node, planned: &str) -> Option<&'a mut Node> {
+    match planned.strip_prefix("f:") {
         Some(key) => node.get_mut(key),
         None => {
-            let place = place_of(step, node)?;
+            let place = place_of(planned, node)?;
             node.as_list_mut()?.make_mut().get_mut(place)
         }
     }
 }
 
-pub fn remove(node: &mut Node, step: &str) {
-    if let (Some(key), Some(map)) = (step.strip_prefix("f:"), node.as_map_mut()) {
+pub fn remove(node: &mut Node, planned: &str) {
+    if let (Some(key), Some(map)) = (planned.strip_prefix("f:"), node.as_map_mut()) {
         map.remove(key);
-    } else if let (Some(place), Some(list)) = (place_of(step, node), node.as_list_mut()) {
+    } else if let (Some(place), Some(list)) = (place_of(planned, node), node.as_list_mut()) {
         list.remove(place);
     }
 }
 
-/// Where in `list` the item is that `step` names.
-pub fn place_of(step: &str, list: &Node) -> Option<usize> {
-    let (how, json) = step.split_once(':').filter(|(how, _)| *how != "f")?;
+/// Where in `list` the item is that `planned` names.
+pub fn place_of(planned: &str, list: &Node) -> Option<usize> {
+    let (how, json) = planned.split_once(':').filter(|(how, _)| *how != "f")?;
     let named = Node::from_json(json).ok()?;
     let mut items = list.items().iter();
     if how == "v" {

@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use super::fields::FieldPath;
 use super::managers::{field_set, own_entry};
 use super::owners::{Owner, Owners};
-use crate::cluster::api::{Fault, Reason};
+use crate::cluster::api::{ApiError, Reason};
 use crate::resource::{Identity, Map, Node};
 
 pub fn is_job(object: &Identity) -> bool {
@@ -14,10 +14,10 @@ pub fn is_job(object: &Identity) -> bool {
 
 /// `completions` defaults to 1 only if `parallelism` is unset too. The server would accept `body`
 /// and keep the 1, so the Job would go on running a single pod.
-pub fn check_completions(body: &Node, live: &Node) -> Result<(), Fault> {
+pub fn check_completions(body: &Node, live: &Node) -> Result<(), ApiError> {
     let has = |job: &Node, key| job.find(&["spec", key]).is_some();
     if has(body, "parallelism") && !has(body, "completions") && has(live, "completions") {
-        return Err(Fault::new(Reason::Immutable, "spec.completions cannot be unset"));
+        return Err(ApiError::new(Reason::Immutable, "spec.completions cannot be unset"));
     }
     Ok(())
 }

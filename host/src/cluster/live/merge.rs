@@ -41,17 +41,17 @@ pub fn unset_nulls(object: &mut Node, manifest: &Node, body: &Node, owners: &Own
 /// Removes what kfx owns and `body` lacks. A field stays for anything that is held within it, and
 /// a list item only if it is held itself.
 fn prune(node: &mut Node, body: Option<&Node>, own: &Value, held: &Value) {
-    for (step, below) in steps(own) {
-        let wanted = body.and_then(|body| follow(body, step));
-        let is_held = held.get(step).is_some_and(|held| {
-            step.starts_with("f:") || is_empty(held) || held.get(".").is_some()
+    for (planned, below) in steps(own) {
+        let wanted = body.and_then(|body| follow(body, planned));
+        let is_held = held.get(planned).is_some_and(|held| {
+            planned.starts_with("f:") || is_empty(held) || held.get(".").is_some()
         });
         if wanted.is_none() && !is_held {
-            fields::remove(node, step);
+            fields::remove(node, planned);
         } else if !is_empty(below)
-            && let Some(child) = follow_mut(node, step)
+            && let Some(child) = follow_mut(node, planned)
         {
-            prune(child, wanted, below, &held[step]);
+            prune(child, wanted, below, &held[planned]);
         }
     }
 }
@@ -77,8 +77,8 @@ fn overlay(live: &Node, body: &Node, set: &Value) -> Node {
 fn overlay_items(live: &Node, body: &Node, set: &Value) -> Node {
     let mut merged = body.as_list().cloned().unwrap_or_default();
     let mut others = Vec::from_iter(live.items().iter().map(Some));
-    for (step, below) in steps(set) {
-        if let (Some(old), Some(new)) = (place_of(step, live), place_of(step, body)) {
+    for (planned, below) in steps(set) {
+        if let (Some(old), Some(new)) = (place_of(planned, live), place_of(planned, body)) {
             merged.make_mut()[new] = overlay(&live.items()[old], &body.items()[new], below);
             others[old] = None;
         }

@@ -2,20 +2,20 @@
 
 pub mod adoption;
 pub mod autoscaler;
+pub mod conflicting_manager;
 pub mod current;
 pub mod fields;
+pub mod fingerprint;
 pub mod job;
 pub mod managers;
 pub mod merge;
+pub mod metadata_cache;
 pub mod owners;
 pub mod readiness;
 pub mod references;
-pub mod rival_manager;
-pub mod seal;
 pub mod service;
 pub mod service_account;
 pub mod stateful_set;
 pub mod stored;
-pub mod survey;
 mod untracked;
 pub mod versions;

@@ -110,29 +110,29 @@ pub fn is_assigned(key: &str) -> bool {
 fn steps_from(node: &Node, set: &Value) -> Vec<String> {
     match node.as_map() {
         Some(map) => map.keys().map(|key| format!("f:{key}")).collect(),
-        None => steps(set).map(|(step, _)| step.clone()).collect(),
+        None => steps(set).map(|(planned, _)| planned.clone()).collect(),
     }
 }
 
 fn find_beyond(node: &Node, body: &Node, set: &Value, path: &FieldPath, to: &mut Vec<FieldPath>) {
-    for step in steps_from(node, set) {
-        match (follow(node, &step), follow(body, &step)) {
+    for planned in steps_from(node, set) {
+        match (follow(node, &planned), follow(body, &planned)) {
             (Some(node), Some(body)) => {
-                find_beyond(node, body, &set[&step], &path.child(&step), to)
+                find_beyond(node, body, &set[&planned], &path.child(&planned), to)
             }
-            (Some(_), None) => to.push(path.child(&step)),
+            (Some(_), None) => to.push(path.child(&planned)),
             (None, _) => {}
         }
     }
 }
 
 fn find_unowned(node: &Node, set: &Value, path: &FieldPath, to: &mut Vec<FieldPath>) {
-    for step in steps_from(node, set) {
-        match (follow(node, &step), set.get(&step)) {
+    for planned in steps_from(node, set) {
+        match (follow(node, &planned), set.get(&planned)) {
             (Some(node), Some(set)) if !fields::is_empty(set) => {
-                find_unowned(node, set, &path.child(&step), to);
+                find_unowned(node, set, &path.child(&planned), to);
             }
-            (Some(_), None) => to.push(path.child(&step)),
+            (Some(_), None) => to.push(path.child(&planned)),
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 
 use super::fields::FieldPath;
 use super::owners::{Owner, Owners};
-use crate::cluster::api::{Fault, Reason};
+use crate::cluster::api::{ApiError, Reason};
 use crate::resource::{Identity, List, Node};
 
 const HEADLESS: &str = "None";
@@ -62,9 +62,9 @@ pub fn changes_type(object: &Identity, body: &Node, live: &Node) -> bool {
 
 /// The server takes a missing `clusterIP` to mean the old one, so it would accept `body` and leave
 /// the Service headless.
-pub fn check_headless(body: &Node, live: &Node) -> Result<(), Fault> {
+pub fn check_headless(body: &Node, live: &Node) -> Result<(), ApiError> {
     if is_headless(live) && !is_headless(body) && !is_alias(body) {
-        return Err(Fault::new(Reason::Immutable, "spec.clusterIP cannot be changed from None"));
+        return Err(ApiError::new(Reason::Immutable, "spec.clusterIP cannot be changed from None"));
     }
     Ok(())
 }

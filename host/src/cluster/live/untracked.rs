@@ -26,19 +26,20 @@ pub fn partition(set: &Value, item: &Item, live: &ObjectMeta) -> (Value, Value) 
 
 fn split(set: &Value, manifests: &[&Node], has_defaults: bool) -> (Value, Value) {
     let (mut installed, mut rest) = (json!({}), json!({}));
-    for (step, below) in steps(set) {
-        let written = Vec::from_iter(manifests.iter().filter_map(|node| follow(node, step)));
-        let is_bookkeeping = step == "." || step.strip_prefix("f:") == Some(LAST_APPLIED);
-        let is_default = has_defaults && !step.strip_prefix("f:").is_some_and(is_assigned);
+    for (planned, below) in steps(set) {
+        let written = Vec::from_iter(manifests.iter().filter_map(|node| follow(node, planned)));
+        let is_bookkeeping = planned == "." || planned.strip_prefix("f:") == Some(LAST_APPLIED);
+        let is_default = has_defaults && !planned.strip_prefix("f:").is_some_and(is_assigned);
         if written.is_empty() && !is_bookkeeping && !is_default {
-            rest[step] = below.clone();
+            rest[planned] = below.clone();
         } else if is_empty(below) {
-            installed[step] = below.clone();
+            installed[planned] = below.clone();
         } else {
-            let parts = split(below, &written, has_defaults || DEFAULTED.contains(&step.as_str()));
+            let parts =
+                split(below, &written, has_defaults || DEFAULTED.contains(&planned.as_str()));
             for (side, part) in [(&mut installed, parts.0), (&mut rest, parts.1)] {
                 if !is_empty(&part) {
-                    side[step] = part;
+                    side[planned] = part;
                 }
             }
         }

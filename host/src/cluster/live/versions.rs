@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 
 use super::managers::entries;
-use crate::cluster::api::{Fault, Reason};
+use crate::cluster::api::{ApiError, Reason};
 use crate::resource::Node;
 
 /// `managedFields` with every entry in the version of `body`, if any has another.
@@ -22,7 +22,7 @@ pub fn in_version_of(body: &Node, live: &ObjectMeta) -> Option<Vec<ManagedFields
 
 /// Refuses a CRD that drops a version in which `live` has stored objects. The server does too, but
 /// may complain of some other field.
-pub fn check_stored_versions(name: &str, body: &Node, live: &Node) -> Result<(), Fault> {
+pub fn check_stored_versions(name: &str, body: &Node, live: &Node) -> Result<(), ApiError> {
     let versions = body.find(&["spec", "versions"]).map_or(&[][..], Node::items);
     let names = versions.iter().filter_map(|version| version.get("name"));
     let kept = Vec::from_iter(names.chain(body.find(&["spec", "version"])).filter_map(Node::text));
@@ -36,7 +36,7 @@ pub fn check_stored_versions(name: &str, body: &Node, live: &Node) -> Result<(),
     let fault = format!(
         "spec.versions drops the version {dropped}, in which the cluster stores its objects"
     );
-    Err(Fault::new(Reason::Invalid, fault).hint(format!(
+    Err(ApiError::new(Reason::Invalid, fault).hint(format!(
         "keep {dropped} in the CRD for one run, with {storage} as its storage version; then run\n\
          kubectl get {name} --all-namespaces -o json | kubectl replace -f -\n\
          kubectl patch crd {name} --subresource=status --type=merge \

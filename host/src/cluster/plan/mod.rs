@@ -10,33 +10,33 @@ pub mod scale_down;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use self::namespaces::Homes;
+use self::namespaces::ImplicitNamespaces;
 use self::removal::Removals;
 use self::scale_down::ScaleDowns;
 use super::desired::{Desired, Item};
-use super::inventory::{Entries, Entry, Inventory, SCOPES};
-use super::live::seal::Seal;
-use super::live::survey::{Live, Survey};
+use super::inventory::{Inventory, InventoryEntries, InventoryEntry, SCOPES};
+use super::live::fingerprint::Fingerprint;
+use super::live::metadata_cache::{LiveState, MetadataCache};
 use super::session::Snapshot;
 use super::{Cluster, Installation, Selection};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, break_cycles};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum PlannedAction {
     /// It is the other scope's to apply.
-    Elsewhere,
+    OtherScope,
     /// It is as kfx left it, and wanted as it was.
-    Leave,
+    Unchanged,
     /// Someone has written to it; a dry run tells whether that needs a repair.
     Verify,
     Create,
     Update,
     /// Another installation owns it. The preflight sees to it that it is equal.
-    Share,
+    OwnedByOther,
 }
 
-impl Step {
+impl PlannedAction {
     pub fn may_write(self) -> bool {
         matches!(self, Self::Verify | Self::Create | Self::Update)
     }
@@ -45,11 +45,11 @@ impl Step {
 pub struct Plan {
     pub desired: Desired,
     /// One for each of the desired items.
-    pub steps: Vec<Step>,
-    pub homes: Homes,
+    pub actions: Vec<PlannedAction>,
+    pub implicit_namespaces: ImplicitNamespaces,
     pub removals: Removals,
     pub scale_downs: ScaleDowns,
-    pub survey: Survey,
+    pub metadata_cache: MetadataCache,
     /// The live CRDs that the run changes under their resources, by their items' places.
     pub old_definitions: FxHashMap<usize, Node>,
 }
@@ -58,8 +58,8 @@ impl Plan {
     /// The steps alone. What takes more than metadata to decide is left empty.
     pub fn new(
         desired: Desired,
-        homes: Homes,
-        survey: Survey,
+        implicit_namespaces: ImplicitNamespaces,
+        metadata_cache: MetadataCache,
         snapshot: &Snapshot,
         cluster: &Cluster,
     ) -> Result<Self> {
@@ -79,17 +79,29 @@ impl Plan {
         }
 
         let inventory = &snapshot.store.inventory;
-        let step = |item: &Item| match selection.has_share(item.share) {
-            true => step(item, survey.live(&item.identity), inventory, installation),
-            false => Step::Elsewhere,
+        let planned = |item: &Item| match selection.has_scope(item.apply_scope) {
+            true => planned(item, metadata_cache.live(&item.identity), inventory, installation),
+            false => PlannedAction::OtherScope,
         };
-        let steps = desired.items.iter().map(step).collect();
+        let actions = desired.items.iter().map(planned).collect();
         let (removals, scale_downs, old_definitions) = Default::default();
-        Ok(Self { desired, steps, homes, removals, scale_downs, survey, old_definitions })
+        Ok(Self {
+            desired,
+            actions,
+            implicit_namespaces,
+            removals,
+            scale_downs,
+            metadata_cache,
+            old_definitions,
+        })
     }
 
     /// The selected entries that the config no longer has.
-    pub fn unwanted<'a>(&self, inventory: &'a Inventory, selection: &Selection) -> Entries<'a> {
+    pub fn unwanted<'a>(
+        &self,
+        inventory: &'a Inventory,
+        selection: &Selection,
+    ) -> InventoryEntries<'a> {
         let mut unwanted = inventory.selected(selection);
         unwanted.retain(|identity, _| !self.desired.is_in_config(identity));
         unwanted
@@ -97,7 +109,9 @@ impl Plan {
 
     pub fn changes_definition_of(&self, item: &Item) -> bool {
         let definition = self.desired.definition_of(item);
-        definition.is_some_and(|place| matches!(self.steps[place], Step::Update | Step::Verify))
+        definition.is_some_and(|place| {
+            matches!(self.actions[place], PlannedAction::Update | PlannedAction::Verify)
+        })
     }
 
     /// The config's CRD for the kind of `item`, and then the one that it replaces.
@@ -110,41 +124,47 @@ impl Plan {
     }
 
     /// The items that this run applies.
-    pub fn own(&self) -> impl Iterator<Item = (usize, &Item, Step)> {
-        let steps = self.desired.items.iter().zip(&self.steps).enumerate();
-        steps
-            .map(|(place, (item, step))| (place, item, *step))
-            .filter(|(.., step)| *step != Step::Elsewhere)
+    pub fn own(&self) -> impl Iterator<Item = (usize, &Item, PlannedAction)> {
+        let actions = self.desired.items.iter().zip(&self.actions).enumerate();
+        actions
+            .map(|(place, (item, planned))| (place, item, *planned))
+            .filter(|(.., planned)| *planned != PlannedAction::OtherScope)
     }
 
     /// What the inventory must say before the first object is written.
     pub fn announce(&self, inventory: &mut Inventory, selection: &Selection) {
         // What the other scope has taken over is no longer this one's to delete.
-        for item in self.desired.items.iter().filter(|item| !selection.has_share(item.share)) {
+        for item in self.desired.items.iter().filter(|item| !selection.has_scope(item.apply_scope))
+        {
             if let Some(scope) = selection.scope
-                && inventory.share(item.share).contains_key(&item.identity)
+                && inventory.entries_of(item.apply_scope).contains_key(&item.identity)
             {
-                inventory.share_mut(scope).remove(&item.identity);
+                inventory.entries_of_mut(scope).remove(&item.identity);
             }
         }
-        for (_, item, step) in self.own() {
+        for (_, item, planned) in self.own() {
             // An object may have changed scopes, as when a binding begins to name an account.
             for other in SCOPES
                 .into_iter()
-                .filter(|&scope| scope != item.share && selection.has_share(scope))
+                .filter(|&scope| scope != item.apply_scope && selection.has_scope(scope))
             {
-                if let Some(moved) = inventory.share_mut(other).remove(&item.identity) {
-                    inventory.share_mut(item.share).insert(item.identity.clone(), moved);
+                if let Some(moved) = inventory.entries_of_mut(other).remove(&item.identity) {
+                    inventory.entries_of_mut(item.apply_scope).insert(item.identity.clone(), moved);
                 }
             }
-            let entry = inventory.share_mut(item.share).entry(item.identity.clone()).or_default();
+            let entry = inventory
+                .entries_of_mut(item.apply_scope)
+                .entry(item.identity.clone())
+                .or_default();
             let mut needs: Vec<Identity> = item.needs.iter().map(|need| need.on.clone()).collect();
             needs.sort();
             needs.dedup();
-            *entry = Entry {
+            *entry = InventoryEntry {
                 application: item.application.clone(),
                 needs,
-                seal: entry.seal.take().filter(|_| matches!(step, Step::Leave | Step::Verify)),
+                fingerprint: entry.fingerprint.take().filter(|_| {
+                    matches!(planned, PlannedAction::Unchanged | PlannedAction::Verify)
+                }),
                 is_kept: false,
                 is_generated: item.is_generated,
             };
@@ -153,18 +173,23 @@ impl Plan {
     }
 }
 
-fn step(item: &Item, live: &Live, inventory: &Inventory, installation: &Installation) -> Step {
+fn planned(
+    item: &Item,
+    live: &LiveState,
+    inventory: &Inventory,
+    installation: &Installation,
+) -> PlannedAction {
     let live = match live {
-        Live::Present(live) if live.deletion_timestamp.is_none() => live,
-        Live::Present(_) | Live::Unknown(_) => return Step::Update,
-        Live::Absent => return Step::Create,
+        LiveState::Present(live) if live.deletion_timestamp.is_none() => live,
+        LiveState::Present(_) | LiveState::Unknown(_) => return PlannedAction::Update,
+        LiveState::Absent => return PlannedAction::Create,
     };
-    let entry = inventory.share(item.share).get(&item.identity);
-    let now = Seal::of(item, live);
-    match entry.and_then(|entry| entry.seal.as_ref()) {
-        _ if installation.rival(live).is_some() => Step::Share,
-        Some(seal) if *seal == now => Step::Leave,
-        Some(seal) if seal.has_same_config(&now) => Step::Verify,
-        _ => Step::Update,
+    let entry = inventory.entries_of(item.apply_scope).get(&item.identity);
+    let now = Fingerprint::of(item, live);
+    match entry.and_then(|entry| entry.fingerprint.as_ref()) {
+        _ if installation.other_owner(live).is_some() => PlannedAction::OwnedByOther,
+        Some(fingerprint) if *fingerprint == now => PlannedAction::Unchanged,
+        Some(fingerprint) if fingerprint.has_same_config(&now) => PlannedAction::Verify,
+        _ => PlannedAction::Update,
     }
 }

@@ -6,30 +6,30 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::json;
 
-use super::permissions::Needs;
+use super::permissions::RequiredPermissions;
 use crate::cluster::Cluster;
 use crate::cluster::api::{Collection, Metadata, Reason, Resource};
 use crate::cluster::desired::Desired;
-use crate::cluster::live::survey::{Live, Survey};
+use crate::cluster::live::metadata_cache::{LiveState, MetadataCache};
 use crate::cluster::well_known::namespace;
 use crate::resource::{Identity, Scope};
 
 /// For each namespace, the labels that it should have, unless it has their keys.
-pub struct Homes(BTreeMap<Identity, BTreeMap<String, String>>);
+pub struct ImplicitNamespaces(BTreeMap<Identity, BTreeMap<String, String>>);
 
-impl Homes {
+impl ImplicitNamespaces {
     pub fn new(cluster: &Cluster, desired: &Desired) -> Self {
-        let mut homes =
+        let mut labels_by_namespace =
             BTreeMap::from([(namespace(&cluster.installation.namespace), BTreeMap::new())]);
-        if cluster.selection.has_share(Scope::Cluster) {
-            homes.extend(
+        if cluster.selection.has_scope(Scope::Cluster) {
+            labels_by_namespace.extend(
                 desired
-                    .home_namespaces
+                    .kfdef_namespaces
                     .iter()
-                    .map(|name| (namespace(name), desired.home_labels(name))),
+                    .map(|name| (namespace(name), desired.kfdef_namespace_labels(name))),
             );
         }
-        Self(homes)
+        Self(labels_by_namespace)
     }
 
     pub fn identities(&self) -> impl Iterator<Item = &Identity> {
@@ -37,11 +37,11 @@ impl Homes {
     }
 
     /// Leaves only what is still to do. A namespace that the user may not see is taken to exist.
-    pub fn subtract(&mut self, survey: &Survey) {
-        self.0.retain(|home, labels| match survey.live(home) {
-            Live::Absent => true,
-            Live::Unknown(_) => false,
-            Live::Present(live) => {
+    pub fn subtract(&mut self, metadata_cache: &MetadataCache) {
+        self.0.retain(|object, labels| match metadata_cache.live(object) {
+            LiveState::Absent => true,
+            LiveState::Unknown(_) => false,
+            LiveState::Present(live) => {
                 labels
                     .retain(|key, _| live.labels.as_ref().is_none_or(|has| !has.contains_key(key)));
                 !labels.is_empty()
@@ -49,19 +49,19 @@ impl Homes {
         });
     }
 
-    pub fn add_needs(&self, survey: &Survey, needs: &mut Needs) {
-        for home in self.0.keys() {
-            let verb = survey.metadata(home).map_or("create", |_| "patch");
-            needs.add(&namespaces(), &[verb], Some(&home.name));
+    pub fn add_permissions(&self, metadata_cache: &MetadataCache, needs: &mut RequiredPermissions) {
+        for object in self.0.keys() {
+            let verb = metadata_cache.metadata(object).map_or("create", |_| "patch");
+            needs.add(&namespaces(), &[verb], Some(&object.name));
         }
     }
 
-    pub async fn ensure(&self, cluster: &Cluster, survey: &Survey) -> Result<()> {
+    pub async fn ensure(&self, cluster: &Cluster, metadata_cache: &MetadataCache) -> Result<()> {
         let api = &cluster.api;
-        for (home, labels) in &self.0 {
-            let metadata = json!({"name": home.name, "labels": labels});
-            let written = match survey.metadata(home) {
-                Some(_) => api.patch_metadata(&namespaces(), &home.name, metadata).await,
+        for (object, labels) in &self.0 {
+            let metadata = json!({"name": object.name, "labels": labels});
+            let written = match metadata_cache.metadata(object) {
+                Some(_) => api.patch_metadata(&namespaces(), &object.name, metadata).await,
                 None => {
                     api.put::<Metadata>(&namespaces(), None, &json!({"metadata": metadata})).await
                 }
@@ -69,7 +69,7 @@ impl Homes {
             if let Err(fault) = written
                 && fault.reason != Reason::Stale
             {
-                return Err(fault.during(format_args!("set up {home}")).into());
+                return Err(fault.during(format_args!("set up {object}")).into());
             }
         }
         Ok(())

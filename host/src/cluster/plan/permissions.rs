@@ -6,10 +6,10 @@ use anyhow::Result;
 use futures::future::try_join_all;
 
 use super::removal::{Deletion, Removals};
-use super::{Plan, Step};
-use crate::cluster::api::{Api, Collection, Discovery, Fault, Resource};
+use super::{Plan, PlannedAction};
+use crate::cluster::api::{Api, ApiError, Collection, Discovery, Resource};
+use crate::cluster::live::metadata_cache::{LiveState, MetadataCache};
 use crate::cluster::live::readiness::is_inert;
-use crate::cluster::live::survey::{Live, Survey};
 use crate::cluster::well_known::{claims_near, holds_data};
 use crate::cluster::{Installation, Options, Wait};
 use crate::diagnostic::Diagnostic;
@@ -17,9 +17,9 @@ use crate::resource::{Identity, Scope, Text};
 
 /// For each collection and verb, the objects that it is needed for. None means all of them.
 #[derive(Default)]
-pub struct Needs(BTreeMap<(Collection, &'static str), BTreeSet<Text>>);
+pub struct RequiredPermissions(BTreeMap<(Collection, &'static str), BTreeSet<Text>>);
 
-impl Needs {
+impl RequiredPermissions {
     /// What it takes to keep the inventory and the Lease.
     pub fn bookkeeping(installation: &Installation) -> Self {
         let mut needs = Self::default();
@@ -35,20 +35,23 @@ impl Needs {
     }
 
     pub fn add_plan(&mut self, plan: &Plan, options: &Options) {
-        for (_, item, step) in plan.own() {
+        for (_, item, planned) in plan.own() {
             let (object, Some(collection)) = (&item.identity, item.collection()) else { continue };
-            let verbs: &[_] = match (step, plan.survey.live(object)) {
-                (Step::Create, _) => &["create", "patch"],
-                (_, Live::Unknown(_)) => &["get", "create", "patch"],
-                (Step::Verify | Step::Update | Step::Share, _) => &["get", "patch"],
-                (Step::Leave | Step::Elsewhere, _) => &[],
+            let verbs: &[_] = match (planned, plan.metadata_cache.live(object)) {
+                (PlannedAction::Create, _) => &["create", "patch"],
+                (_, LiveState::Unknown(_)) => &["get", "create", "patch"],
+                (
+                    PlannedAction::Verify | PlannedAction::Update | PlannedAction::OwnedByOther,
+                    _,
+                ) => &["get", "patch"],
+                (PlannedAction::Unchanged | PlannedAction::OtherScope, _) => &[],
             };
             self.add(&collection, verbs, Some(&object.name));
             if options.wait == Wait::All && !is_inert(object) {
                 self.add(&collection, &["list", "watch"], Some(&object.name));
             }
             if options.recreate
-                && matches!(step, Step::Update | Step::Verify)
+                && matches!(planned, PlannedAction::Update | PlannedAction::Verify)
                 && !holds_data(object, None)
             {
                 self.add(&collection, &["list", "delete", "create"], Some(&object.name));
@@ -66,19 +69,19 @@ impl Needs {
     pub fn add_removals(
         &mut self,
         removals: &Removals,
-        survey: &Survey,
+        metadata_cache: &MetadataCache,
         discovery: &Discovery,
         options: &Options,
     ) {
-        for Deletion { subject, from, .. } in &removals.deletions {
-            self.add(from, &["list", "delete"], Some(&subject.identity.name));
+        for Deletion { object_ref, from, .. } in &removals.deletions {
+            self.add(from, &["list", "delete"], Some(&object_ref.identity.name));
             if !options.delete_data {
-                self.add_claims(&subject.identity);
+                self.add_claims(&object_ref.identity);
             }
         }
-        for object in removals.spared.iter().map(|outcome| &outcome.subject.identity) {
-            if let (Live::Unknown(_), Some(resource)) =
-                (survey.live(object), discovery.preferred(object))
+        for object in removals.kept.iter().map(|outcome| &outcome.object_ref.identity) {
+            if let (LiveState::Unknown(_), Some(resource)) =
+                (metadata_cache.live(object), discovery.preferred(object))
             {
                 self.add(&resource.holding(object), &["get", "delete"], Some(&object.name));
             }
@@ -87,7 +90,7 @@ impl Needs {
 
     /// `more` finds what no access review can. It is not run for a user who may do everything.
     pub async fn check(&self, api: &Api, more: impl Future<Output = Vec<String>>) -> Result<()> {
-        let unasked = |fault: Fault| fault.during("ask which permissions you have");
+        let unasked = |fault: ApiError| fault.during("ask which permissions you have");
         let everything = Resource::built_in("*", "*", Scope::Cluster).within(None);
         if api.allows("*", &everything, None).await.map_err(unasked)? {
             return Ok(());
@@ -121,7 +124,7 @@ async fn allows(
     verb: &str,
     collection: &Collection,
     names: &BTreeSet<Text>,
-) -> Result<bool, Fault> {
+) -> Result<bool, ApiError> {
     if api.allows(verb, collection, None).await? {
         return Ok(true);
     }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Plan;
 use crate::cluster::Options;
-use crate::cluster::api::{Api, Fault, Filter, Metadata, Reason, Resource};
+use crate::cluster::api::{Api, ApiError, Filter, Metadata, Reason, Resource};
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::live::autoscaler::is_autoscaler;
 use crate::cluster::live::current::Current;
@@ -22,8 +22,8 @@ use crate::resource::{Identity, Scope};
 pub struct ScaleDowns(FxHashMap<Identity, Vec<Identity>>);
 
 impl ScaleDowns {
-    pub async fn find(api: &Api, plan: &Plan) -> Result<Self, Fault> {
-        let written = plan.own().filter(|(.., step)| step.may_write());
+    pub async fn find(api: &Api, plan: &Plan) -> Result<Self, ApiError> {
+        let written = plan.own().filter(|(.., planned)| planned.may_write());
         let found = try_join_all(written.map(async |(_, item, _)| {
             let claims = match &item.identity {
                 set if is_stateful_set(set) => lost_claims(api, set, Some(item), None).await,
@@ -45,7 +45,7 @@ impl ScaleDowns {
         self.0.values().flatten()
     }
 
-    pub fn check(&self, object: &Identity, options: &Options) -> Result<(), Fault> {
+    pub fn check(&self, object: &Identity, options: &Options) -> Result<(), ApiError> {
         let Some(claims) = self.0.get(object).filter(|_| !options.delete_data) else {
             return Ok(());
         };
@@ -55,13 +55,17 @@ impl ScaleDowns {
             false => "spec.replicas scales it down",
         };
         let fault = format!("{cause}, which deletes the claims {names}");
-        Err(Fault::new(Reason::Invalid, fault).hint(format!(
+        Err(ApiError::new(Reason::Invalid, fault).hint(format!(
             "pass --delete-data to delete them, or set spec.{RETENTION_POLICY}.whenScaled to Retain"
         )))
     }
 }
 
-async fn lost_under_maximum(api: &Api, plan: &Plan, scaler: &Item) -> Result<Vec<Identity>, Fault> {
+async fn lost_under_maximum(
+    api: &Api,
+    plan: &Plan,
+    scaler: &Item,
+) -> Result<Vec<Identity>, ApiError> {
     let target = controllers::scale_target(&scaler.identity, &scaler.body);
     let Some((kind, name)) = target.filter(|(kind, _)| kind == "StatefulSet") else {
         return Ok(Vec::new());
@@ -79,7 +83,7 @@ async fn lost_claims(
     set: &Identity,
     wanted: Option<&Item>,
     maximum: Option<u64>,
-) -> Result<Vec<Identity>, Fault> {
+) -> Result<Vec<Identity>, ApiError> {
     let from = Resource::built_in("apps", "statefulsets", Scope::Namespaced).holding(set);
     let current = api.get(&from, &set.name).await?.map(Current::new).transpose()?;
     let after = match (&current, wanted) {
@@ -102,7 +106,7 @@ async fn lost_claims(
         let from = Resource::built_in("", plural, Scope::Namespaced).holding(set);
         let found = api.list::<Metadata>(&from, Filter::All).await?.items.into_iter();
         let staying = found.filter(|found| found.metadata.deletion_timestamp.is_none());
-        Ok::<Vec<_>, Fault>(staying.filter_map(|found| found.metadata.name).collect())
+        Ok::<Vec<_>, ApiError>(staying.filter_map(|found| found.metadata.name).collect())
     };
     // A new StatefulSet adopts the pods that an earlier one has left.
     let orphans = if current.is_none() { names("pods").await? } else { Vec::new() };

@@ -52,14 +52,14 @@ pub struct KfDef {
     pub folder: PathBuf,
     pub origin: Origin,
     pub repos: Vec<Repo>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ApplicationEntry>,
     pub plugins: Vec<Located<Plugin>>,
 }
 
 /// One item of `applications`. Those with one name make one application.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Entry {
+pub struct ApplicationEntry {
     pub name: Located<String>,
     pub kustomize_config: KustomizeConfig,
 }
@@ -106,7 +106,7 @@ struct Metadata {
 
 #[derive(Deserialize)]
 struct Spec {
-    applications: Vec<Entry>,
+    applications: Vec<ApplicationEntry>,
     #[serde(default)]
     repos: Vec<Repo>,
     #[serde(default)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::config::kfdef::{Entry, KfDef, RepoRef};
+use crate::config::kfdef::{ApplicationEntry, KfDef, RepoRef};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::Located;
 
@@ -91,7 +91,7 @@ impl Applications {
 }
 
 impl Application {
-    fn add(&mut self, entry: &Entry) {
+    fn add(&mut self, entry: &ApplicationEntry) {
         let config = &entry.kustomize_config;
         self.folders.push(config.repo_ref.clone());
         self.overlays.retain(|earlier| config.overlays.iter().all(|later| **later != **earlier));

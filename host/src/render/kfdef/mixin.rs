@@ -5,18 +5,18 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::package::Site;
+use super::package::KfDefContext;
 use super::tree::local_paths;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::limits::OVERLAYS;
-use crate::render::kustomize::kustomization::{Entry, Generator, Patch};
+use crate::render::kustomize::kustomization::{Generator, Patch, PathEntry};
 use crate::render::kustomize::{Kustomization, View};
 use crate::resource::Located;
 
 const BASE: &str = "base";
 
 pub struct Mixer<'a> {
-    site: &'a Site<'a>,
+    context: &'a KfDefContext<'a>,
     folder: &'a Path,
     view: &'a View,
     top: Kustomization,
@@ -27,9 +27,9 @@ pub struct Mixer<'a> {
 }
 
 impl<'a> Mixer<'a> {
-    pub fn new(site: &'a Site<'a>, folder: &'a Path, view: &'a View) -> Self {
+    pub fn new(context: &'a KfDefContext<'a>, folder: &'a Path, view: &'a View) -> Self {
         Self {
-            site,
+            context,
             folder,
             view,
             top: Kustomization::default(),
@@ -40,21 +40,21 @@ impl<'a> Mixer<'a> {
 
     pub fn add_base(&mut self, origin: Origin) {
         self.parts.push(BASE.to_owned());
-        self.top.resources.push(Entry { value: BASE.to_owned(), origin });
+        self.top.resources.push(PathEntry { value: BASE.to_owned(), origin });
     }
 
     pub fn add_overlay(&mut self, name: &Located<String>) -> Result<(), Diagnostic> {
         let value = inside(&Path::new("overlays").join(name.as_str())).ok_or_else(|| {
             Diagnostic::new(format!("`{name}` is not a folder in `overlays`")).at(name.origin)
         })?;
-        self.add_part(Entry { value, origin: name.origin })
+        self.add_part(PathEntry { value, origin: name.origin })
     }
 
     pub fn finish(self) -> (Kustomization, Vec<String>) {
         (self.top, self.parts)
     }
 
-    fn add_part(&mut self, part: Entry) -> Result<(), Diagnostic> {
+    fn add_part(&mut self, part: PathEntry) -> Result<(), Diagnostic> {
         if self.open.contains(&part) {
             return Err(Diagnostic::new(format!("{part} builds on itself"))
                 .at(part.origin)
@@ -96,15 +96,15 @@ impl<'a> Mixer<'a> {
     }
 
     /// The overlay, with its paths as the application's folder would write them.
-    fn read(&self, part: &Entry) -> Result<Kustomization, Diagnostic> {
+    fn read(&self, part: &PathEntry) -> Result<Kustomization, Diagnostic> {
         let folder = self.folder.join(part.as_str());
         let file = self.view.kustomization_in(&folder).ok_or_else(|| self.missing(part))?;
-        self.site.repos.confine(&file, &file, part.origin)?;
-        let mut overlay = Kustomization::read(&file, self.site.dialect)?;
+        self.context.repos.confine(&file, &file, part.origin)?;
+        let mut overlay = Kustomization::read(&file, self.context.dialect)?;
         // A path that leaves the application's folder stays in the repo that wrote it.
         let home = file.parent().unwrap_or(&folder);
         for path in local_paths(overlay.clone()) {
-            self.site.repos.confine(home, &home.join(path), overlay.origin)?;
+            self.context.repos.confine(home, &home.join(path), overlay.origin)?;
         }
         overlay.map_paths(|path| {
             inside(&Path::new(part.as_str()).join(path)).unwrap_or_else(|| {
@@ -115,7 +115,7 @@ impl<'a> Mixer<'a> {
         Ok(overlay)
     }
 
-    fn missing(&self, part: &Entry) -> Diagnostic {
+    fn missing(&self, part: &PathEntry) -> Diagnostic {
         let listed = self.folder.join("overlays").read_dir().into_iter().flatten().flatten();
         let mut names: Vec<String> =
             listed.map(|entry| entry.file_name().to_string_lossy().into()).collect();
@@ -202,7 +202,7 @@ fn append_new<T>(
     }
 }
 
-fn same_entry(a: &Entry, b: &Entry) -> bool {
+fn same_entry(a: &PathEntry, b: &PathEntry) -> bool {
     a.value == b.value
 }
 

@@ -55,7 +55,7 @@ fn prepare(kfdef: &KfDef, options: &Options<'_>) -> Result<(Vec<Package>, Repos)
     let repos = Repos::open(&applications.list, options)?;
     warn_of_kfctls_copies(kfdef, options.location, &repos);
 
-    let site = package::Site {
+    let context = package::KfDefContext {
         kfdef,
         repos: &repos,
         dialect: options.kustomize.dialect,
@@ -63,7 +63,7 @@ fn prepare(kfdef: &KfDef, options: &Options<'_>) -> Result<(Vec<Package>, Repos)
     };
     // In turn, so that warnings come in the KfDef's order.
     let prepare =
-        |application| site.prepare(application).with_context(|| within(&application.name));
+        |application| context.prepare(application).with_context(|| within(&application.name));
     let packages = applications.list.iter().map(prepare).collect::<Result<_>>()?;
     Ok((packages, repos))
 }

@@ -57,14 +57,14 @@ impl Package {
 }
 
 /// What all the applications of a KfDef share.
-pub struct Site<'a> {
+pub struct KfDefContext<'a> {
     pub kfdef: &'a KfDef,
     pub repos: &'a Repos,
     pub dialect: Dialect,
     pub uses_stacks: bool,
 }
 
-impl Site<'_> {
+impl KfDefContext<'_> {
     pub fn prepare(&self, application: &Application) -> Result<Package> {
         let folders = application.folders.iter().map(|repo_ref| self.repos.folder(repo_ref));
         let layers = folders.collect::<Result<Vec<_>, _>>()?;

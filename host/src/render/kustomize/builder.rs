@@ -8,9 +8,9 @@ use super::accumulator::Accumulator;
 use super::kustomization::{AS_GO, BuildMetadata, Order, SortOptions};
 use super::load::{Cache, Folder, Loader, Remote};
 use super::model::{Resources, Tracked};
-use super::provenance::Trail;
-use super::run::{Bases, Level, Run};
-use super::schema::Api;
+use super::provenance::OriginPath;
+use super::schema::Schema;
+use super::traversal::{Bases, Level, Traversal};
 use super::view::real;
 use super::{Kustomization, Options, View, finish};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
@@ -78,7 +78,7 @@ impl<'a> Builder<'a> {
             sort_options: Some(Located { value: order, origin: fields.origin }),
             ..decode(fields, Decoding { scalars_as_text: true, ..AS_GO })?
         };
-        let api = Api::new(self.options.dialect);
+        let api = Schema::new(self.options.dialect);
         let resources =
             Resources::unchecked(objects.into_iter().map(|object| Tracked::new(object, 0, &api)));
         self.run(&top, &Folder::synthetic(folder), view, resources)
@@ -96,17 +96,17 @@ impl<'a> Builder<'a> {
         resources: Resources,
     ) -> Result<Vec<Object>> {
         let loader = self.loader(view);
-        let wants_trail =
+        let wants_origins =
             top.build_metadata.iter().any(|option| *option != BuildMetadata::ManagedByLabel);
         let level = Level {
             kustomization: top,
             folder,
-            trail: wants_trail.then(Trail::default),
+            origin_path: wants_origins.then(OriginPath::default),
             parent: None,
         };
-        let mut run = Run::new(loader, &self.bases);
+        let mut run = Traversal::new(loader, &self.bases);
         let mut accumulator = Accumulator::new(resources);
         loader.with_prefetch(top, folder, || run.accumulate(&level, &mut accumulator))?;
-        finish::finish(accumulator, top, &run.api, &run.budget, self.options.traps)
+        finish::finish(accumulator, top, &run.api, &run.budget, self.options.lints)
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use super::Traps;
+use super::Lints;
 use crate::resource::yaml::Rules;
 
 /// The major version of kustomize whose output is wanted.
@@ -45,7 +45,7 @@ pub struct Options {
     pub load_restrictor: Option<LoadRestrictor>,
     /// The program that renders `helmCharts`. Without one they are refused.
     pub helm: Option<PathBuf>,
-    pub traps: Traps,
+    pub lints: Lints,
 }
 
 impl Options {

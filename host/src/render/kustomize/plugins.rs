@@ -9,19 +9,19 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::context::{KustomizationContext, note_transformation};
+use super::customize::fields::{self, Affix};
+use super::customize::{images, namespace, replacements, value};
 use super::generate::{self, Kind, hash, helm, iam};
 use super::kustomization::{
-    AS_GO_LENIENT, Entry, FieldSpec, Generator, GeneratorOptions, Image, Pairs, Patch, Replacement,
-    Replicas,
+    AS_GO_LENIENT, FieldSpec, Generator, GeneratorOptions, Image, Pairs, Patch, PathEntry,
+    Replacement, Replicas,
 };
+use super::lints::settings::plugin_without_field_specs;
 use super::model::{Resources, Tracked};
 use super::patch;
 use super::provenance::Provenance;
-use super::site::{Site, note_transformation};
 use super::specs::Specs;
-use super::transform::fields::{self, Affix};
-use super::transform::{images, namespace, replacements, value};
-use super::traps::settings::plugin_without_field_specs;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Cause, Decoding, Located, Object, decode};
 
@@ -57,8 +57,8 @@ struct Settings {
     image_tag: Located<Image>,
     replica: Located<Replicas>,
     replacements: Vec<Located<Replacement>>,
-    paths: Vec<Entry>,
-    patches: Entry,
+    paths: Vec<PathEntry>,
+    patches: PathEntry,
     json_op: Located<String>,
 }
 
@@ -86,19 +86,23 @@ fn provenance(config: &Tracked) -> Option<Arc<Provenance>> {
     config.source.as_ref().map(|file| file.plugin(config.object()))
 }
 
-pub fn generate(site: Site<'_>, config: &Tracked, resources: &mut Resources) -> Result<()> {
+pub fn generate(
+    context: KustomizationContext<'_>,
+    config: &Tracked,
+    resources: &mut Resources,
+) -> Result<()> {
     let (source, config) = (provenance(config), config.object());
     check_built_in(config, &GENERATORS)?;
     let kind = match config.kind() {
         "ConfigMapGenerator" => Kind::ConfigMap,
         "SecretGenerator" => Kind::Secret,
         "HelmChartInflationGenerator" => {
-            return helm::run(site, &settings(config)?, &settings(config)?, source, resources);
+            return helm::run(context, &settings(config)?, &settings(config)?, source, resources);
         }
         _ => {
             let cause = Cause::new(config.kind(), config.origin());
             let mut account =
-                Tracked::new(iam::service_account(settings(config)?, &cause)?, 0, site.api);
+                Tracked::new(iam::service_account(settings(config)?, &cause)?, 0, context.api);
             account.source = source;
             return Ok(resources.push(account, config.origin())?);
         }
@@ -110,33 +114,39 @@ pub fn generate(site: Site<'_>, config: &Tracked, resources: &mut Resources) -> 
     if generator.namespace.is_empty() {
         generator.value.namespace = config.namespace().unwrap_or_default().to_owned();
     }
-    generate::run(site, kind, &generator, &GeneratorOptions::default(), source, resources)
+    generate::run(context, kind, &generator, &GeneratorOptions::default(), source, resources)
 }
 
-pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) -> Result<()> {
+pub fn transform(
+    context: KustomizationContext<'_>,
+    config: &Tracked,
+    resources: &mut Resources,
+) -> Result<()> {
     let (source, config) = (provenance(config), config.object());
     check_built_in(config, &TRANSFORMERS)?;
     let given: Settings = settings(config)?;
-    let (specs, dialect) = (&Specs::from(given.field_specs.as_slice()), site.dialect());
+    let (specs, dialect) = (&Specs::from(given.field_specs.as_slice()), context.dialect());
     if given.field_specs.is_empty() {
-        site.warn(plugin_without_field_specs(config));
+        context.warn(plugin_without_field_specs(config));
     }
     let cause = Cause::new(config.kind(), config.origin());
     match config.kind() {
         "AnnotationsTransformer" => {
-            fields::add_pairs(site, &given.annotations, specs, &cause, resources)?
+            fields::add_pairs(context, &given.annotations, specs, &cause, resources)?
         }
-        "LabelTransformer" => fields::add_pairs(site, &given.labels, specs, &cause, resources)?,
+        "LabelTransformer" => fields::add_pairs(context, &given.labels, specs, &cause, resources)?,
         "HashTransformer" => hash::add_suffixes(resources, dialect)?,
-        "ImageTagTransformer" => images::set(site, &[&given.image_tag], specs, resources)?,
-        "ReplicaCountTransformer" => fields::set_replicas(site, &given.replica, specs, resources)?,
-        "ReplacementTransformer" => replacements::apply(site, &given.replacements, resources)?,
-        "ValueAddTransformer" => value::add(site, settings(config)?, &cause, resources)?,
-        "PatchTransformer" => patch::apply(site, &settings(config)?, resources)?,
+        "ImageTagTransformer" => images::set(context, &[&given.image_tag], specs, resources)?,
+        "ReplicaCountTransformer" => {
+            fields::set_replicas(context, &given.replica, specs, resources)?
+        }
+        "ReplacementTransformer" => replacements::apply(context, &given.replacements, resources)?,
+        "ValueAddTransformer" => value::add(context, settings(config)?, &cause, resources)?,
+        "PatchTransformer" => patch::apply(context, &settings(config)?, resources)?,
         "PatchJson6902Transformer" => {
             let mut entry: Located<Patch> = settings(config)?;
             entry.value.patch = given.json_op;
-            patch::apply_json_6902(site, &entry, resources)?;
+            patch::apply_json_6902(context, &entry, resources)?;
         }
         "PatchStrategicMergeTransformer" => {
             let entries: Vec<_> = given
@@ -145,12 +155,12 @@ pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) ->
                 .chain([given.patches])
                 .filter(|entry| !entry.is_empty())
                 .collect();
-            patch::apply_strategic_merges(site, &entries, resources)?;
+            patch::apply_strategic_merges(context, &entries, resources)?;
         }
         "NamespaceTransformer" => {
             if let Some(name) = config.namespace() {
                 let name = Located { value: name.to_owned(), origin: config.origin() };
-                namespace::set(site, &name, settings(config)?, specs, resources)?;
+                namespace::set(context, &name, settings(config)?, specs, resources)?;
             }
         }
         kind => {
@@ -158,7 +168,7 @@ pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) ->
                 [(Affix::Prefix, &given.prefix, "Prefix"), (Affix::Suffix, &given.suffix, "Suffix")]
             {
                 if kind.contains(word) && !text.is_empty() {
-                    fields::add_affix(site, affix, text, specs, resources)?;
+                    fields::add_affix(context, affix, text, specs, resources)?;
                 }
             }
         }
@@ -167,9 +177,13 @@ pub fn transform(site: Site<'_>, config: &Tracked, resources: &mut Resources) ->
 }
 
 /// A validator is a transformer that must change nothing.
-pub fn validate(site: Site<'_>, config: &Tracked, resources: &Resources) -> Result<()> {
+pub fn validate(
+    context: KustomizationContext<'_>,
+    config: &Tracked,
+    resources: &Resources,
+) -> Result<()> {
     let mut copy = Resources::unchecked(resources.iter().cloned());
-    transform(site, config, &mut copy)?;
+    transform(context, config, &mut copy)?;
     if copy.iter().map(Tracked::body).eq(resources.iter().map(Tracked::body)) {
         return Ok(());
     }

@@ -9,7 +9,7 @@ use crate::resource::{Node, Object, yaml};
 
 /// The way from the top kustomization to a folder or file, as the entries spell it.
 #[derive(Clone, Default)]
-pub struct Trail {
+pub struct OriginPath {
     path: String,
     repo: String,
     reference: String,
@@ -17,12 +17,12 @@ pub struct Trail {
 
 /// YAML, with its keys in kustomize's order.
 pub struct Provenance {
-    trail: Trail,
-    /// The kind, name and namespace of the built-in plugin that `trail` configures, if it does.
+    origin_path: OriginPath,
+    /// The kind, name and namespace of the built-in plugin that `origin_path` configures, if it does.
     plugin: Option<[String; 3]>,
 }
 
-impl Trail {
+impl OriginPath {
     pub fn join(&self, entry: &str) -> Self {
         let path = if entry.contains("://") {
             public_entry(entry)
@@ -42,23 +42,26 @@ impl Trail {
 }
 
 impl Provenance {
-    pub fn file(trail: Trail) -> Arc<Self> {
-        Arc::new(Self { trail, plugin: None })
+    pub fn file(origin_path: OriginPath) -> Arc<Self> {
+        Arc::new(Self { origin_path, plugin: None })
     }
 
-    /// A field of the kustomization at `trail`, which kustomize runs as the plugin `kind`.
-    pub fn field(trail: Trail, kind: &str) -> Arc<Self> {
-        Arc::new(Self { trail, plugin: Some([kind, "", ""].map(Into::into)) })
+    /// A field of the kustomization at `origin_path`, which kustomize runs as the plugin `kind`.
+    pub fn field(origin_path: OriginPath, kind: &str) -> Arc<Self> {
+        Arc::new(Self { origin_path, plugin: Some([kind, "", ""].map(Into::into)) })
     }
 
     /// The plugin that `config`, an object of this file, describes.
     pub fn plugin(&self, config: &Object) -> Arc<Self> {
         let plugin = [config.kind(), config.name(), config.namespace().unwrap_or_default()];
-        Arc::new(Self { trail: self.trail.clone(), plugin: Some(plugin.map(Into::into)) })
+        Arc::new(Self {
+            origin_path: self.origin_path.clone(),
+            plugin: Some(plugin.map(Into::into)),
+        })
     }
 
     pub fn to_yaml(&self) -> String {
-        let Trail { path, repo, reference } = &self.trail;
+        let OriginPath { path, repo, reference } = &self.origin_path;
         let remote = line("repo", repo) + &line("ref", reference);
         match &self.plugin {
             None => line("path", path) + &remote,

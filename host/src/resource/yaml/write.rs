@@ -14,7 +14,7 @@ const WIDTH: usize = 80;
 /// A longer key is written after `? `.
 const SIMPLE_KEY_BYTES: usize = 128;
 
-type Entry<'a> = (&'a Text, &'a Node);
+type MapEntry<'a> = (&'a Text, &'a Node);
 
 pub fn write(node: &Node) -> String {
     let mut writer = Writer::default();
@@ -78,7 +78,7 @@ impl Writer {
         self.entries(sorted(&Vec::from_iter(map.iter())).into_iter(), indent);
     }
 
-    fn entries<'a>(&mut self, entries: impl Iterator<Item = Entry<'a>>, indent: usize) {
+    fn entries<'a>(&mut self, entries: impl Iterator<Item = MapEntry<'a>>, indent: usize) {
         for (index, (key, value)) in entries.enumerate() {
             if index > 0 {
                 self.start_line(indent);
@@ -169,7 +169,7 @@ impl Writer {
 }
 
 /// A merge sort, since the standard ones may panic on the order of [`compare_keys`].
-fn sorted<'a>(entries: &[Entry<'a>]) -> Vec<Entry<'a>> {
+fn sorted<'a>(entries: &[MapEntry<'a>]) -> Vec<MapEntry<'a>> {
     if entries.len() < 2 {
         return entries.to_vec();
     }

@@ -7,7 +7,7 @@ use crate::resource::{Node, Scope, Scopes};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry<'a> {
+struct ItemEntry<'a> {
     id: Id,
     api_version: &'a str,
     kind: &'a str,
@@ -37,7 +37,7 @@ impl Items {
             let (object, view) = (&slot.draft, slot.view());
             let scope = scopes.scope(object.group(), object.kind());
             let strings = |key| Strings(view.find(&["metadata", key]).cloned().unwrap_or_default());
-            Entry {
+            ItemEntry {
                 id,
                 api_version: object.api_version(),
                 kind: object.kind(),

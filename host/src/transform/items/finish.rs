@@ -10,12 +10,12 @@ use super::{Items, Result};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, Object, Scalar, Scopes};
 use crate::transform::lookup::Destination;
-use crate::transform::{Change, Report, StepOutcome, Transformed};
+use crate::transform::{Change, GuestReport, StepOutcome, Transformed};
 
 impl Items {
     pub fn finish(
         mut self,
-        reports: Vec<Report>,
+        reports: Vec<GuestReport>,
         destination: Destination<'_>,
     ) -> Result<Transformed> {
         self.unwrap_lists()?;

@@ -5,7 +5,8 @@
 
 mod entry;
 mod finish;
-mod graft;
+mod indirect_removal;
+mod keep_origins;
 mod lists;
 mod order;
 mod quota;
@@ -13,7 +14,6 @@ mod reference;
 mod replacement;
 #[cfg(test)]
 mod tests;
-mod withdrawal;
 
 use self::order::Order;
 use self::quota::Quota;
@@ -89,7 +89,7 @@ impl Items {
         }
         let value = self.quota.parse(value, depth)?;
         self.change(id, &pointer, |pointer, body| {
-            let value = graft::graft(pointer.get(body), value, origin);
+            let value = keep_origins::keep_origins(pointer.get(body), value, origin);
             pointer.set(body, value)
         })
     }
@@ -105,7 +105,8 @@ impl Items {
     }
 
     pub fn add(&mut self, object: &str, beside: Option<Id>) -> Result<Id> {
-        let body = graft::graft(None, self.quota.parse(object, 0)?, self.cause.origin);
+        let body =
+            keep_origins::keep_origins(None, self.quota.parse(object, 0)?, self.cause.origin);
         self.insert(body, beside)
     }
 

@@ -24,35 +24,35 @@ impl resources::Host for State {}
 
 impl resources::HostItems for State {
     fn entries(&mut self, _: Resource<Items>) -> Result<String> {
-        Ok(self.session.items.entries())
+        Ok(self.invocation.items.entries())
     }
 
     fn get(&mut self, _: Resource<Items>, id: Id, pointer: String) -> Result<Option<String>> {
-        Ok(self.session.items.get(id, &pointer)?)
+        Ok(self.invocation.items.get(id, &pointer)?)
     }
 
     fn set(&mut self, _: Resource<Items>, id: Id, pointer: String, value: String) -> Result<()> {
-        Ok(self.session.items.set(id, &pointer, &value)?)
+        Ok(self.invocation.items.set(id, &pointer, &value)?)
     }
 
     fn unset(&mut self, _: Resource<Items>, id: Id, pointer: String) -> Result<()> {
-        Ok(self.session.items.unset(id, &pointer)?)
+        Ok(self.invocation.items.unset(id, &pointer)?)
     }
 
     fn add(&mut self, _: Resource<Items>, object: String, beside: Option<Id>) -> Result<Id> {
-        Ok(self.session.items.add(&object, beside)?)
+        Ok(self.invocation.items.add(&object, beside)?)
     }
 
     fn remove(&mut self, _: Resource<Items>, id: Id) -> Result<()> {
-        Ok(self.session.items.remove(id)?)
+        Ok(self.invocation.items.remove(id)?)
     }
 
     fn reorder(&mut self, _: Resource<Items>, ids: Vec<Id>) -> Result<()> {
-        Ok(self.session.items.reorder(&ids)?)
+        Ok(self.invocation.items.reorder(&ids)?)
     }
 
     fn depends_on(&mut self, _: Resource<Items>, id: Id, on: String, until: String) -> Result<()> {
-        Ok(self.session.items.depends_on(id, &on, &until)?)
+        Ok(self.invocation.items.depends_on(id, &on, &until)?)
     }
 
     fn drop(&mut self, _: Resource<Items>) -> Result<()> {
@@ -68,17 +68,17 @@ impl host::Host for State {
             host::Level::Warning => Level::Warning,
             host::Level::Error => Level::Error,
         };
-        Ok(self.session.log(level, message, object)?)
+        Ok(self.invocation.log(level, message, object)?)
     }
 
     fn report(&mut self, topic: String, data: String) -> Result<()> {
-        Ok(self.session.report(topic, &data)?)
+        Ok(self.invocation.report(topic, &data)?)
     }
 
     async fn lookup(&mut self, object: String) -> Result<host::Live> {
-        let reference = self.session.admit_lookup(&object)?;
+        let reference = self.invocation.admit_lookup(&object)?;
         let live = self.supervisor.ask(reference.clone()).await?;
-        self.session.witness(&reference, &live)?;
+        self.invocation.witness(&reference, &live)?;
         Ok(match live {
             Live::Found(object) => host::Live::Found(object.to_json()),
             Live::Absent => host::Live::Absent,

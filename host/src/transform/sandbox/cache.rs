@@ -21,13 +21,13 @@ use crate::source;
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
 /// The place of one module's machine code.
-pub struct Entry<'a> {
+pub struct CacheEntry<'a> {
     engine: &'a Engine,
     /// None if the user has no cache folder.
     path: Option<PathBuf>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> CacheEntry<'a> {
     pub fn new(engine: &'a Engine, wasm: &[u8]) -> Self {
         let in_cache = |cache: PathBuf| cache.join("compiled").join(key(engine, wasm));
         Self { engine, path: source::cache_dir().ok().map(in_cache) }

@@ -21,8 +21,8 @@ use self::bindings::{Transformer, TransformerPre};
 pub use self::compiler::serve_as_compiler;
 use self::refusal::Refusal;
 use self::state::State;
+use super::invocation::Invocation;
 use super::messages::Failure;
-use super::session::Session;
 use super::{Lookup, NoCluster};
 use crate::config::Limits;
 use crate::diagnostic::Diagnostic;
@@ -46,7 +46,7 @@ impl Component {
     /// For a module that ships inside kfx, whose cost is known. It is compiled in this process.
     pub fn compile_embedded(bytes: &'static [u8]) -> Result<Self, Diagnostic> {
         let linker = LINKER.as_ref().map_err(Clone::clone)?;
-        let cached = cache::Entry::new(linker.engine(), bytes);
+        let cached = cache::CacheEntry::new(linker.engine(), bytes);
         let compile = || cached.store(&compiler::machine_code(linker.engine(), bytes)?);
         Self::link(&cached.load().map_or_else(compile, Ok)?, linker)
     }
@@ -63,21 +63,27 @@ impl Component {
         interfaces(self.0.instance_pre().component())
     }
 
-    pub fn describe(&self, limits: Limits) -> (Session, Result<String, Failure>) {
-        supervisor::call(self.0.engine(), Session::default(), limits, &NoCluster, async |store| {
-            let instance = self.0.instantiate_async(&mut *store).await?;
-            instance.kfx_transformer_guest().call_describe(store).await.map(Ok)
-        })
+    pub fn describe(&self, limits: Limits) -> (Invocation, Result<String, Failure>) {
+        supervisor::call(
+            self.0.engine(),
+            Invocation::default(),
+            limits,
+            &NoCluster,
+            async |store| {
+                let instance = self.0.instantiate_async(&mut *store).await?;
+                instance.kfx_transformer_guest().call_describe(store).await.map(Ok)
+            },
+        )
     }
 
     pub fn transform(
         &self,
         settings: &str,
-        session: Session,
+        invocation: Invocation,
         limits: Limits,
         lookup: &dyn Lookup,
-    ) -> (Session, Result<(), Failure>) {
-        supervisor::call(self.0.engine(), session, limits, lookup, async |store| {
+    ) -> (Invocation, Result<(), Failure>) {
+        supervisor::call(self.0.engine(), invocation, limits, lookup, async |store| {
             let instance = self.0.instantiate_async(&mut *store).await?;
             // There is one list, in the store, so the handle need not say which.
             let items = Resource::new_borrow(0);

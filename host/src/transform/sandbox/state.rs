@@ -10,11 +10,11 @@ use crate::diagnostic::Diagnostic;
 use crate::limits::{
     GUEST_CALL_BYTES, GUEST_HANDLES, GUEST_LOG_BYTES, GUEST_PARTS, GUEST_RANDOM_BYTES, MIB,
 };
+use crate::transform::invocation::Invocation;
 use crate::transform::messages;
-use crate::transform::session::Session;
 
 pub struct State {
-    pub session: Session,
+    pub invocation: Invocation,
     pub supervisor: Supervisor,
     wasi: WasiCtx,
     table: ResourceTable,
@@ -25,7 +25,7 @@ pub struct State {
 impl State {
     pub fn store(
         engine: &Engine,
-        session: Session,
+        invocation: Invocation,
         supervisor: Supervisor,
         memory: u64,
     ) -> Store<Self> {
@@ -40,7 +40,7 @@ impl State {
             .build();
         let memory = Memory { limit: memory, used: 0 };
         let state =
-            Self { session, supervisor, wasi, table: ResourceTable::new(), printed, memory };
+            Self { invocation, supervisor, wasi, table: ResourceTable::new(), printed, memory };
         let mut store = Store::new(engine, state);
         store.limiter(|state| &mut state.memory);
         store.set_hostcall_fuel(GUEST_CALL_BYTES as usize);
@@ -51,13 +51,13 @@ impl State {
     }
 
     /// The session, with what the guest printed, and a fault if that was too much.
-    pub fn into_session(mut self) -> (Session, Option<Diagnostic>) {
+    pub fn into_invocation(mut self) -> (Invocation, Option<Diagnostic>) {
         let printed = self.printed.contents();
         if printed.len() as u64 > GUEST_LOG_BYTES {
-            return (self.session, Some(messages::flood()));
+            return (self.invocation, Some(messages::flood()));
         }
-        self.session.messages.printed = String::from_utf8_lossy(&printed).into_owned();
-        (self.session, None)
+        self.invocation.messages.printed = String::from_utf8_lossy(&printed).into_owned();
+        (self.invocation, None)
     }
 }
 

@@ -14,9 +14,9 @@ use super::state::State;
 use crate::config::Limits;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{GUEST_MEMORY_BYTES, GUEST_TIME};
+use crate::transform::invocation::Invocation;
 use crate::transform::items::Reference;
 use crate::transform::messages::Failure;
-use crate::transform::session::Session;
 use crate::transform::{Live, Lookup};
 
 const TICK: Duration = Duration::from_millis(5);
@@ -36,15 +36,15 @@ impl Supervisor {
 
 pub fn call<T: Send>(
     engine: &Engine,
-    session: Session,
+    invocation: Invocation,
     limits: Limits,
     lookup: &dyn Lookup,
     guest: impl AsyncFnOnce(&mut Store<State>) -> wasmtime::Result<Result<T, String>> + Send,
-) -> (Session, Result<T, Failure>) {
+) -> (Invocation, Result<T, Failure>) {
     let (asker, questions) = mpsc::channel();
     let (stop, stopped) = oneshot::channel::<()>();
     let memory = limits.memory.unwrap_or(GUEST_MEMORY_BYTES);
-    let mut store = State::store(engine, session, Supervisor(asker), memory);
+    let mut store = State::store(engine, invocation, Supervisor(asker), memory);
     thread::scope(|scope| {
         let running = scope.spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
@@ -57,7 +57,7 @@ pub fn call<T: Send>(
                     }
                 })
             });
-            (store.into_data().into_session(), ending)
+            (store.into_data().into_invocation(), ending)
         });
         let verdict = watch(&questions, lookup, limits.time.unwrap_or(GUEST_TIME));
         drop((stop, questions));
@@ -65,13 +65,13 @@ pub fn call<T: Send>(
             engine.increment_epoch();
             thread::sleep(TICK);
         }
-        let ((session, flood), ending) =
+        let ((invocation, flood), ending) =
             running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         let ending = match flood {
             Some(flood) => Err(Failure::Stopped(flood)),
             None => verdict.and_then(|()| ending.map_err(classify)?.map_err(Failure::Returned)),
         };
-        (session, ending)
+        (invocation, ending)
     })
 }
 

@@ -27,8 +27,8 @@ fn look_up(guest: &Component, cluster: &Cluster, time: Option<Duration>) -> Resu
     let step = Step::new(Module::File("guest.wasm".into()), Origin::UNKNOWN);
     let step = Step { allow: vec![Capability::Lookup], ..step };
     let grants = Grants::new(&step, &serde_json::from_str(r#"{"name": "guest"}"#).unwrap());
-    let session = Session::new(Items::default(), grants);
-    guest.transform(LOOK_UP, session, Limits { time, memory: None }, cluster).1
+    let invocation = Invocation::new(Items::default(), grants);
+    guest.transform(LOOK_UP, invocation, Limits { time, memory: None }, cluster).1
 }
 
 #[test]

@@ -6,7 +6,7 @@
 use crate::resource::{Identity, Node, Until, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum Readiness {
     Ready,
     Pending(String),
     /// Waiting will not help.
@@ -14,7 +14,7 @@ pub enum State {
 }
 
 /// A rule either passes or says what the object is instead.
-type Check = Result<(), State>;
+type Check = Result<(), Readiness>;
 
 /// Whether objects of this kind are ready as soon as they exist, so that nobody need look.
 pub fn is_inert(object: &Identity) -> bool {
@@ -32,9 +32,9 @@ pub fn is_inert(object: &Identity) -> bool {
         || object.is("batch", "CronJob")
 }
 
-pub fn assess(object: &Identity, live: Option<&Node>, until: &Until) -> State {
-    let Some(live) = live.map(Live) else {
-        return State::Pending("it does not exist".into());
+pub fn assess(object: &Identity, live: Option<&Node>, until: &Until) -> Readiness {
+    let Some(live) = live.map(LiveObject) else {
+        return Readiness::Pending("it does not exist".into());
     };
     let check = || {
         let is_going = live.0.find(&["metadata", "deletionTimestamp"]).is_some();
@@ -46,7 +46,7 @@ pub fn assess(object: &Identity, live: Option<&Node>, until: &Until) -> State {
             Until::Condition(name) => {
                 live.is_observed()?;
                 live.require(name).map_err(|pending| match ready(object, live) {
-                    Err(failed @ State::Failed(_)) => failed,
+                    Err(failed @ Readiness::Failed(_)) => failed,
                     _ => pending,
                 })
             }
@@ -55,13 +55,13 @@ pub fn assess(object: &Identity, live: Option<&Node>, until: &Until) -> State {
             }
         }
     };
-    check().err().unwrap_or(State::Ready)
+    check().err().unwrap_or(Readiness::Ready)
 }
 
-fn ready(object: &Identity, live: Live<'_>) -> Check {
+fn ready(object: &Identity, live: LiveObject<'_>) -> Check {
     live.is_observed()?;
     if let Some(reconciling) = live.condition("Reconciling", "True") {
-        return Err(State::Pending(describe(reconciling)));
+        return Err(Readiness::Pending(describe(reconciling)));
     }
     live.forbid("Stalled", "True")?;
     match (object.group.as_str(), object.kind.as_str()) {
@@ -81,14 +81,14 @@ fn ready(object: &Identity, live: Live<'_>) -> Check {
     }
 }
 
-fn deployment(live: Live<'_>) -> Check {
+fn deployment(live: LiveObject<'_>) -> Check {
     let progress = live.conditions("Progressing").next();
     let reason = progress.map(|condition| text(condition, "reason"));
     if let (Some(progress), Some("ProgressDeadlineExceeded")) = (progress, reason) {
-        return Err(State::Failed(describe(progress)));
+        return Err(Readiness::Failed(describe(progress)));
     }
     if let Some(failure) = live.condition("ReplicaFailure", "True") {
-        return Err(State::Pending(describe(failure)));
+        return Err(Readiness::Pending(describe(failure)));
     }
     live.has_replicas(&[
         ("updatedReplicas", "updated"),
@@ -103,13 +103,13 @@ fn deployment(live: Live<'_>) -> Check {
     })
 }
 
-fn stateful_set(live: Live<'_>) -> Check {
+fn stateful_set(live: LiveObject<'_>) -> Check {
     let strategy = live.0.find(&["spec", "updateStrategy"]).unwrap_or(const { &Node::NULL });
     if text(strategy, "type") == "OnDelete" {
         return Ok(());
     }
     live.has_replicas(&[("readyReplicas", "ready")])?;
-    match Live(strategy).number(&["rollingUpdate", "partition"]) {
+    match LiveObject(strategy).number(&["rollingUpdate", "partition"]) {
         Some(partition) => live.reaches("updatedReplicas", live.replicas() - partition, "updated"),
         None => {
             live.reaches("currentReplicas", live.replicas(), "current")?;
@@ -120,7 +120,7 @@ fn stateful_set(live: Live<'_>) -> Check {
     }
 }
 
-fn daemon_set(live: Live<'_>) -> Check {
+fn daemon_set(live: LiveObject<'_>) -> Check {
     expect(live.count("observedGeneration") > 0, || UNSEEN.into())?;
     let wanted = live.count("desiredNumberScheduled");
     live.reaches("currentNumberScheduled", wanted, "scheduled")?;
@@ -129,9 +129,9 @@ fn daemon_set(live: Live<'_>) -> Check {
     live.reaches("numberAvailable", wanted, "available")
 }
 
-fn replica_set(live: Live<'_>) -> Check {
+fn replica_set(live: LiveObject<'_>) -> Check {
     if let Some(failure) = live.condition("ReplicaFailure", "True") {
-        return Err(State::Pending(describe(failure)));
+        return Err(Readiness::Pending(describe(failure)));
     }
     live.has_replicas(&[
         ("fullyLabeledReplicas", "labelled"),
@@ -140,7 +140,7 @@ fn replica_set(live: Live<'_>) -> Check {
     ])
 }
 
-fn job(live: Live<'_>) -> Check {
+fn job(live: LiveObject<'_>) -> Check {
     live.forbid("Failed", "True")?;
     let is_settled =
         ["Complete", "Suspended"].iter().any(|name| live.condition(name, "True").is_some());
@@ -148,7 +148,7 @@ fn job(live: Live<'_>) -> Check {
 }
 
 /// A pod that cannot be scheduled stays pending, since an autoscaler may be adding its node.
-fn pod(live: Live<'_>) -> Check {
+fn pod(live: LiveObject<'_>) -> Check {
     if matches!(live.status("phase"), "Succeeded" | "Failed") || live.require("Ready").is_ok() {
         return Ok(());
     }
@@ -156,8 +156,8 @@ fn pod(live: Live<'_>) -> Check {
         let reason = container.find(&["state", "waiting", "reason"]).and_then(Node::text);
         let said = |reason| format!("container {}: {reason}", text(container, "name"));
         match reason {
-            Some(reason @ "CrashLoopBackOff") => return Err(State::Failed(said(reason))),
-            Some(reason) => return Err(State::Pending(said(reason))),
+            Some(reason @ "CrashLoopBackOff") => return Err(Readiness::Failed(said(reason))),
+            Some(reason) => return Err(Readiness::Pending(said(reason))),
             None => {}
         }
     }
@@ -165,11 +165,11 @@ fn pod(live: Live<'_>) -> Check {
     live.require("Ready")
 }
 
-fn definition(live: Live<'_>) -> Check {
+fn definition(live: LiveObject<'_>) -> Check {
     live.forbid("NamesAccepted", "False")?;
     match live.condition("Established", "False") {
         Some(refusal) if text(refusal, "reason") != "Installing" => {
-            Err(State::Failed(describe(refusal)))
+            Err(Readiness::Failed(describe(refusal)))
         }
         _ => live.require("Established"),
     }
@@ -178,9 +178,9 @@ fn definition(live: Live<'_>) -> Check {
 const UNSEEN: &str = "its controller has not seen its latest spec";
 
 #[derive(Clone, Copy)]
-struct Live<'a>(&'a Node);
+struct LiveObject<'a>(&'a Node);
 
-impl<'a> Live<'a> {
+impl<'a> LiveObject<'a> {
     fn number(self, path: &[&str]) -> Option<i64> {
         self.0.find(path)?.text()?.parse().ok()
     }
@@ -223,7 +223,7 @@ impl<'a> Live<'a> {
     }
 
     fn forbid(self, name: &str, status: &str) -> Check {
-        self.condition(name, status).map_or(Ok(()), |found| Err(State::Failed(describe(found))))
+        self.condition(name, status).map_or(Ok(()), |found| Err(Readiness::Failed(describe(found))))
     }
 
     fn reaches(self, field: &str, wanted: i64, adjective: &str) -> Check {
@@ -243,7 +243,7 @@ impl<'a> Live<'a> {
 }
 
 fn expect(holds: bool, otherwise: impl FnOnce() -> String) -> Check {
-    holds.then_some(()).ok_or_else(|| State::Pending(otherwise()))
+    holds.then_some(()).ok_or_else(|| Readiness::Pending(otherwise()))
 }
 
 fn text<'a>(node: &'a Node, key: &str) -> &'a str {

@@ -8,9 +8,9 @@ fn state_until(kind: &str, until: &str, live: Value) -> String {
         Identity { group: group.into(), kind: kind.into(), namespace: None, name: "x".into() };
     let live = serde_json::from_value(live).unwrap();
     match assess(&object, Some(&live), &until.parse().unwrap()) {
-        State::Ready => "ready".into(),
-        State::Pending(why) => format!("pending: {why}"),
-        State::Failed(why) => format!("failed: {why}"),
+        Readiness::Ready => "ready".into(),
+        Readiness::Pending(why) => format!("pending: {why}"),
+        Readiness::Failed(why) => format!("failed: {why}"),
     }
 }
 

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use futures::future::try_join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::Doomed;
-use crate::cluster::api::{Api, Collection, Discovery, Fault, Filter, Metadata, Reason};
+use super::Candidates;
+use crate::cluster::api::{Api, ApiError, Collection, Discovery, Filter, Metadata, Reason};
 use crate::cluster::inventory::Inventory;
 use crate::cluster::live::managers::{has, own_entry};
-use crate::cluster::live::survey::Survey;
+use crate::cluster::live::metadata_cache::MetadataCache;
 use crate::cluster::well_known::{account_of_token, holds_data};
 use crate::resource::{Identity, Scope};
 
@@ -24,11 +24,15 @@ const KINDS: [(&str, &str); 7] = [
     ("kubeflow.org", "Profile"),
 ];
 
-/// The data that has an owner, wherever one of `doomed` could be that. A namespaced object can own
+/// The data that has an owner, wherever one of `candidates` could be that. A namespaced object can own
 /// only what is in its namespace.
-pub async fn near(api: &Api, discovery: &Discovery, doomed: &Doomed<'_>) -> Result<Survey, Fault> {
+pub async fn near(
+    api: &Api,
+    discovery: &Discovery,
+    candidates: &Candidates<'_>,
+) -> Result<MetadataCache, ApiError> {
     let mut namespaces =
-        BTreeSet::from_iter(doomed.keys().map(|object| object.namespace.as_deref()));
+        BTreeSet::from_iter(candidates.keys().map(|object| object.namespace.as_deref()));
     let is_everywhere = namespaces.contains(&None);
     let mut lists = Vec::new();
     namespaces.remove(&None);
@@ -54,7 +58,7 @@ async fn list_widest(
     kind: (&str, &str),
     everywhere: Option<Collection>,
     nearby: Vec<Collection>,
-) -> Result<Vec<(Identity, ObjectMeta)>, Fault> {
+) -> Result<Vec<(Identity, ObjectMeta)>, ApiError> {
     let list = async |from: &Collection| match api.list::<Metadata>(from, Filter::All).await {
         Ok(listing) => Ok(Some(listing.items)),
         // The preflight insists on the right to list claims where controllers make them.
@@ -87,7 +91,8 @@ pub fn is_generated_key(object: &Identity, live: &ObjectMeta, inventory: &Invent
         return false;
     };
     // The first release did not record that. Its only generator named a CA's Secret like this.
-    let is_from_first_release = entry.seal.as_ref().is_some_and(|seal| seal.revision.is_none());
+    let is_from_first_release =
+        entry.fingerprint.as_ref().is_some_and(|fingerprint| fingerprint.revision.is_none());
     let has_key = own_entry(live).is_some_and(|own| has(own, &["f:data", "f:tls.key"]));
     entry.is_generated || is_from_first_release && has_key && object.name.ends_with("-ca")
 }

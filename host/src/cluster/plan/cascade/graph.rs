@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Doomed;
+use super::Candidates;
 use crate::cluster::api::{Api, Discovery};
-use crate::cluster::live::survey::{Live, Survey};
+use crate::cluster::live::metadata_cache::{LiveState, MetadataCache};
 use crate::cluster::well_known::{
     account_of_token, definition_of, is_claim, is_marked, is_namespace, namespace,
     stands_for_namespace,
@@ -27,7 +27,7 @@ pub enum Link {
 
 pub struct Graph<'a> {
     discovery: &'a Discovery,
-    objects: Survey,
+    objects: MetadataCache,
     /// The doomed Profiles by name, and all doomed custom resources.
     profiles: FxHashMap<&'a str, &'a Identity>,
     custom: Vec<&'a Identity>,
@@ -38,18 +38,18 @@ impl<'a> Graph<'a> {
     pub async fn read(
         api: &Api,
         discovery: &'a Discovery,
-        known: &Survey,
-        data: Survey,
-        doomed: &Doomed<'a>,
+        known: &MetadataCache,
+        data: MetadataCache,
+        candidates: &Candidates<'a>,
     ) -> Self {
-        let doomed = || doomed.keys().copied();
+        let candidates = || candidates.keys().copied();
         let profiles =
-            doomed().filter(|object| stands_for_namespace(object) && !is_namespace(object));
+            candidates().filter(|object| stands_for_namespace(object) && !is_namespace(object));
         let mut graph = Self {
             discovery,
             objects: known.clone(),
             profiles: profiles.map(|profile| (profile.name.as_str(), profile)).collect(),
-            custom: doomed().filter(|object| is_custom_group(&object.group)).collect(),
+            custom: candidates().filter(|object| is_custom_group(&object.group)).collect(),
         };
         graph.objects.merge(data);
         let mut newest =
@@ -74,17 +74,17 @@ impl<'a> Graph<'a> {
         let mut parents = Vec::from_iter(containers.map(|container| (container, Link::Contains)));
         for (owner, reference) in self.references(object) {
             match self.objects.live(&owner) {
-                Live::Present(live) if live.uid.as_ref() == Some(&reference.uid) => {
+                LiveState::Present(live) if live.uid.as_ref() == Some(&reference.uid) => {
                     parents.push((owner, Link::Owns));
                 }
-                Live::Unknown(_) => {
+                LiveState::Unknown(_) => {
                     let is_near = |other: &&&Identity| {
                         other.namespace.is_none() || other.namespace == owner.namespace
                     };
                     let suspects = self.custom.iter().filter(is_near);
                     parents.extend(suspects.map(|&other| (other.clone(), Link::MayOwn)));
                 }
-                Live::Present(_) | Live::Absent => {}
+                LiveState::Present(_) | LiveState::Absent => {}
             }
         }
         parents

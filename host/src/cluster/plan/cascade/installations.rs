@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::ConfigMap;
 
-use super::Doomed;
+use super::Candidates;
 use crate::cluster::Installation;
-use crate::cluster::api::{Api, Discovery, Fault, Filter, Reason};
+use crate::cluster::api::{Api, ApiError, Discovery, Filter, Reason};
 use crate::cluster::installation::LABEL;
 use crate::cluster::inventory::{Inventory, Store};
 use crate::cluster::live::references::{may_name, named_by};
@@ -19,19 +19,19 @@ pub async fn in_use(
     api: &Api,
     own: &Installation,
     discovery: &Discovery,
-    doomed: &Doomed<'_>,
-) -> Result<Vec<(Identity, String)>, Fault> {
+    candidates: &Candidates<'_>,
+) -> Result<Vec<(Identity, String)>, ApiError> {
     let mut used = Vec::new();
     for (other, inventory) in others(api, own).await? {
         let mut objects = vec![namespace(&other.namespace)];
         for (_, object, entry) in inventory.entries() {
             // Only CRDs and Namespaces are shared. Of anything else, the annotation tells the owner.
-            if !doomed.contains_key(object) || is_definition(object) || is_namespace(object) {
+            if !candidates.contains_key(object) || is_definition(object) || is_namespace(object) {
                 objects.push(object.clone());
             }
             objects.extend(entry.needs.iter().filter(|_| !entry.is_kept).cloned());
         }
-        objects.extend(named(api, discovery, &inventory, doomed).await);
+        objects.extend(named(api, discovery, &inventory, candidates).await);
         used.extend(objects.into_iter().map(|object| (object, other.to_string())));
     }
     Ok(used)
@@ -42,10 +42,10 @@ async fn named(
     api: &Api,
     discovery: &Discovery,
     inventory: &Inventory,
-    doomed: &Doomed<'_>,
+    candidates: &Candidates<'_>,
 ) -> Vec<Identity> {
     let users = inventory.entries().map(|(_, user, _)| user).filter(|user| {
-        !doomed.contains_key(user) && doomed.keys().any(|object| may_name(user, object))
+        !candidates.contains_key(user) && candidates.keys().any(|object| may_name(user, object))
     });
     let named = users.map(async |user| {
         let from = discovery.preferred(user)?.holding(user);
@@ -55,7 +55,7 @@ async fn named(
 }
 
 /// As far as the user may see them.
-async fn others(api: &Api, own: &Installation) -> Result<Vec<(Installation, Inventory)>, Fault> {
+async fn others(api: &Api, own: &Installation) -> Result<Vec<(Installation, Inventory)>, ApiError> {
     let at_home = own.config_maps();
     let mut parts: BTreeMap<_, Vec<ConfigMap>> = BTreeMap::new();
     for from in [at_home.resource.within(None), at_home] {

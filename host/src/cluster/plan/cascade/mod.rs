@@ -16,9 +16,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::graph::{Graph, Link};
 use crate::cluster::Installation;
-use crate::cluster::api::{Api, Fault};
+use crate::cluster::api::{Api, ApiError};
+use crate::cluster::live::metadata_cache::MetadataCache;
 use crate::cluster::live::stateful_set::{deletes_claims, is_stateful_set};
-use crate::cluster::live::survey::Survey;
 use crate::cluster::session::Snapshot;
 use crate::cluster::well_known::{holds_data, is_claim};
 use crate::resource::{Identity, Node, is_custom_group};
@@ -26,7 +26,7 @@ use crate::resource::{Identity, Node, is_custom_group};
 const A_CLAIM: &str = "a volume claim";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Decision {
     /// It is deleted with its dependents.
     Delete,
     /// It is deleted without its dependents, for the sake of this one.
@@ -53,104 +53,108 @@ impl fmt::Display for Keep {
 }
 
 /// The objects that a command would like to delete.
-pub type Doomed<'a> = FxHashMap<&'a Identity, &'a ObjectMeta>;
+pub type Candidates<'a> = FxHashMap<&'a Identity, &'a ObjectMeta>;
 
 pub struct Cascade<'a> {
     pub api: &'a Api,
     pub installation: &'a Installation,
     pub snapshot: &'a Snapshot,
-    pub survey: &'a Survey,
+    pub metadata_cache: &'a MetadataCache,
     pub delete_data: bool,
 }
 
 #[derive(Default)]
-pub struct Verdict {
+pub struct Decisions {
     /// Of each doomed object that is not simply deleted.
-    fates: FxHashMap<Identity, Fate>,
+    decisions: FxHashMap<Identity, Decision>,
     /// What is deleted and holds data, directly or with its owner.
     pub data: Vec<Identity>,
 }
 
-impl Verdict {
-    pub fn fate(&self, object: &Identity) -> Fate {
-        self.fates.get(object).cloned().unwrap_or(Fate::Delete)
+impl Decisions {
+    pub fn decision(&self, object: &Identity) -> Decision {
+        self.decisions.get(object).cloned().unwrap_or(Decision::Delete)
     }
 
     fn is_kept(&self, object: &Identity) -> bool {
-        matches!(self.fates.get(object), Some(Fate::Keep(_)))
+        matches!(self.decisions.get(object), Some(Decision::Keep(_)))
     }
 
-    fn spare(&mut self, object: &Identity, fate: Fate) {
+    fn spare(&mut self, object: &Identity, decision: Decision) {
         if !self.is_kept(object) {
-            self.fates.insert(object.clone(), fate);
+            self.decisions.insert(object.clone(), decision);
         }
     }
 }
 
 impl Cascade<'_> {
     /// `wanted` are objects that stay, besides all others that the survey has found.
-    pub async fn judge(
+    pub async fn decide(
         &self,
-        mut doomed: Doomed<'_>,
+        mut candidates: Candidates<'_>,
         wanted: Vec<&Identity>,
-    ) -> Result<Verdict, Fault> {
-        let Self { api, installation, snapshot: Snapshot { discovery, .. }, survey, .. } = *self;
-        let mut verdict = Verdict::default();
+    ) -> Result<Decisions, ApiError> {
+        let Self {
+            api, installation, snapshot: Snapshot { discovery, .. }, metadata_cache, ..
+        } = *self;
+        let mut decisions = Decisions::default();
         if !self.delete_data {
-            for (object, _) in doomed.extract_if(|object, live| self.is_data(object, live)) {
-                verdict.spare(object, Fate::Keep(Keep::Data));
+            for (object, _) in candidates.extract_if(|object, live| self.is_data(object, live)) {
+                decisions.spare(object, Decision::Keep(Keep::Data));
             }
         }
-        if doomed.is_empty() {
-            return Ok(verdict);
+        if candidates.is_empty() {
+            return Ok(decisions);
         }
         let (used, owned_data) = tokio::try_join!(
-            installations::in_use(api, installation, discovery, &doomed),
-            data::near(api, discovery, &doomed),
+            installations::in_use(api, installation, discovery, &candidates),
+            data::near(api, discovery, &candidates),
         )?;
         let data = Vec::from_iter(owned_data.present().map(|(object, _)| object.clone()));
-        let graph = Graph::read(api, discovery, survey, owned_data, &doomed).await;
+        let graph = Graph::read(api, discovery, metadata_cache, owned_data, &candidates).await;
         let mut guard =
-            Guard { graph: &graph, doomed: &doomed, verdict, seen: FxHashSet::default() };
+            Guard { graph: &graph, candidates: &candidates, decisions, seen: FxHashSet::default() };
 
         if !self.delete_data {
             data.iter().for_each(|object| guard.protect(object, &Keep::Data));
-            for set in self.sets_that_delete_claims(&doomed).await {
-                guard.verdict.spare(set, Fate::Orphan(A_CLAIM.into()));
+            for set in self.sets_that_delete_claims(&candidates).await {
+                guard.decisions.spare(set, Decision::Orphan(A_CLAIM.into()));
             }
         }
         for (object, user) in &used {
             guard.protect(object, &Keep::InUse(format!("the installation {user} uses it")));
         }
         let still_wanted = Keep::InUse("it holds objects that are still wanted".into());
-        let staying = wanted.iter().copied().chain(survey.present().map(|(object, _)| object));
-        for object in staying.filter(|object| !doomed.contains_key(object)) {
+        let staying =
+            wanted.iter().copied().chain(metadata_cache.present().map(|(object, _)| object));
+        for object in staying.filter(|object| !candidates.contains_key(object)) {
             guard.protect(object, &still_wanted);
         }
-        if !wanted.is_empty() || doomed.keys().any(|object| guard.verdict.is_kept(object)) {
+        if !wanted.is_empty() || candidates.keys().any(|object| guard.decisions.is_kept(object)) {
             guard.protect(&installation.inventory(), &Keep::InUse("it holds the inventory".into()));
         }
 
-        let verdict = guard.verdict;
-        Ok(Verdict { data: self.lost_data(&doomed, data, &graph, &verdict), ..verdict })
+        let decisions = guard.decisions;
+        Ok(Decisions { data: self.lost_data(&candidates, data, &graph, &decisions), ..decisions })
     }
 
     /// `owned` is the data that has an owner.
     fn lost_data(
         &self,
-        doomed: &Doomed<'_>,
+        candidates: &Candidates<'_>,
         mut owned: Vec<Identity>,
         graph: &Graph<'_>,
-        verdict: &Verdict,
+        decisions: &Decisions,
     ) -> Vec<Identity> {
-        let cascades =
-            |object: &Identity| doomed.contains_key(object) && verdict.fate(object) == Fate::Delete;
+        let cascades = |object: &Identity| {
+            candidates.contains_key(object) && decisions.decision(object) == Decision::Delete
+        };
         owned.retain(|object| {
-            !doomed.contains_key(object) && graph.all_owners(object).iter().any(cascades)
+            !candidates.contains_key(object) && graph.all_owners(object).iter().any(cascades)
         });
-        let own = doomed
+        let own = candidates
             .iter()
-            .filter(|(object, live)| !verdict.is_kept(object) && self.is_data(object, live));
+            .filter(|(object, live)| !decisions.is_kept(object) && self.is_data(object, live));
         let mut lost = Vec::from_iter(own.map(|(&object, _)| object.clone()).chain(owned));
         lost.sort();
         lost
@@ -162,8 +166,8 @@ impl Cascade<'_> {
     }
 
     /// Under `whenDeleted: Delete`, a StatefulSet may come to own a claim at any moment.
-    async fn sets_that_delete_claims<'a>(&self, doomed: &Doomed<'a>) -> Vec<&'a Identity> {
-        let sets = doomed.keys().copied().filter(|object| is_stateful_set(object));
+    async fn sets_that_delete_claims<'a>(&self, candidates: &Candidates<'a>) -> Vec<&'a Identity> {
+        let sets = candidates.keys().copied().filter(|object| is_stateful_set(object));
         let found = join_all(sets.map(async |set| {
             let from = self.snapshot.discovery.preferred(set)?.holding(set);
             let live = self.api.get::<Node>(&from, &set.name).await.ok()??;
@@ -175,8 +179,8 @@ impl Cascade<'_> {
 
 struct Guard<'a> {
     graph: &'a Graph<'a>,
-    doomed: &'a Doomed<'a>,
-    verdict: Verdict,
+    candidates: &'a Candidates<'a>,
+    decisions: Decisions,
     /// The objects whose parents have been dealt with.
     seen: FxHashSet<Identity>,
 }
@@ -184,8 +188,8 @@ struct Guard<'a> {
 impl Guard<'_> {
     /// Spares `protected`, and each doomed object that would take it along.
     fn protect(&mut self, protected: &Identity, reason: &Keep) {
-        if self.doomed.contains_key(protected) {
-            self.verdict.spare(protected, Fate::Keep(reason.clone()));
+        if self.candidates.contains_key(protected) {
+            self.decisions.spare(protected, Decision::Keep(reason.clone()));
         }
         let mut pending = vec![protected.clone()];
         while let Some(object) = pending.pop() {
@@ -193,17 +197,19 @@ impl Guard<'_> {
                 continue;
             }
             for (parent, link) in self.graph.parents(&object) {
-                if let Some(live) = self.doomed.get(&parent) {
+                if let Some(live) = self.candidates.get(&parent) {
                     // An operator gets to clean up, whatever the garbage collector is told.
                     let is_finalized = link == Link::Owns
                         && *reason == Keep::Data
                         && awaits_operator(&parent, live);
-                    let fate = match protected {
-                        _ if link == Link::Contains || is_finalized => Fate::Keep(reason.clone()),
-                        claim if is_claim(claim) => Fate::Orphan(A_CLAIM.into()),
-                        other => Fate::Orphan(other.to_string()),
+                    let decision = match protected {
+                        _ if link == Link::Contains || is_finalized => {
+                            Decision::Keep(reason.clone())
+                        }
+                        claim if is_claim(claim) => Decision::Orphan(A_CLAIM.into()),
+                        other => Decision::Orphan(other.to_string()),
                     };
-                    self.verdict.spare(&parent, fate);
+                    self.decisions.spare(&parent, decision);
                 }
                 pending.push(parent);
             }

@@ -29,7 +29,7 @@ pub struct Folder<'a> {
 }
 
 /// What makes the copied files give the right objects.
-pub struct Mending {
+pub struct Corrections {
     is_patched: bool,
     finished: Vec<Object>,
 }
@@ -39,12 +39,12 @@ impl Folder<'_> {
     ///
     /// kustomize points a reference at the object that once had that name, after every patch. Where
     /// kfctl did not, the only cure is an object with no past: a finished one.
-    pub fn mend(&self, fetcher: &Fetcher) -> Result<Mending> {
+    pub fn correct(&self, fetcher: &Fetcher) -> Result<Corrections> {
         let (mut patched, mut finished) = (self.objects.clone(), Vec::new());
         loop {
             let (count, stuck) = self.patch_towards(&patched, fetcher)?;
             let Some(first) = stuck.first() else {
-                return Ok(Mending { is_patched: count > 0, finished });
+                return Ok(Corrections { is_patched: count > 0, finished });
             };
             let is_referred_to = |object: &mut Object| {
                 object.body().find(&["spec", "template"]).is_none()
@@ -86,10 +86,10 @@ impl Folder<'_> {
     }
 
     /// Writes the application's kustomization. With no mending, all its objects are finished ones.
-    pub fn write(&self, mending: Option<&Mending>) -> Result<()> {
-        let finished = mending.map_or(&self.objects, |mending| &mending.finished);
+    pub fn write(&self, corrections: Option<&Corrections>) -> Result<()> {
+        let finished = corrections.map_or(&self.objects, |corrections| &corrections.finished);
         let mut resources = Vec::from_iter(
-            mending.map(|mending| if mending.is_patched { PATCHES } else { SOURCE }),
+            corrections.map(|corrections| if corrections.is_patched { PATCHES } else { SOURCE }),
         );
         self.remove(FINISHED)?;
         if !finished.is_empty() {
@@ -101,18 +101,18 @@ impl Folder<'_> {
     }
 
     /// Writes the kustomization for good, and removes what it does not use.
-    pub fn finish(&self, mending: Option<&Mending>) -> Result<()> {
-        if mending.is_none() {
+    pub fn finish(&self, corrections: Option<&Corrections>) -> Result<()> {
+        if corrections.is_none() {
             let name = &self.package.name;
             Diagnostic::new(format!("`{name}` is written as finished objects, since kustomize 5 builds its files otherwise"))
                 .at(name.origin)
                 .warn();
             self.remove(SOURCE)?;
         }
-        if mending.is_none_or(|mending| !mending.is_patched) {
+        if corrections.is_none_or(|corrections| !corrections.is_patched) {
             self.remove(PATCHES)?;
         }
-        self.write(mending)
+        self.write(corrections)
     }
 
     fn remove(&self, name: &str) -> Result<()> {

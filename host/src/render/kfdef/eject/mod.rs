@@ -20,7 +20,7 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use self::copy::Copier;
-use self::folder::{Folder, Mending};
+use self::folder::{Corrections, Folder};
 use self::writer::{Writer, plain_name};
 use super::package::Package;
 use super::{Options, build, output, prepare};
@@ -103,14 +103,14 @@ impl Root<'_> {
     }
 
     fn fill(&self, folders: &[Folder<'_>], copier: &Copier<'_>) -> Result<()> {
-        let mend = |folder: &Folder<'_>| {
+        let correct = |folder: &Folder<'_>| {
             copier.copy(folder.package, &folder.writer)?;
             let explain =
                 |error: &anyhow::Error| tracing::info!("{}: {error:#}", folder.package.name);
-            Ok(folder.mend(self.fetcher).inspect_err(explain).ok())
+            Ok(folder.correct(self.fetcher).inspect_err(explain).ok())
         };
-        let mut mendings: Vec<Option<Mending>> =
-            folders.par_iter().map(mend).collect::<Result<_>>()?;
+        let mut mendings: Vec<Option<Corrections>> =
+            folders.par_iter().map(correct).collect::<Result<_>>()?;
         let all: Vec<Object> = folders.iter().flat_map(|folder| folder.objects.clone()).collect();
         if !self.admit(folders, &mut mendings, &all)? {
             Diagnostic::new("kustomize 5 cannot build exactly the objects of this KfDef")
@@ -120,7 +120,7 @@ impl Root<'_> {
         folders
             .iter()
             .zip(&mendings)
-            .try_for_each(|(folder, mending)| folder.finish(mending.as_ref()))
+            .try_for_each(|(folder, corrections)| folder.finish(corrections.as_ref()))
     }
 
     /// kustomize follows references by name across the whole build, so applications that are right
@@ -128,14 +128,14 @@ impl Root<'_> {
     fn admit(
         &self,
         folders: &[Folder<'_>],
-        mendings: &mut [Option<Mending>],
+        mendings: &mut [Option<Corrections>],
         all: &[Object],
     ) -> Result<bool> {
         let check = || fixes::check(&build_anew(self.path, self.fetcher)?, all);
         folders
             .iter()
             .zip(&*mendings)
-            .try_for_each(|(folder, mending)| folder.write(mending.as_ref()))?;
+            .try_for_each(|(folder, corrections)| folder.write(corrections.as_ref()))?;
         let Err(error) = check() else { return Ok(true) };
         tracing::info!("together: {error:#}");
         folders.iter().try_for_each(|folder| folder.write(None))?;
@@ -151,6 +151,6 @@ impl Root<'_> {
 
 /// With a builder of its own, since a builder remembers the files that it has read.
 fn build_anew(folder: &Path, fetcher: &Fetcher) -> Result<Vec<Object>> {
-    let options = kustomize::Options { traps: kustomize::Traps::Ignore, ..Default::default() };
+    let options = kustomize::Options { lints: kustomize::Lints::Ignore, ..Default::default() };
     Builder::new(options, fetcher).build(folder, &View::default())
 }

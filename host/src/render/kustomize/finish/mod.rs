@@ -8,19 +8,19 @@ use anyhow::Result;
 
 use super::accumulator::Accumulator;
 use super::generate::hash;
+use super::lints::references::left_behind;
+use super::lints::vars::not_replaced;
 use super::model::{Budget, Resources, Tracked, order};
-use super::schema::Api;
-use super::traps::references::left_behind;
-use super::traps::vars::not_replaced;
-use super::{Dialect, Kustomization, Traps};
+use super::schema::Schema;
+use super::{Dialect, Kustomization, Lints};
 use crate::resource::Object;
 
 pub fn finish(
     accumulator: Accumulator,
     top: &Kustomization,
-    api: &Api,
+    api: &Schema,
     budget: &Budget,
-    traps: Traps,
+    lints: Lints,
 ) -> Result<Vec<Object>> {
     let specs = accumulator.configuration();
     let Accumulator { mut resources, vars, .. } = accumulator;
@@ -35,9 +35,9 @@ pub fn finish(
         resources = Resources::unchecked(all);
         resources.check_unique(top.origin)?;
         resources.edit_all(|tracked| metadata::settle(tracked, top))?;
-        traps.report(not_replaced(unused_vars, &resources));
+        lints.report(not_replaced(unused_vars, &resources));
     }
-    traps.report(left_behind(&resources, &specs.name_reference, api.dialect));
+    lints.report(left_behind(&resources, &specs.name_reference, api.dialect));
     let mut all = resources.into_vec();
     order::sort(&mut all, top.sort_options.as_ref(), api.dialect)?;
     Ok(all.into_iter().map(Tracked::into_object).collect())

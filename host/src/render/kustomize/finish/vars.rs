@@ -8,16 +8,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
+use crate::render::kustomize::customize::FieldPath;
 use crate::render::kustomize::kustomization::{ObjectReference, Var};
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
 use crate::render::kustomize::model::{Budget, Id, Resources, Tracked, Type};
-use crate::render::kustomize::schema::Api;
+use crate::render::kustomize::schema::Schema;
 use crate::render::kustomize::specs::Specs;
-use crate::render::kustomize::transform::FieldPath;
 use crate::resource::{Cause, Located, Node, Scalar, ScalarKind, history, split_api_version};
 
 /// Marks the object that `var` names, so that it can be found after any renaming.
-pub fn bind(var: &Located<Var>, resources: &mut Resources, api: &Api) -> Result<()> {
+pub fn bind(var: &Located<Var>, resources: &mut Resources, api: &Schema) -> Result<()> {
     let wanted = id_of(&var.objref, api);
     let is_wanted = |id: &Id| {
         id.of == wanted.of
@@ -45,7 +45,7 @@ pub fn bind(var: &Located<Var>, resources: &mut Resources, api: &Api) -> Result<
     })
 }
 
-fn id_of(objref: &ObjectReference, api: &Api) -> Id {
+fn id_of(objref: &ObjectReference, api: &Schema) -> Id {
     let (group, version) = match objref.api_version.as_str() {
         "" => (objref.group.as_str(), objref.version.as_str()),
         version if !version.contains('/') => (objref.group.as_str(), version),

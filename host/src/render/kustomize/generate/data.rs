@@ -9,15 +9,15 @@ use anyhow::Result;
 use super::{Kind, env_file};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
-use crate::render::kustomize::kustomization::{Entry, Generator, is_remote};
-use crate::render::kustomize::site::Site;
-use crate::render::kustomize::traps::env_files;
+use crate::render::kustomize::context::KustomizationContext;
+use crate::render::kustomize::kustomization::{Generator, PathEntry, is_remote};
+use crate::render::kustomize::lints::env_files;
 use crate::resource::key;
 
 /// Each key's value, and the line or file that gave it.
 pub type Data = BTreeMap<String, (Vec<u8>, Origin)>;
 
-pub fn read(site: Site<'_>, generator: &Generator, kind: Kind) -> Result<Data> {
+pub fn read(context: KustomizationContext<'_>, generator: &Generator, kind: Kind) -> Result<Data> {
     let mut data = Data::new();
     let mut add = |key: &str, value: Vec<u8>, origin: Origin| {
         // `aHVudGVyMg==` is a value in base64 that has lost its key.
@@ -25,12 +25,12 @@ pub fn read(site: Site<'_>, generator: &Generator, kind: Kind) -> Result<Data> {
         match check_key(key).map_err(|fault| fault.at(origin)) {
             Ok(()) => {}
             // A Secret's value that runs over several lines would become keys, which are shown.
-            Err(fault) if site.dialect() == Dialect::V3 || kind == Kind::Secret => {
+            Err(fault) if context.dialect() == Dialect::V3 || kind == Kind::Secret => {
                 return Err(fault);
             }
             Err(fault) => fault.warn(),
         }
-        site.budget.spend((key.len() + value.len()) as u64).map_err(|fault| fault.at(origin))?;
+        context.budget.spend((key.len() + value.len()) as u64).map_err(|fault| fault.at(origin))?;
         match data.insert(key.to_owned(), (value, origin)) {
             None => Ok(()),
             Some((_, first)) => Err(Diagnostic::new(format!(
@@ -44,12 +44,12 @@ pub fn read(site: Site<'_>, generator: &Generator, kind: Kind) -> Result<Data> {
     };
     for entry in generator.envs.iter().chain(generator.env.iter().filter(|entry| !entry.is_empty()))
     {
-        refuse_misplaced_literal(site, kind, entry, entry)?;
+        refuse_misplaced_literal(context, kind, entry, entry)?;
         // kustomize 3 looks a bare name up in the environment, which a fetched file may not read.
-        let reads_variables =
-            site.dialect() == Dialect::V3 && site.loader.is_trusted(site.folder, entry.origin);
-        let lines = site.loader.lines(site.folder, entry, entry.origin)?;
-        site.warn(env_files::check(&lines, site.vars, site.dialect()));
+        let reads_variables = context.dialect() == Dialect::V3
+            && context.loader.is_trusted(context.folder, entry.origin);
+        let lines = context.loader.lines(context.folder, entry, entry.origin)?;
+        context.warn(env_files::check(&lines, context.vars, context.dialect()));
         for (line, origin) in lines {
             if let Some((key, value)) = env_file::parse_line(&line) {
                 let variable = || std::env::var(key).ok().filter(|_| reads_variables);
@@ -62,14 +62,14 @@ pub fn read(site: Site<'_>, generator: &Generator, kind: Kind) -> Result<Data> {
     }
     for literal in &generator.literals {
         let (key, value) =
-            parse_literal(literal, site.dialect()).map_err(|fault| fault.at(literal.origin))?;
-        let (value, origin) = site.loader.view.literal(key).unwrap_or((value, literal.origin));
+            parse_literal(literal, context.dialect()).map_err(|fault| fault.at(literal.origin))?;
+        let (value, origin) = context.loader.view.literal(key).unwrap_or((value, literal.origin));
         add(key, value.into(), origin)?;
     }
     for entry in &generator.files {
         let (key, path) = parse_file_entry(entry)?;
-        refuse_misplaced_literal(site, kind, entry, path)?;
-        let (bytes, file) = site.loader.bytes(site.folder, path, entry.origin)?;
+        refuse_misplaced_literal(context, kind, entry, path)?;
+        let (bytes, file) = context.loader.bytes(context.folder, path, entry.origin)?;
         add(key, bytes, file)?;
     }
     Ok(data)
@@ -77,15 +77,15 @@ pub fn read(site: Site<'_>, generator: &Generator, kind: Kind) -> Result<Data> {
 
 /// The usual error for a missing file names it, and here that name may be a Secret's value.
 fn refuse_misplaced_literal(
-    site: Site<'_>,
+    context: KustomizationContext<'_>,
     kind: Kind,
-    entry: &Entry,
+    entry: &PathEntry,
     path: &str,
 ) -> Result<(), Diagnostic> {
     if kind != Kind::Secret || !entry.contains(['=', ':']) || is_remote(path) {
         return Ok(());
     }
-    if site.loader.find(site.folder, path, entry.origin).is_ok() {
+    if context.loader.find(context.folder, path, entry.origin).is_ok() {
         return Ok(());
     }
     Err(Diagnostic::new("this entry names no file that its kustomization can read")
@@ -107,7 +107,7 @@ fn parse_literal(literal: &str, dialect: Dialect) -> Result<(&str, &str), Diagno
     Ok((key, unquoted.unwrap_or(value)))
 }
 
-fn parse_file_entry(entry: &Entry) -> Result<(&str, &str), Diagnostic> {
+fn parse_file_entry(entry: &PathEntry) -> Result<(&str, &str), Diagnostic> {
     let by_name = || (entry.rsplit('/').next().unwrap_or_default(), entry.as_str());
     let (key, path) = entry.split_once('=').unwrap_or_else(by_name);
     if key.is_empty() || path.is_empty() || path.contains('=') {

@@ -12,12 +12,12 @@ use anyhow::{Context, Result};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
 use crate::render::kustomize::Kustomization;
+use crate::render::kustomize::context::{KustomizationContext, objects_in};
 use crate::render::kustomize::go::clean;
 use crate::render::kustomize::kustomization::{HelmChart, HelmGlobals, OldHelmChart, ValuesMerge};
 use crate::render::kustomize::load::{Content, Found, Parsed};
 use crate::render::kustomize::model::{Resources, Tracked};
 use crate::render::kustomize::provenance::Provenance;
-use crate::render::kustomize::site::{Site, objects_in};
 use crate::resource::{Located, yaml};
 
 /// The charts of `helmCharts`, and then those of the field that it replaced.
@@ -51,13 +51,13 @@ fn modernise(old: &Located<OldHelmChart>) -> (HelmGlobals, Located<HelmChart>) {
 }
 
 pub fn run(
-    site: Site<'_>,
+    context: KustomizationContext<'_>,
     globals: &HelmGlobals,
     chart: &Located<HelmChart>,
     source: Option<Arc<Provenance>>,
     resources: &mut Resources,
 ) -> Result<()> {
-    let program = site.loader.options.helm.as_deref().ok_or_else(|| {
+    let program = context.loader.options.helm.as_deref().ok_or_else(|| {
         Diagnostic::new("this chart needs Helm")
             .at(chart.origin)
             .hint("pass `--enable-helm` to let kfx run it")
@@ -70,13 +70,13 @@ pub fn run(
         .permissions(Permissions::from_mode(0o700))
         .tempdir()
         .context("cannot make a temporary folder for Helm")?;
-    let helm = Helm { site, program, globals, chart, scratch: scratch.path() };
+    let helm = Helm { context, program, globals, chart, scratch: scratch.path() };
     let output = Origin::named(format!("the output of the chart {}", chart.name));
     let text = files::into_text(helm.template(&helm.find_chart()?)?, output)?;
-    let parsed = Parsed::new(&text, output, Content::Objects, site.dialect())?;
+    let parsed = Parsed::new(&text, output, Content::Objects, context.dialect())?;
     for object in objects_in(&parsed)? {
         let mut tracked =
-            Tracked::new(object, parsed.bytes / parsed.documents.len() as u64, site.api);
+            Tracked::new(object, parsed.bytes / parsed.documents.len() as u64, context.api);
         tracked.is_from_helm = true;
         tracked.source.clone_from(&source);
         resources.push(tracked, chart.origin)?;
@@ -85,7 +85,7 @@ pub fn run(
 }
 
 struct Helm<'a> {
-    site: Site<'a>,
+    context: KustomizationContext<'a>,
     program: &'a Path,
     globals: &'a HelmGlobals,
     chart: &'a Located<HelmChart>,
@@ -94,7 +94,7 @@ struct Helm<'a> {
 
 impl Helm<'_> {
     fn is_trusted(&self) -> bool {
-        self.site.loader.is_trusted(self.site.folder, self.chart.origin)
+        self.context.loader.is_trusted(self.context.folder, self.chart.origin)
     }
 
     /// The chart's folder. One that is not there yet is pulled.
@@ -107,12 +107,16 @@ impl Helm<'_> {
         if !repo.is_empty() && !version.is_empty() {
             home.push(format!("{name}-{version}"));
         }
-        let own_home = clean(&self.site.folder.path.join(&home));
+        let own_home = clean(&self.context.folder.path.join(&home));
         if self.is_trusted() && own_home.join(name).is_dir() {
             return Ok(own_home.join(name));
         }
         let entry = home.join(name);
-        match self.site.loader.find(self.site.folder, &entry.to_string_lossy(), self.chart.origin) {
+        match self.context.loader.find(
+            self.context.folder,
+            &entry.to_string_lossy(),
+            self.chart.origin,
+        ) {
             Ok(Found::Folder(path) | Found::File(path)) => Ok(path),
             Err(fault) if repo.is_empty() => {
                 Err(fault.hint("put the chart there, or give its `repo`").into())
@@ -126,7 +130,7 @@ impl Helm<'_> {
     /// Unpacks the chart into a folder below `home`, and answers with that.
     fn pull(&self, home: &Path) -> Result<PathBuf> {
         let HelmChart { name, version, repo, .. } = &self.chart.value;
-        if self.site.loader.fetcher.is_offline() {
+        if self.context.loader.fetcher.is_offline() {
             return Err(Diagnostic::new(format!("--offline forbids pulling the chart {name}"))
                 .at(self.chart.origin)
                 .hint("build once where there is a network, and bring the `charts` folder along")
@@ -148,7 +152,7 @@ impl Helm<'_> {
     fn template(&self, folder: &Path) -> Result<Vec<u8>> {
         let chart = &self.chart.value;
         let namespace =
-            if chart.namespace.is_empty() { self.site.namespace } else { &chart.namespace };
+            if chart.namespace.is_empty() { self.context.namespace } else { &chart.namespace };
         let mut arguments = vec![OsString::from("template")];
         for (index, values) in self.values(folder)?.iter().enumerate() {
             let file = self.scratch.join(format!("values-{index}.yaml"));
@@ -178,7 +182,7 @@ impl Helm<'_> {
     /// The values files. Helm lets a later one win.
     fn values(&self, folder: &Path) -> Result<Vec<Vec<u8>>> {
         let read = |entry: &Located<String>| {
-            Ok(self.site.loader.bytes(self.site.folder, entry, entry.origin)?.0)
+            Ok(self.context.loader.bytes(self.context.folder, entry, entry.origin)?.0)
         };
         let own = folder.join("values.yaml");
         let file = match &self.chart.values_file {

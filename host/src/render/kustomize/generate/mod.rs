@@ -11,11 +11,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::context::KustomizationContext;
 use super::kustomization::{Generator, GeneratorOptions, Pairs};
+use super::lints::settings;
 use super::model::{Resources, Tracked, rewrite};
 use super::provenance::Provenance;
-use super::site::Site;
-use super::traps::settings;
 use super::{Dialect, Kustomization};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Cause, Located, Map, Node, Object};
@@ -40,11 +40,11 @@ impl Kind {
 }
 
 pub fn run_fields(
-    site: Site<'_>,
+    context: KustomizationContext<'_>,
     kustomization: &Kustomization,
     resources: &mut Resources,
 ) -> Result<()> {
-    site.warn(settings::hash_option_without_generators(kustomization, resources));
+    context.warn(settings::hash_option_without_generators(kustomization, resources));
     let shared = kustomization.generator_options.clone().unwrap_or_default();
     for (kind, generators) in [
         (Kind::ConfigMap, &kustomization.config_map_generator),
@@ -52,15 +52,15 @@ pub fn run_fields(
     ] {
         let [.., plugin] = kind.names();
         for generator in generators {
-            run(site, kind, generator, &shared, site.provenance(plugin), resources)?;
+            run(context, kind, generator, &shared, context.provenance(plugin), resources)?;
         }
     }
     for (globals, chart) in helm::charts_of(kustomization) {
         helm::run(
-            site,
+            context,
             &globals,
             &chart,
-            site.provenance("HelmChartInflationGenerator"),
+            context.provenance("HelmChartInflationGenerator"),
             resources,
         )?;
     }
@@ -68,7 +68,7 @@ pub fn run_fields(
 }
 
 pub fn run(
-    site: Site<'_>,
+    context: KustomizationContext<'_>,
     kind: Kind,
     generator: &Located<Generator>,
     shared: &GeneratorOptions,
@@ -77,29 +77,30 @@ pub fn run(
 ) -> Result<()> {
     let [_, field, _] = kind.names();
     let cause = Cause::new(field, generator.origin);
-    let body = body(site, kind, generator, shared)?;
+    let body = body(context, kind, generator, shared)?;
     let bytes = body.weight();
-    site.budget
+    context
+        .budget
         .spend_on(body.get("metadata").unwrap_or(&Node::NULL))
         .map_err(|fault| fault.at(cause.origin))?;
-    let mut new = Tracked::new(Object::new(body, &cause)?, bytes, site.api);
+    let mut new = Tracked::new(Object::new(body, &cause)?, bytes, context.api);
     new.wants_hash =
         !generator.options.disable_name_suffix_hash && !shared.disable_name_suffix_hash;
     new.source = source;
 
     let existing =
-        resources.find_id(new.id(), site.dialect()).map_err(|fault| fault.at(cause.origin))?;
+        resources.find_id(new.id(), context.dialect()).map_err(|fault| fault.at(cause.origin))?;
     let fault = match (generator.behavior.as_str(), existing) {
         (behavior @ ("merge" | "replace"), Some(position)) => {
             return resources.edit(position, |old| {
-                site.warn(settings::lost_secret_type(generator, old));
-                old.wants_hash &= new.wants_hash || site.dialect() == Dialect::V3;
+                context.warn(settings::lost_secret_type(generator, old));
+                old.wants_hash &= new.wants_hash || context.dialect() == Dialect::V3;
                 old.bytes += new.bytes;
                 if behavior == "replace" {
                     old.source.clone_from(&new.source);
                 }
                 old.rewrite(&cause, |old| {
-                    Ok(Some(absorb(old, new.body(), behavior == "merge", site.dialect())))
+                    Ok(Some(absorb(old, new.body(), behavior == "merge", context.dialect())))
                 })
             });
         }
@@ -113,12 +114,12 @@ pub fn run(
 }
 
 fn body(
-    site: Site<'_>,
+    context: KustomizationContext<'_>,
     kind: Kind,
     generator: &Located<Generator>,
     shared: &GeneratorOptions,
 ) -> Result<Node> {
-    let (origin, dialect) = (generator.origin, site.dialect());
+    let (origin, dialect) = (generator.origin, context.dialect());
     let string = |text: &str| Node::from(text).at(origin);
     let [kind_name, ..] = kind.names();
 
@@ -145,7 +146,7 @@ fn body(
     ]);
 
     let (mut data, mut binary) = (Map::new(), Map::new());
-    for (key, (bytes, origin)) in data::read(site, generator, kind)? {
+    for (key, (bytes, origin)) in data::read(context, generator, kind)? {
         match (kind, std::str::from_utf8(&bytes)) {
             (Kind::ConfigMap, Ok(text)) => {
                 data.insert(&key, rewrite::string_over(None, text, origin))

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Pairs};
+use super::{Pairs, PathEntry};
 use crate::resource::{Located, Node, Target, Text};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -22,9 +22,9 @@ pub struct Generator {
     pub behavior: String,
     pub literals: Vec<Located<String>>,
     /// `path` or `key=path`.
-    pub files: Vec<Entry>,
-    pub envs: Vec<Entry>,
-    pub env: Option<Entry>,
+    pub files: Vec<PathEntry>,
+    pub envs: Vec<PathEntry>,
+    pub env: Option<PathEntry>,
     pub options: GeneratorOptions,
     /// A Secret's.
     pub r#type: Option<Located<String>>,
@@ -54,8 +54,8 @@ pub struct HelmChart {
     pub repo: String,
     pub release_name: String,
     pub namespace: String,
-    pub additional_values_files: Vec<Entry>,
-    pub values_file: Option<Entry>,
+    pub additional_values_files: Vec<PathEntry>,
+    pub values_file: Option<PathEntry>,
     pub values_inline: Node,
     pub values_merge: ValuesMerge,
     #[serde(rename = "includeCRDs")]
@@ -88,7 +88,7 @@ pub struct OldHelmChart {
     pub chart_repo_url: String,
     pub chart_home: String,
     pub helm_home: String,
-    pub values: Option<Entry>,
+    pub values: Option<PathEntry>,
     pub values_local: Node,
     pub values_merge: ValuesMerge,
     pub release_name: String,

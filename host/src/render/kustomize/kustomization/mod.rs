@@ -38,7 +38,7 @@ const NEWER_THAN_3: [&str; 10] = [
 ];
 
 /// A path, a URL or, in some fields, inline YAML.
-pub type Entry = Located<String>;
+pub type PathEntry = Located<String>;
 
 /// How one kustomization lists another.
 #[derive(Clone, Copy)]
@@ -60,11 +60,11 @@ pub struct Kustomization {
     pub kind: Located<String>,
     pub metadata: Node,
 
-    pub resources: Vec<Entry>,
-    pub bases: Option<Vec<Entry>>,
-    pub components: Vec<Entry>,
-    pub configurations: Vec<Entry>,
-    pub crds: Vec<Entry>,
+    pub resources: Vec<PathEntry>,
+    pub bases: Option<Vec<PathEntry>>,
+    pub components: Vec<PathEntry>,
+    pub configurations: Vec<PathEntry>,
+    pub crds: Vec<PathEntry>,
     pub openapi: Option<Located<OpenApi>>,
 
     pub config_map_generator: Vec<Located<Generator>>,
@@ -73,9 +73,9 @@ pub struct Kustomization {
     pub helm_globals: HelmGlobals,
     pub helm_charts: Vec<Located<HelmChart>>,
     pub helm_chart_inflation_generator: Vec<Located<OldHelmChart>>,
-    pub generators: Vec<Entry>,
+    pub generators: Vec<PathEntry>,
 
-    pub patches_strategic_merge: Vec<Entry>,
+    pub patches_strategic_merge: Vec<PathEntry>,
     pub patches: Vec<Located<Patch>>,
     pub namespace: Located<String>,
     pub name_prefix: Located<String>,
@@ -88,8 +88,8 @@ pub struct Kustomization {
     pub images: Vec<Located<Image>>,
     pub image_tags: Vec<Located<Image>>,
     pub replacements: Vec<Located<Replacement>>,
-    pub transformers: Vec<Entry>,
-    pub validators: Vec<Entry>,
+    pub transformers: Vec<PathEntry>,
+    pub validators: Vec<PathEntry>,
     pub vars: Vec<Located<Var>>,
 
     pub sort_options: Option<Located<SortOptions>>,
@@ -146,7 +146,7 @@ impl Kustomization {
     }
 
     /// `resources`, and then `bases`.
-    pub fn all_resources(&self) -> impl Iterator<Item = &Entry> {
+    pub fn all_resources(&self) -> impl Iterator<Item = &PathEntry> {
         self.resources.iter().chain(self.bases.iter().flatten())
     }
 

@@ -78,7 +78,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn file(&self, path: &Path, content: Content, dialect: Dialect) -> Outcome<Parsed> {
+    pub fn file(&self, path: &Path, content: Content, dialect: Dialect) -> Cached<Parsed> {
         self.files.get((path.to_owned(), content), || {
             Parsed::new(
                 &files::read_text(path, Origin::UNKNOWN)?,
@@ -89,14 +89,14 @@ impl Cache {
         })
     }
 
-    pub fn kustomization(&self, path: &Path, dialect: Dialect) -> Outcome<Kustomization> {
+    pub fn kustomization(&self, path: &Path, dialect: Dialect) -> Cached<Kustomization> {
         self.kustomizations.get(path.to_owned(), || Kustomization::read(path, dialect))
     }
 }
 
-type Outcome<T> = Result<Arc<T>, Diagnostic>;
+type Cached<T> = Result<Arc<T>, Diagnostic>;
 
-struct Memo<K, T>(Mutex<FxHashMap<K, Arc<OnceLock<Outcome<T>>>>>);
+struct Memo<K, T>(Mutex<FxHashMap<K, Arc<OnceLock<Cached<T>>>>>);
 
 impl<K, T> Default for Memo<K, T> {
     fn default() -> Self {
@@ -105,7 +105,7 @@ impl<K, T> Default for Memo<K, T> {
 }
 
 impl<K: Eq + Hash, T> Memo<K, T> {
-    fn get(&self, key: K, make: impl FnOnce() -> Result<T, Diagnostic>) -> Outcome<T> {
+    fn get(&self, key: K, make: impl FnOnce() -> Result<T, Diagnostic>) -> Cached<T> {
         let cell = Arc::clone(
             self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default(),
         );

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use crate::render::kustomize::schema::Api;
+use crate::render::kustomize::schema::Schema;
 use crate::resource::{Object, Text};
 
 /// The namespace of a cluster-scoped object. A target's regular expression can match it.
@@ -43,7 +43,7 @@ pub struct Id {
 }
 
 impl Id {
-    pub fn new(of: Type, namespace: &str, name: &str, api: &Api) -> Self {
+    pub fn new(of: Type, namespace: &str, name: &str, api: &Schema) -> Self {
         static CLUSTER: LazyLock<Text> = LazyLock::new(|| NO_NAMESPACE.into());
 
         let namespace = match namespace {
@@ -54,7 +54,7 @@ impl Id {
         Self { of, namespace, name: name.into() }
     }
 
-    pub fn of(object: &Object, api: &Api) -> Self {
+    pub fn of(object: &Object, api: &Schema) -> Self {
         let of = Type::new(object.group(), object.version(), object.kind());
         Self::new(of, object.namespace().unwrap_or_default(), object.name(), api)
     }

@@ -14,13 +14,13 @@ use super::rewrite::{self, Rewritten};
 use crate::diagnostic::Origin;
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::provenance::Provenance;
-use crate::render::kustomize::schema::Api;
+use crate::render::kustomize::schema::Schema;
 use crate::resource::{Cause, Node, Object, Text};
 
 #[derive(Clone)]
 pub struct Tracked {
     object: Object,
-    api: Api,
+    api: Schema,
     id: Id,
     /// Oldest first. In dialect 3 this is always the one that the object was loaded with.
     earlier_ids: EcoVec<Arc<Id>>,
@@ -41,7 +41,7 @@ pub struct Tracked {
 }
 
 impl Tracked {
-    pub fn new(object: Object, bytes: u64, api: &Api) -> Self {
+    pub fn new(object: Object, bytes: u64, api: &Schema) -> Self {
         let id = Id::of(&object, api);
         Self {
             earlier_ids: (api.dialect == Dialect::V3)

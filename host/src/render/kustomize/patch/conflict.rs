@@ -5,10 +5,10 @@ use rustc_hash::FxHashMap;
 use super::kubernetes::Key;
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::Id;
-use crate::render::kustomize::schema::{Api, Shape};
+use crate::render::kustomize::schema::{Schema, Shape};
 use crate::resource::{Node, Object, Value};
 
-pub fn check(patches: &[Object], api: &Api) -> Result<(), Diagnostic> {
+pub fn check(patches: &[Object], api: &Schema) -> Result<(), Diagnostic> {
     let mut by_target: FxHashMap<Id, Vec<&Node>> = FxHashMap::default();
     for patch in patches {
         let earlier = by_target.entry(Id::of(patch, api)).or_default();

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::merge::{DIRECTIVE, Directive};
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::rewrite::source_text;
-use crate::render::kustomize::schema::{Api, Shape};
+use crate::render::kustomize::schema::{Schema, Shape};
 use crate::resource::{List, Map, Node, Text, Value};
 
 const RETAIN_KEYS: &str = "$retainKeys";
@@ -13,7 +13,7 @@ const ORDER: &str = "$setElementOrder/";
 const DELETE_VALUES: &str = "$deleteFromPrimitiveList/";
 
 /// `None` if the patch deletes the object.
-pub fn merge(object: &Node, patch: &Node, api: &Api) -> Result<Option<Node>, Diagnostic> {
+pub fn merge(object: &Node, patch: &Node, api: &Schema) -> Result<Option<Node>, Diagnostic> {
     match api.shape_of(object) {
         Some(_) if Directive::of(patch)? == Directive::Delete => Ok(None),
         Some(shape) => map(object, patch, Some(shape)).map(Some),

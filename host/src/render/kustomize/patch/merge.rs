@@ -6,7 +6,7 @@
 use super::keys::{Keys, warn_ignored};
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::rewrite::{self, Rewritten, source_text};
-use crate::render::kustomize::schema::{Api, Shape};
+use crate::render::kustomize::schema::{Schema, Shape};
 use crate::resource::{List, Map, Node, Scalar, Value};
 
 pub const DIRECTIVE: &str = "$patch";
@@ -39,7 +39,7 @@ impl Directive {
 }
 
 /// `None` if the patch deletes the object.
-pub fn merge(object: &Node, patch: &Node, api: &Api) -> Result<Option<Node>, Diagnostic> {
+pub fn merge(object: &Node, patch: &Node, api: &Schema) -> Result<Option<Node>, Diagnostic> {
     if Directive::of(patch)? == Directive::Replace {
         warn_ignored(
             patch,
@@ -52,7 +52,7 @@ pub fn merge(object: &Node, patch: &Node, api: &Api) -> Result<Option<Node>, Dia
 }
 
 struct Merger<'a> {
-    api: &'a Api,
+    api: &'a Schema,
 }
 
 impl<'a> Merger<'a> {

@@ -13,11 +13,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::Dialect;
-use super::kustomization::{Entry, Patch, PatchOptions, is_inline};
+use super::context::{KustomizationContext, objects_in};
+use super::kustomization::{Patch, PatchOptions, PathEntry, is_inline};
+use super::lints::patches::operations_without_a_value;
 use super::load::{Content, Parsed};
 use super::model::{Id, Resources, rewrite};
-use super::site::{Site, objects_in};
-use super::traps::patches::operations_without_a_value;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Cause, Located, Node, Object};
 use object::{Merge, with_string_metadata};
@@ -44,46 +44,56 @@ impl Field {
 
 /// All of `patchesStrategicMerge`.
 pub fn apply_strategic_merges(
-    site: Site<'_>,
-    entries: &[Entry],
+    context: KustomizationContext<'_>,
+    entries: &[PathEntry],
     resources: &mut Resources,
 ) -> Result<()> {
     let mut patches = Vec::new();
     for entry in entries {
         let parsed = if is_inline(entry) {
-            Arc::new(Parsed::new(entry, entry.origin, Content::Patch, site.dialect())?)
+            Arc::new(Parsed::new(entry, entry.origin, Content::Patch, context.dialect())?)
         } else {
-            site.documents(entry, entry.origin, Content::Patch)?
+            context.documents(entry, entry.origin, Content::Patch)?
         };
         patches.extend(objects_in(&parsed)?);
     }
-    if site.dialect() == Dialect::V3 {
-        conflict::check(&patches, site.api)?;
+    if context.dialect() == Dialect::V3 {
+        conflict::check(&patches, context.api)?;
     }
     patches.iter().try_for_each(|patch| {
-        merge_into_namesake(site, patch, Field::StrategicMerge, PatchOptions::default(), resources)
+        merge_into_namesake(
+            context,
+            patch,
+            Field::StrategicMerge,
+            PatchOptions::default(),
+            resources,
+        )
     })
 }
 
 /// An entry of `patches`.
-pub fn apply(site: Site<'_>, entry: &Located<Patch>, resources: &mut Resources) -> Result<()> {
-    let parsed = read(site, entry)?;
+pub fn apply(
+    context: KustomizationContext<'_>,
+    entry: &Located<Patch>,
+    resources: &mut Resources,
+) -> Result<()> {
+    let parsed = read(context, entry)?;
     if parsed.first().as_list().is_some() {
-        return apply_operations(site, entry, parsed.only(), Field::Patches, resources);
+        return apply_operations(context, entry, parsed.only(), Field::Patches, resources);
     }
     match (&objects_in(&parsed)?[..], &entry.target) {
         ([], _) => Ok(()),
         (patches, None) => patches.iter().try_for_each(|patch| {
-            merge_into_namesake(site, patch, Field::Patches, entry.options, resources)
+            merge_into_namesake(context, patch, Field::Patches, entry.options, resources)
         }),
         ([patch], Some(target)) => {
             let (cause, patch) = (
                 Field::Patches.cause(patch.origin()),
-                with_string_metadata(patch, site.dialect())?,
+                with_string_metadata(patch, context.dialect())?,
             );
-            let positions = select(site, target, resources)?;
+            let positions = select(context, target, resources)?;
             let merge = Merge {
-                site,
+                context,
                 patch: &patch,
                 cause: &cause,
                 options: entry.options,
@@ -103,7 +113,7 @@ pub fn apply(site: Site<'_>, entry: &Located<Patch>, resources: &mut Resources) 
 
 /// An entry of `patchesJson6902`.
 pub fn apply_json_6902(
-    site: Site<'_>,
+    context: KustomizationContext<'_>,
     entry: &Located<Patch>,
     resources: &mut Resources,
 ) -> Result<()> {
@@ -114,21 +124,21 @@ pub fn apply_json_6902(
         .at(entry.origin)
         .into());
     }
-    let parsed = read(site, entry)?;
+    let parsed = read(context, entry)?;
     if parsed.first().as_list().is_none() {
         return Err(rewrite::expected("a list of JSON patch operations", parsed.first())
             .at(entry.origin)
             .into());
     }
-    apply_operations(site, entry, parsed.only(), Field::Json6902, resources)
+    apply_operations(context, entry, parsed.only(), Field::Json6902, resources)
 }
 
-fn read(site: Site<'_>, entry: &Located<Patch>) -> Result<Arc<Parsed>> {
+fn read(context: KustomizationContext<'_>, entry: &Located<Patch>) -> Result<Arc<Parsed>> {
     match (entry.path.as_str(), entry.patch.trim()) {
         ("", "") => Err(Diagnostic::new("this patch has neither a `path` nor a `patch`")
             .at(entry.origin)
             .into()),
-        (path, "") => site.documents(path, entry.origin, Content::Patch),
+        (path, "") => context.documents(path, entry.origin, Content::Patch),
         ("", _) => {
             // Text with a line break is nearly always a block, which starts below its key.
             let key = entry.patch.origin.or(entry.origin);
@@ -137,9 +147,12 @@ fn read(site: Site<'_>, entry: &Located<Patch>) -> Result<Arc<Parsed>> {
                 .filter(|_| entry.patch.contains('\n'))
                 .map_or(key, |line| key.at_line(line + 1));
             // A block scalar at the very end loses its line break by this.
-            let text =
-                if site.dialect() == Dialect::V5 { entry.patch.trim_end() } else { &entry.patch };
-            Ok(Arc::new(Parsed::new(text, start, Content::Patch, site.dialect())?))
+            let text = if context.dialect() == Dialect::V5 {
+                entry.patch.trim_end()
+            } else {
+                &entry.patch
+            };
+            Ok(Arc::new(Parsed::new(text, start, Content::Patch, context.dialect())?))
         }
         _ => Err(Diagnostic::new("a patch takes a `path` or a `patch`, not both")
             .at(entry.origin)
@@ -148,7 +161,7 @@ fn read(site: Site<'_>, entry: &Located<Patch>) -> Result<Arc<Parsed>> {
 }
 
 fn apply_operations(
-    site: Site<'_>,
+    context: KustomizationContext<'_>,
     entry: &Located<Patch>,
     list: &Node,
     field: Field,
@@ -159,11 +172,11 @@ fn apply_operations(
         .as_ref()
         .ok_or_else(|| Diagnostic::new("a JSON patch needs a `target`").at(entry.origin))?;
     let operations = json::Operations::read(list)?;
-    site.warn(operations_without_a_value(list));
-    let positions = if field == Field::Json6902 && site.dialect() == Dialect::V3 {
-        vec![target::exactly(target, resources, site.api)?]
+    context.warn(operations_without_a_value(list));
+    let positions = if field == Field::Json6902 && context.dialect() == Dialect::V3 {
+        vec![target::exactly(target, resources, context.api)?]
     } else {
-        select(site, target, resources)?
+        select(context, target, resources)?
     };
     let cause = field.cause(list.origin);
     for position in positions {
@@ -171,7 +184,7 @@ fn apply_operations(
             if field == Field::Patches {
                 tracked.remember_id();
             }
-            let states = operations.apply(tracked.body(), site.dialect(), site.budget);
+            let states = operations.apply(tracked.body(), context.dialect(), context.budget);
             for (origin, body) in states.with_context(|| tracked.while_applying(&cause))? {
                 tracked.replace(&field.cause(origin), body);
             }
@@ -182,19 +195,19 @@ fn apply_operations(
 }
 
 fn merge_into_namesake(
-    site: Site<'_>,
+    context: KustomizationContext<'_>,
     patch: &Object,
     field: Field,
     options: PatchOptions,
     resources: &mut Resources,
 ) -> Result<()> {
-    let (id, cause) = (Id::of(patch, site.api), field.cause(patch.origin()));
+    let (id, cause) = (Id::of(patch, context.api), field.cause(patch.origin()));
     let position =
-        resources.find_to_patch(&id, site.dialect()).map_err(|fault| fault.at(cause.origin))?;
+        resources.find_to_patch(&id, context.dialect()).map_err(|fault| fault.at(cause.origin))?;
     let patch = match field {
-        Field::StrategicMerge => &with_string_metadata(patch, site.dialect())?,
+        Field::StrategicMerge => &with_string_metadata(patch, context.dialect())?,
         _ => patch.body(),
     };
-    Merge { site, patch, cause: &cause, options, has_target: false, is_shared: false }
+    Merge { context, patch, cause: &cause, options, has_target: false, is_shared: false }
         .apply(position, resources)
 }

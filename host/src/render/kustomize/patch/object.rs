@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::{kubernetes, merge};
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::Dialect;
+use crate::render::kustomize::context::KustomizationContext;
 use crate::render::kustomize::kustomization::PatchOptions;
+use crate::render::kustomize::lints::patches;
 use crate::render::kustomize::model::{Resources, Tracked, rewrite};
-use crate::render::kustomize::site::Site;
-use crate::render::kustomize::traps::patches;
 use crate::resource::{Cause, Map, Node, Object, ScalarKind};
 
 /// kustomize 5 makes strings of a patch's labels and annotations. It does so to a null too, and
@@ -38,7 +38,7 @@ pub fn with_string_metadata(patch: &Object, dialect: Dialect) -> Result<Node, Di
 }
 
 pub struct Merge<'a> {
-    pub site: Site<'a>,
+    pub context: KustomizationContext<'a>,
     pub patch: &'a Node,
     pub cause: &'a Cause,
     pub options: PatchOptions,
@@ -67,16 +67,21 @@ impl Merge<'_> {
     fn apply_to(&self, tracked: &mut Tracked) -> Result<bool> {
         let (before, mut remains) = (tracked.body().clone(), false);
         tracked.rewrite(self.cause, |old| {
-            self.site.budget.spend_on(self.patch)?;
-            let merged = match self.site.dialect() {
-                Dialect::V3 => kubernetes::merge(old, self.patch, self.site.api)?,
-                Dialect::V5 => merge::merge(old, self.patch, self.site.api)?,
+            self.context.budget.spend_on(self.patch)?;
+            let merged = match self.context.dialect() {
+                Dialect::V3 => kubernetes::merge(old, self.patch, self.context.api)?,
+                Dialect::V5 => merge::merge(old, self.patch, self.context.api)?,
             };
             remains = merged.is_some();
             Ok(merged.map(|merged| self.restore_identity(old, merged)))
         })?;
         if remains {
-            self.site.warn(patches::merge(&before, self.patch, tracked.object(), self.is_shared));
+            self.context.warn(patches::merge(
+                &before,
+                self.patch,
+                tracked.object(),
+                self.is_shared,
+            ));
         }
         Ok(remains)
     }
@@ -99,7 +104,7 @@ impl Merge<'_> {
         if !self.options.allow_name_change {
             restore(&mut metadata, "name", old.find(&["metadata", "name"]));
         }
-        if self.has_target || self.site.dialect() == Dialect::V5 {
+        if self.has_target || self.context.dialect() == Dialect::V5 {
             let namespace = old
                 .find(&["metadata", "namespace"])
                 .filter(|name| name.text().is_some_and(|text| !text.is_empty()));

@@ -2,19 +2,19 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::Dialect;
+use crate::render::kustomize::context::KustomizationContext;
+use crate::render::kustomize::lints::former_names;
 use crate::render::kustomize::model::{Id, Resources, Tracked, Type};
-use crate::render::kustomize::schema::Api;
-use crate::render::kustomize::site::Site;
-use crate::render::kustomize::traps::former_names;
+use crate::render::kustomize::schema::Schema;
 use crate::resource::{Located, Pattern, Target};
 
 /// Warns if there are none.
 pub fn select(
-    site: Site<'_>,
+    context: KustomizationContext<'_>,
     target: &Located<Target>,
     resources: &Resources,
 ) -> Result<Vec<usize>, Diagnostic> {
-    let dialect = site.dialect();
+    let dialect = context.dialect();
     let matcher = target.compile().map_err(|fault| fault.at(target.origin))?;
     let exact_type = Type::new(&target.group, &target.version, &target.kind);
     let picks = |tracked: &Tracked| {
@@ -31,7 +31,7 @@ pub fn select(
     if positions.is_empty() {
         warn_unmatched(target, resources);
     }
-    site.warn(former_names::check(
+    context.warn(former_names::check(
         &resources.at(&positions),
         target.origin,
         |name| matcher.name.matches(name),
@@ -60,7 +60,7 @@ pub fn warn_unmatched(target: &Located<Target>, resources: &Resources) {
 pub fn exactly(
     target: &Located<Target>,
     resources: &Resources,
-    api: &Api,
+    api: &Schema,
 ) -> Result<usize, Diagnostic> {
     let id = Id::new(
         Type::new(&target.group, &target.version, &target.kind),

@@ -26,7 +26,7 @@ static BUILT_IN: LazyLock<Node> = LazyLock::new(|| {
 });
 
 #[derive(Clone)]
-pub struct Api {
+pub struct Schema {
     pub dialect: Dialect,
     custom: Option<Arc<Custom>>,
 }
@@ -39,7 +39,7 @@ struct Custom {
     extends_built_in: bool,
 }
 
-impl Api {
+impl Schema {
     pub fn new(dialect: Dialect) -> Self {
         Self { dialect, custom: None }
     }

@@ -16,11 +16,11 @@ pub struct Spec {
     pub of: Type,
     pub path: Text,
     pub create: bool,
-    steps: Arc<[Step]>,
+    steps: Arc<[SpecSegment]>,
 }
 
 #[derive(Debug)]
-struct Step {
+struct SpecSegment {
     key: Text,
     /// Written `key[]`. It is never created.
     is_list: bool,
@@ -35,12 +35,13 @@ impl From<&FieldSpec> for Spec {
 
 impl Spec {
     pub fn new(of: Type, path: &str, create: bool) -> Self {
-        let steps =
-            split(path.strip_prefix('/').unwrap_or(path), '/').into_iter().map(|step| Step {
+        let steps = split(path.strip_prefix('/').unwrap_or(path), '/').into_iter().map(|step| {
+            SpecSegment {
                 key: step.strip_suffix("[]").unwrap_or(&step).into(),
                 is_list: step.ends_with("[]"),
                 is_number: step.parse::<u32>().is_ok(),
-            });
+            }
+        });
         Self { of, path: path.into(), create, steps: steps.collect() }
     }
 
@@ -99,7 +100,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn node(&mut self, node: &Node, steps: &[Step]) -> Rewritten {
+    fn node(&mut self, node: &Node, steps: &[SpecSegment]) -> Rewritten {
         let [step, rest @ ..] = steps else {
             return (self.change)(node);
         };
@@ -114,7 +115,7 @@ impl Walk<'_> {
         }
     }
 
-    fn field(&mut self, map: &Node, step: &Step, rest: &[Step]) -> Rewritten {
+    fn field(&mut self, map: &Node, step: &SpecSegment, rest: &[SpecSegment]) -> Rewritten {
         if self.dialect == Dialect::V5 && (step.is_number || step.key.is_empty()) {
             return Err(self
                 .fault(map, &format!("has the step `{}`, which is not a key", step.key))

@@ -56,7 +56,7 @@ pub fn compile(engine: &Engine, wasm: &[u8]) -> Result<Component, Diagnostic> {
     /// A compiler uses every core, so a second one would only add its memory.
     static TURN: Mutex<()> = Mutex::new(());
 
-    let cached = cache::Entry::new(engine, wasm);
+    let cached = cache::CacheEntry::new(engine, wasm);
     if let Some(component) = cached.load() {
         return Ok(component);
     }

@@ -1,0 +1,194 @@
+//! Why a request failed, sorted by what can be done about it.
+//!
+//! The status code alone does not tell: a 500 may be a webhook that is starting, or a field that
+//! the schema lacks.
+
+use std::fmt;
+
+use kube::core::Status;
+
+use crate::diagnostic::Diagnostic;
+
+#[derive(Clone, Debug)]
+pub struct ApiError {
+    pub reason: Reason,
+    pub message: String,
+    /// What the user can do, where the reason alone does not tell.
+    pub hint: Option<String>,
+    /// The object may have been changed all the same, so another attempt may find nothing to do.
+    pub follows_a_change: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// No answer came.
+    Unreachable,
+    /// The server sheds load, or is starting.
+    Busy,
+    /// A 500 that says nothing more.
+    Internal,
+    /// What the request relies on is on its way: a webhook, say.
+    NotReady,
+    NotFound,
+    /// The object changed since it was read.
+    Stale,
+    /// A list's or a watch's position is too old.
+    Expired,
+    /// These managers own fields that the request would change.
+    Conflict(Vec<String>),
+    Immutable,
+    /// The object, as it would be, breaks one of the server's rules.
+    Validation,
+    /// An admission webhook or policy has refused it.
+    Denied,
+    /// Another Service has that node port or address.
+    Allocated,
+    /// The live object does not fit the schema of a version in its `managedFields`.
+    Conversion,
+    /// A webhook has side effects, so there can be no dry run.
+    NoDryRun,
+    Unauthorized,
+    Forbidden,
+    /// Refused for good.
+    Invalid,
+}
+
+const NOT_READY: &[&str] = &[
+    "failed calling webhook",
+    "conversion webhook for",
+    "because it is being terminated",
+    "custom resource definition is terminating",
+    "error looking up service account",
+    "status unknown for quota",
+];
+const IMMUTABLE: &[&str] = &[
+    "is immutable",
+    "cannot change roleRef",
+    "may not be changed",
+    "may not change",
+    "updates to statefulset spec",
+    "updates to parameters are forbidden",
+    "updates to provisioner are forbidden",
+];
+/// The server reports an object that does not fit its schema as its own failure.
+const MISFIT: &[&str] = &["failed to create typed patch", "request is too large"];
+const CONVERSION: &[&str] = &[
+    "field not declared in schema",
+    "failed to convert",
+    "failed to create typed live",
+    "failed to prune fields",
+    "request to convert CR",
+];
+const DENIED: &[&str] = &["denied the request", "denied request"];
+
+impl ApiError {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into(), hint: None, follows_a_change: false }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// From a reply that is not a success. Its body is a `Status`, or else plain text.
+    pub(super) fn from_reply(code: http::StatusCode, body: &[u8]) -> Self {
+        let status: Status = serde_json::from_slice(body).unwrap_or_default();
+        let says = |phrases: &[&str]| phrases.iter().any(|p| status.message.contains(p));
+        let managers: Vec<_> = causes(&status)
+            .filter(|cause| cause.reason == "FieldManagerConflict")
+            .map(|cause| cause.message.split('"').nth(1).unwrap_or_default().into())
+            .collect();
+        let reason = match code.as_u16() {
+            _ if says(NOT_READY) => Reason::NotReady,
+            _ if says(&["does not support dry run"]) => Reason::NoDryRun,
+            _ if says(DENIED) && says(IMMUTABLE) => Reason::Immutable,
+            _ if says(DENIED) => Reason::Denied,
+            401 => Reason::Unauthorized,
+            403 if says(&["pvc can be resized"]) => Reason::Immutable,
+            403 => Reason::Forbidden,
+            404 => Reason::NotFound,
+            409 if managers.is_empty() => Reason::Stale,
+            409 => Reason::Conflict(managers),
+            410 => Reason::Expired,
+            422 | 500 if says(&["is already allocated"]) => Reason::Allocated,
+            422 if is_only_immutable(&status) => Reason::Immutable,
+            422 => Reason::Validation,
+            500 if says(&["duplicate nodePort"]) => Reason::Validation,
+            429 | 502..=504 => Reason::Busy,
+            500.. if says(MISFIT) => Reason::Invalid,
+            500.. if says(CONVERSION) => Reason::Conversion,
+            500.. => Reason::Internal,
+            _ => Reason::Invalid,
+        };
+        let message = match reason {
+            // The server would print the whole of the old value, as Go source.
+            Reason::Immutable if !fields(&status).is_empty() => {
+                format!("{} cannot be changed", fields(&status))
+            }
+            _ if status.message.is_empty() => format!("the server answered {code}"),
+            _ => status.message,
+        };
+        Self::new(reason, message)
+    }
+
+    /// As [`Self::from_reply`], less any text that may quote the object in a form that no
+    /// redactor would know: as bytes, say, or with the values that it has now.
+    pub(super) fn from_reply_about_secret(code: http::StatusCode, body: &[u8]) -> Self {
+        use Reason::{Conversion, Denied, Immutable, Internal, Invalid, Validation};
+        let mut fault = Self::from_reply(code, body);
+        if matches!(fault.reason, Conversion | Denied | Immutable | Internal | Invalid | Validation)
+        {
+            let fields = fields(&serde_json::from_slice(body).unwrap_or_default());
+            fault.message = match (&fault.reason, fields.as_str()) {
+                (Immutable, "") => "it cannot be changed".into(),
+                (Immutable, _) => format!("{fields} cannot be changed"),
+                (_, "") => format!("the server answered {code}; its words may quote the Secret"),
+                _ => format!("the server refuses {fields}; its words may quote the Secret"),
+            };
+        }
+        fault
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn may_heal(&self) -> bool {
+        use Reason::{Busy, NotFound, NotReady, Stale, Unreachable};
+        matches!(self.reason, Unreachable | Busy | NotReady | NotFound | Stale)
+    }
+
+    /// This as the end of the command, which failed to do `task`.
+    pub fn during(self, task: impl fmt::Display) -> Diagnostic {
+        let diagnostic = Diagnostic::new(format!("cannot {task}")).cause(&self.message);
+        match self.reason {
+            Reason::Unreachable => diagnostic.hint(self.hint.as_deref().unwrap_or(
+                "check that the cluster is up, and that the kubeconfig's context is right",
+            )),
+            Reason::Unauthorized => {
+                diagnostic.hint("sign in again, or choose another user with --context")
+            }
+            _ => diagnostic,
+        }
+    }
+}
+
+impl fmt::Display for ApiError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// An object that is invalid besides could be deleted, but not created again.
+fn is_only_immutable(status: &Status) -> bool {
+    let is_immutable = |message: &str| IMMUTABLE.iter().any(|phrase| message.contains(phrase));
+    is_immutable(&status.message) && causes(status).all(|cause| is_immutable(&cause.message))
+}
+
+fn causes(status: &Status) -> impl Iterator<Item = &kube::core::response::StatusCause> {
+    status.details.iter().flat_map(|details| &details.causes)
+}
+
+fn fields(status: &Status) -> String {
+    let mut fields: Vec<_> = causes(status).map(|cause| cause.field.as_str()).collect();
+    fields.retain(|field| !field.is_empty());
+    fields.dedup();
+    fields.join(", ")
+}

@@ -1,0 +1,157 @@
+//! Applies the list along its graph: each object is sent as soon as what it needs is in place.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
+
+use super::gate::{Blocked, DependencyGate, timed_out};
+use super::progress::{Delay, Progress};
+use super::wait::Waiter;
+use super::write::{Writer, Written};
+use crate::cluster::Wait;
+use crate::cluster::api::{ApiError, Backoff, Collection, Reason};
+use crate::cluster::desired::Item;
+use crate::cluster::plan::{Plan, PlannedAction};
+use crate::cluster::report::{Action, Outcome, Problem};
+
+/// Objects that are between their read and their write, and so are held twice.
+const IN_FLIGHT: usize = 64;
+/// A new kind or namespace takes a moment to reach every server. After that, a 404 is final.
+const NOT_FOUND_RETRIES: u32 = 8;
+/// Another Service may be about to give a port up, or the server may have drawn it by chance.
+const ALLOCATED_RETRIES: u32 = 6;
+/// Nothing tells when the server has begun to use a CRD's new schema. It takes a moment.
+const NEW_SCHEMA_PAUSE: Duration = Duration::from_millis(500);
+const NEW_SCHEMA_RETRIES: u32 = 4;
+
+pub struct AppliedObject<'a> {
+    pub item: &'a Item,
+    pub outcome: Outcome,
+    pub written: Option<Written>,
+}
+
+struct Applier<'a> {
+    plan: &'a Plan,
+    writer: Writer<'a>,
+    progress: &'a Progress,
+    waiter: &'a Waiter<'a>,
+    gate: DependencyGate<'a>,
+    deadline: Instant,
+    in_flight: Semaphore,
+}
+
+pub async fn apply_all<'a>(
+    writer: Writer<'a>,
+    wait: Wait,
+    deadline: Instant,
+) -> Vec<AppliedObject<'a>> {
+    let (plan, discovery) = (writer.plan, &writer.snapshot.discovery);
+    let progress = &Progress::new("applying", plan.own().map(|(_, item, _)| item.object_ref()));
+    let waiter = &Waiter::new(writer.api, progress, discovery);
+    let gate = DependencyGate::new(plan, discovery, waiter, wait, deadline);
+    let in_flight = Semaphore::new(IN_FLIGHT);
+    let applier = Applier { plan, writer, progress, waiter, gate, deadline, in_flight };
+    join_all(plan.own().map(async |(place, item, planned)| {
+        let (action, problem, written) = applier.settle(place, item, planned).await;
+        progress.finished(&item.object_ref());
+        let outcome =
+            Outcome { origin: item.origin, ..Outcome::new(item.object_ref(), action, problem) };
+        AppliedObject { item, outcome, written }
+    }))
+    .await
+}
+
+impl Applier<'_> {
+    /// There is one of these futures for each object, so its large parts are boxed when reached.
+    async fn settle(
+        &self,
+        place: usize,
+        item: &Item,
+        planned: PlannedAction,
+    ) -> (Action, Option<Problem>, Option<Written>) {
+        if let Err(blocked) = self.gate.admit(item, planned).await {
+            self.gate.announce(place, Err(blocked.clone()));
+            let Blocked(action, reason) = blocked;
+            return (action, Some(Problem::new(reason)), None);
+        }
+        let written = match planned.may_write() {
+            true => Box::pin(self.write(item, planned)).await.map(Some),
+            false => Ok(None),
+        };
+        match written {
+            Err(problem) => {
+                self.progress.acted(&item.object_ref(), Action::Failed);
+                let blocked = Blocked(Action::Skipped, format!("{} failed", item.identity));
+                self.gate.announce(place, Err(blocked));
+                (Action::Failed, Some(problem), None)
+            }
+            Ok(written) => {
+                let action = written.as_ref().map_or(Action::Unchanged, |written| written.action);
+                for object_ref in written.iter().flat_map(|written| &written.displaced) {
+                    self.progress.acted(object_ref, Action::Deleted);
+                }
+                self.progress.acted(&item.object_ref(), action);
+                self.gate.announce(place, Ok(()));
+                (action, Box::pin(self.gate.become_ready(item, planned)).await.err(), written)
+            }
+        }
+    }
+
+    async fn write(&self, item: &Item, planned: PlannedAction) -> Result<Written, Problem> {
+        let (object_ref, activity) = (item.object_ref(), format!("retrying {}", item.identity));
+        let attempts = async |delay: &Delay| self.write_until_final(item, planned, delay).await;
+        let written = self.progress.during(&object_ref, &activity, self.deadline, attempts).await;
+        Ok(written.map_err(|why| timed_out(&why))??)
+    }
+
+    async fn write_until_final(
+        &self,
+        item: &Item,
+        planned: PlannedAction,
+        delay: &Delay,
+    ) -> Result<Written, ApiError> {
+        let (to, mut backoff) = (self.destination(item, delay).await, Backoff::default());
+        let has_new_schema = self.plan.changes_definition_of(item);
+        if has_new_schema {
+            sleep(NEW_SCHEMA_PAUSE).await;
+        }
+        let mut was_changed = false;
+        loop {
+            let turn = self.in_flight.acquire().await;
+            match self.writer.write_or_take_over(item, planned, &to).await {
+                Err(fault) if backoff.pauses() < retries(&fault, has_new_schema) => {
+                    was_changed |= fault.follows_a_change;
+                    delay.because(fault.message);
+                }
+                Ok(written) if was_changed && written.action == Action::Unchanged => {
+                    return Ok(Written { action: Action::Configured, was_sent: true, ..written });
+                }
+                written => return written,
+            }
+            drop(turn);
+            backoff.pause().await;
+        }
+    }
+
+    async fn destination(&self, item: &Item, delay: &Delay) -> Collection {
+        if let Some(known) = item.collection() {
+            return known;
+        }
+        let Item { group, version, identity, .. } = item;
+        delay.because(format!("the API group {group} does not serve its kind"));
+        let served = self.waiter.discover(|d| d.at_version(group, version, &identity.kind));
+        served.await.holding(identity)
+    }
+}
+
+fn retries(fault: &ApiError, has_new_schema: bool) -> u32 {
+    match fault.reason {
+        Reason::NotFound => NOT_FOUND_RETRIES,
+        Reason::Allocated => ALLOCATED_RETRIES,
+        Reason::Invalid | Reason::Validation if has_new_schema => NEW_SCHEMA_RETRIES,
+        _ if fault.may_heal() => u32::MAX,
+        _ => 0,
+    }
+}

@@ -1,0 +1,109 @@
+//! `status`: how each object in the inventory is doing. It needs none of the config's sources.
+
+use anyhow::Result;
+use futures::{StreamExt, stream};
+use serde::Serialize;
+
+use crate::cluster::inventory::InventoryEntry;
+use crate::cluster::live::metadata_cache::LiveState;
+use crate::cluster::live::readiness::{Readiness, assess, is_inert};
+use crate::cluster::report::ObjectRef;
+use crate::cluster::session::{Purpose, Snapshot};
+use crate::cluster::well_known::is_definition;
+use crate::cluster::{Cluster, Installation};
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Identity, Node, Until};
+
+const AT_ONCE: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Ready,
+    Progressing,
+    Failed,
+    Missing,
+    Unknown,
+    /// No longer wanted, and left in place for its data.
+    Kept,
+}
+
+#[derive(Serialize)]
+pub struct ObjectStatus {
+    #[serde(flatten)]
+    pub object_ref: ObjectRef,
+    pub health: Health,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Status {
+    pub installation: Installation,
+    pub ready: bool,
+    pub objects: Vec<ObjectStatus>,
+}
+
+impl Cluster {
+    pub fn status(&self) -> Result<Status> {
+        let session = self.session(Purpose::Read);
+        let snapshot = session.snapshot()?;
+        if snapshot.store.inventory.is_empty() {
+            let fault =
+                Diagnostic::new(format!("the cluster has no installation {}", self.installation));
+            return Err(fault
+                .hint("check the name, the namespace and the context; `kfx run` installs it")
+                .into());
+        }
+        let mut entries = self.recorded(snapshot)?;
+        entries.retain(|object, entry| {
+            !entry.is_kept || snapshot.metadata_cache.metadata(object).is_some()
+        });
+        let objects = entries.into_iter().map(async |(object, entry)| {
+            let (health, message) = self.examine(object, entry, snapshot).await;
+            ObjectStatus { object_ref: entry.object_ref(object), health, message }
+        });
+        let objects: Vec<_> = self.block_on(stream::iter(objects).buffered(AT_ONCE).collect());
+        let mut wanted = objects.iter().filter(|object| object.health != Health::Kept).peekable();
+        let ready = wanted.peek().is_some() && wanted.all(|object| object.health == Health::Ready);
+        Ok(Status { installation: self.installation.clone(), ready, objects })
+    }
+
+    async fn examine(
+        &self,
+        object: &Identity,
+        entry: &InventoryEntry,
+        snapshot: &Snapshot,
+    ) -> (Health, Option<String>) {
+        let (live, resource) =
+            match (snapshot.metadata_cache.live(object), snapshot.discovery.preferred(object)) {
+                _ if entry.is_kept => return (Health::Kept, None),
+                (LiveState::Unknown(fault), _) => {
+                    return (Health::Unknown, Some(fault.to_string()));
+                }
+                (LiveState::Absent, _) | (_, None) => return (Health::Missing, None),
+                (LiveState::Present(live), Some(resource)) => (live, resource),
+            };
+        let is_established =
+            is_definition(object) && snapshot.discovery.serves_definition(&object.name);
+        // As in a run: a claim may bind only when a pod mounts it, and a CronJob has none yet.
+        let mut users =
+            snapshot.store.inventory.entries().filter(|(_, user, _)| !user.is("batch", "CronJob"));
+        let is_idle_claim = object.is("", "PersistentVolumeClaim")
+            && !users.any(|(.., user)| user.needs.contains(object));
+        if live.deletion_timestamp.is_none()
+            && (is_inert(object) || is_established || is_idle_claim)
+        {
+            return (Health::Ready, None);
+        }
+        match self.api.get::<Node>(&resource.holding(object), &object.name).await {
+            Err(fault) => (Health::Unknown, Some(fault.message)),
+            Ok(None) => (Health::Missing, None),
+            Ok(live) => match assess(object, live.as_ref(), &Until::Ready) {
+                Readiness::Ready => (Health::Ready, None),
+                Readiness::Pending(why) => (Health::Progressing, Some(why)),
+                Readiness::Failed(why) => (Health::Failed, Some(why)),
+            },
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The unified diff of two forms of an object. It shows which keys of a Secret change, never how.
+
+use std::time::Duration;
+
+use similar::TextDiff;
+
+use crate::diagnostic::without_passwords;
+use crate::resource::{Identity, Node, secret, yaml};
+
+/// After this the diff is still right, but may not be the shortest.
+const EFFORT: Duration = Duration::from_secs(2);
+
+pub fn unified_diff(object: &Identity, before: Option<Node>, after: Option<Node>) -> String {
+    let old = shown(before.as_ref(), after.as_ref(), "*** (before)");
+    let new = shown(after.as_ref(), before.as_ref(), "*** (after)");
+    let diff = TextDiff::configure().timeout(EFFORT).diff_lines(&old, &new);
+    let text = diff
+        .unified_diff()
+        .header(&format!("live/{object}"), &format!("config/{object}"))
+        .to_string();
+    without_passwords(&text)
+}
+
+fn shown(side: Option<&Node>, other: Option<&Node>, if_changed: &str) -> String {
+    match side {
+        Some(side) if secret::is_secret(side) => {
+            yaml::write(&secret::masked(side, |place, value| {
+                let counterpart = other.and_then(|other| place.get(other));
+                if counterpart.is_some_and(|other| other != value) { if_changed } else { "***" }
+                    .into()
+            }))
+        }
+        side => side.map(yaml::write).unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_copy_that_another_tool_keeps_of_a_secret_is_hidden() {
+        let live =
+            r#"{"kind":"Secret","metadata":{"annotations":{"kapp.k14s.io/original":"key"}}}"#;
+        let name =
+            Identity { group: "".into(), kind: "Secret".into(), namespace: None, name: "a".into() };
+        let diff = unified_diff(&name, Node::from_json(live).ok(), None);
+        assert!(diff.contains("kapp.k14s.io/original: '***'"), "{diff}");
+    }
+}
