@@ -1,53 +1,15 @@
 //! Reads the user's files, up to the size limit.
+//!
+//! A stage of a build calls [`BuildContext`](crate::context::BuildContext) in place of this, so
+//! that `run --watch` learns of the file.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::path::Path;
+use std::time::SystemTime;
 
-use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::diagnostic::{Diagnostic, ErrorKind, Origin, display_path};
 use crate::limits::{FILE_BYTES, MIB};
-
-/// Tells one state of a file from the next.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Stamp {
-    /// With its device.
-    pub inode: (u64, u64),
-    size: u64,
-    /// The `ctime`. `cp -p`, tar and rsync can put an old `mtime` on new content.
-    changed: SystemTime,
-}
-
-impl Stamp {
-    /// Only a regular file has one.
-    pub fn of(path: &Path) -> Option<Self> {
-        let file = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
-        let changed = Duration::new(file.ctime().try_into().unwrap_or(0), file.ctime_nsec() as u32);
-        let changed = SystemTime::UNIX_EPOCH + changed;
-        Some(Self { inode: (file.dev(), file.ino()), size: file.len(), changed })
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.size == 0
-    }
-
-    pub fn age(self) -> Duration {
-        self.changed.elapsed().unwrap_or_default()
-    }
-}
-
-/// Each file as it was just before its reading.
-pub type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
-
-static STAMPS: Mutex<Stamps> = Mutex::new(Stamps::new());
-
-/// The files read since the last call, which `run --watch` watches.
-pub fn take_stamps() -> Stamps {
-    std::mem::take(&mut STAMPS.lock().unwrap_or_else(PoisonError::into_inner))
-}
 
 pub fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|metadata| metadata.modified()).ok()
@@ -55,12 +17,10 @@ pub fn modified(path: &Path) -> Option<SystemTime> {
 
 /// `named_at` is the line that names the file, where there is one.
 pub fn read_bytes(path: &Path, named_at: Origin) -> Result<Vec<u8>, Diagnostic> {
-    let stamp = Stamp::of(path);
-    STAMPS.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), stamp);
-    let name = display_path(path);
-    let file = File::open(path).map_err(|error| unreadable(&name, &error, named_at))?;
+    let name = || display_path(path);
+    let file = File::open(path).map_err(|error| unreadable(&name(), &error, named_at))?;
     let expected = file.metadata().map_or(0, |metadata| metadata.len());
-    read_limited(file, expected, &name, named_at)
+    read_limited(file, expected, name, named_at)
 }
 
 pub fn read_text(path: &Path, named_at: Origin) -> Result<String, Diagnostic> {
@@ -68,7 +28,7 @@ pub fn read_text(path: &Path, named_at: Origin) -> Result<String, Diagnostic> {
 }
 
 pub fn read_stdin() -> Result<String, Diagnostic> {
-    let bytes = read_limited(io::stdin().lock(), 0, "standard input", Origin::UNKNOWN)?;
+    let bytes = read_limited(io::stdin().lock(), 0, || "standard input".into(), Origin::UNKNOWN)?;
     into_text(bytes, Origin::named("standard input"))
 }
 
@@ -98,16 +58,16 @@ pub fn refuse_lfs_pointer(content: &[u8]) -> Result<(), Diagnostic> {
 fn read_limited(
     reader: impl Read,
     expected: u64,
-    name: &str,
+    name: impl Fn() -> String,
     named_at: Origin,
 ) -> Result<Vec<u8>, Diagnostic> {
     let mut bytes = Vec::with_capacity(expected.min(FILE_BYTES) as usize);
     let size = reader
         .take(FILE_BYTES + 1)
         .read_to_end(&mut bytes)
-        .map_err(|error| unreadable(name, &error, named_at))?;
+        .map_err(|error| unreadable(&name(), &error, named_at))?;
     if size as u64 > FILE_BYTES {
-        let limit = FILE_BYTES / MIB;
+        let (name, limit) = (name(), FILE_BYTES / MIB);
         return Err(Diagnostic::new(format!("{name} is larger than {limit} MiB"))
             .at(named_at)
             .hint("split it into several files"));
@@ -117,11 +77,13 @@ fn read_limited(
 
 fn unreadable(name: &str, error: &io::Error, named_at: Origin) -> Diagnostic {
     if error.kind() != io::ErrorKind::NotFound {
-        return Diagnostic::new(format!("cannot read {name}: {error}")).at(named_at);
+        return Diagnostic::new(format!("cannot read {name}: {error}"))
+            .at(named_at)
+            .of_kind(ErrorKind::Io);
     }
     let hint = match named_at {
         Origin::UNKNOWN => "check the path, which starts from the current folder",
         _ => "a relative path starts from the file that names it",
     };
-    Diagnostic::new(format!("{name} does not exist")).at(named_at).hint(hint)
+    Diagnostic::new(format!("{name} does not exist")).at(named_at).hint(hint).of_kind(ErrorKind::Io)
 }

@@ -10,6 +10,7 @@ use similar::TextDiff;
 
 use super::scaffold::write;
 use crate::config::{Module, Step};
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
 use crate::resource::yaml::{self, Rules};
@@ -55,35 +56,46 @@ impl Case {
     }
 
     /// With `update`, what happened becomes what is expected.
-    pub fn run(&self, guest: &Guest, update: bool) -> Verdict {
-        let verdict = self.prepare(guest).and_then(|run| match self.existing(ERROR) {
+    pub fn run(&self, guest: &Guest, update: bool, context: &BuildContext) -> Verdict {
+        let verdict = self.prepare(guest, context).and_then(|run| match self.existing(ERROR) {
             Some(path) => check_error(run(), &path, update),
-            None => self.check_objects(&run()?, update),
+            None => self.check_objects(&run()?, update, context),
         });
         verdict.unwrap_or_else(Verdict::Failed)
     }
 
     /// Reads the case first, so that a broken case is not taken for the error that it expects.
-    fn prepare(&self, guest: &Guest) -> Result<impl FnOnce() -> Result<Vec<Object>>> {
+    fn prepare(
+        &self,
+        guest: &Guest,
+        context: &BuildContext,
+    ) -> Result<impl FnOnce() -> Result<Vec<Object>>> {
         let mut step = Step::new(Module::File(self.folder.clone()), Origin::UNKNOWN);
-        step.allow = guest.describe(step.limits)?.asked();
+        step.allow = guest.describe(step.limits, &context.warnings)?.asked();
         if let Some(path) = self.existing(SETTINGS) {
             let text = files::read_text(&path, Origin::UNKNOWN)?;
-            let settings = yaml::read_one(&text, Origin::file(&path), Rules::CONFIG)?;
+            let settings = yaml::read_config(&text, Origin::file(&path))?;
             step.with = if settings.is_null() { step.with } else { settings };
         }
-        let input = read_objects(&self.folder.join(INPUT))?;
+        let input = read_objects(&self.folder.join(INPUT), context)?;
         let lookup: Box<dyn Lookup> = match self.existing(LIVE) {
-            Some(path) => Box::new(Cluster(read_objects(&path)?)),
+            Some(path) => Box::new(Cluster(read_objects(&path, context)?)),
             None => Box::new(NoCluster),
         };
-        Ok(move || Ok(Transformers::single(guest.clone(), &step)?.run(input, &*lookup)?.objects))
+        Ok(move || {
+            Ok(Transformers::single(guest.clone(), &step, context)?.run(input, &*lookup)?.objects)
+        })
     }
 
-    fn check_objects(&self, actual: &[Object], update: bool) -> Result<Verdict> {
+    fn check_objects(
+        &self,
+        actual: &[Object],
+        update: bool,
+        context: &BuildContext,
+    ) -> Result<Verdict> {
         let path = self.folder.join(EXPECTED);
         let text = |objects: &[Object]| yaml::write_stream(objects.iter().map(Object::body));
-        let expected = match read_objects(&path) {
+        let expected = match read_objects(&path, context) {
             Ok(expected) if text(&expected) == text(actual) => return Ok(Verdict::Passed),
             _ if update => return write(&path, text(actual)).map(|()| Verdict::Updated),
             Err(fault) if !path.exists() => return Err(fault.hint("--update writes it").into()),
@@ -129,9 +141,12 @@ fn check_error(outcome: Result<Vec<Object>>, path: &Path, update: bool) -> Resul
     }
 }
 
-fn read_objects(path: &Path) -> Result<Vec<Object>, Diagnostic> {
+fn read_objects(path: &Path, context: &BuildContext) -> Result<Vec<Object>, Diagnostic> {
     let text = files::read_text(path, Origin::UNKNOWN)?;
-    Object::from_documents(yaml::read(&text, Origin::file(path), Rules::KUBECTL)?)
+    Object::from_documents(
+        yaml::read(&text, Origin::file(path), Rules::KUBECTL, &context.warnings)?,
+        context,
+    )
 }
 
 struct Cluster(Vec<Object>);

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
 use serde_json::Value;
 
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::files;
 use crate::transform::Guest;
@@ -15,11 +15,10 @@ use crate::transform::Guest;
 /// Folders on which no build depends, beside the hidden ones.
 const NOT_SOURCE: [&str; 5] = ["__pycache__", "bindings", "node_modules", "target", "tests"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Rust,
     Python,
-    #[value(alias = "javascript")]
     Js,
 }
 
@@ -30,6 +29,8 @@ pub struct Project {
 }
 
 impl Language {
+    pub const ALL: [Self; 3] = [Self::Rust, Self::Python, Self::Js];
+
     fn manifest(self) -> &'static str {
         match self {
             Self::Rust => "Cargo.toml",
@@ -56,7 +57,7 @@ impl Project {
     pub fn find() -> Result<Self> {
         let current = std::env::current_dir().context("cannot find the current folder")?;
         let language_of = |folder: &Path| {
-            let mut languages = Language::value_variants().iter().copied();
+            let mut languages = Language::ALL.iter().copied();
             languages.find(|language| folder.join(language.manifest()).is_file())
         };
         let found = current.ancestors().find_map(|root| Some((root, language_of(root)?)));
@@ -81,7 +82,7 @@ impl Project {
     }
 
     pub fn guest(&self) -> Result<Guest> {
-        let component = Guest::read(&self.module(), Origin::UNKNOWN)?;
+        let component = Guest::read(&self.module(), Origin::UNKNOWN, &BuildContext::default())?;
         Guest::compile(&format!("{}.wasm", self.name), &component, Origin::UNKNOWN)
     }
 

@@ -1,12 +1,15 @@
 //! What the steps of `image-override` reported, read across all of them.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use super::Build;
 use crate::diagnostic::Diagnostic;
+use crate::resource::Object;
 use crate::transform::StepOutcome;
+use crate::ui::Warnings;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Pair {
@@ -31,21 +34,26 @@ fn reports(step: &StepOutcome) -> impl Iterator<Item = Report> {
 /// Each image as upstream wrote it, with the one that will be pulled. The last step must be one
 /// that changed nothing, and reported all that it saw.
 pub fn pulled(build: &Build) -> BTreeSet<Pair> {
-    let objects = Vec::from_iter(build.objects.iter().map(|object| object.body().to_json()));
+    let Some((last, earlier)) = build.steps.split_last() else { return BTreeSet::new() };
+    let objects = LazyCell::new(|| Vec::from_iter(build.objects.iter().map(Object::to_json)));
     let is_written = |image: &str| objects.iter().any(|object| contains_whole(object, image));
-    let mut pairs = BTreeSet::<Pair>::new();
-    for (age, step) in build.steps.iter().rev().enumerate() {
-        let rewrites = BTreeSet::from_iter(reports(step).map(|report| report.pair));
+    let mut pairs = rewrites(last);
+    for step in earlier.iter().rev() {
+        let rewrites = rewrites(step);
         // At a company's registry, a reference may no longer look like one.
         let unseen = rewrites.iter().filter(|rewrite| {
             let is_seen = pairs.iter().any(|pair| pair.from == rewrite.to || pair.to == rewrite.to);
-            age == 0 || rewrite.from != rewrite.to && !is_seen && is_written(&rewrite.to)
+            rewrite.from != rewrite.to && !is_seen && is_written(&rewrite.to)
         });
         let unseen = Vec::from_iter(unseen.cloned());
         pairs = trace_back(pairs, &rewrites);
         pairs.extend(unseen);
     }
     pairs
+}
+
+fn rewrites(step: &StepOutcome) -> BTreeSet<Pair> {
+    reports(step).map(|report| report.pair).collect()
 }
 
 fn contains_whole(text: &str, image: &str) -> bool {
@@ -69,7 +77,7 @@ fn trace_back(pairs: BTreeSet<Pair>, earlier: &BTreeSet<Pair>) -> BTreeSet<Pair>
 }
 
 /// A step cannot see that an image is where an earlier one put it, unless its name shows that.
-pub(super) fn warn_of_stacked_mirrors(steps: &[StepOutcome]) {
+pub(super) fn warn_of_stacked_mirrors(steps: &[StepOutcome], warnings: &Warnings) {
     let reporting = Vec::from_iter(steps.iter().filter(|step| !step.reports.is_empty()));
     if reporting.len() < 2 {
         return;
@@ -83,7 +91,7 @@ pub(super) fn warn_of_stacked_mirrors(steps: &[StepOutcome]) {
             Diagnostic::new(format!("{message}, such as {}", pair.from))
                 .at(step.origin)
                 .hint("to move them instead, name their registry as `from` under `registries`")
-                .warn();
+                .warn(warnings);
         }
         let pairs = reports.into_iter().map(|report| report.pair);
         moved.extend(pairs.filter(|pair| pair.from != pair.to).map(|pair| pair.to));

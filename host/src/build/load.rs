@@ -1,26 +1,31 @@
 //! Finds and reads configs.
 
+use std::ffi::OsStr;
+
 use anyhow::Result;
 
 use super::LoadOptions;
 use crate::config::{ConfigFile, KfDef, Location, Pipeline, Place};
+use crate::context::BuildContext;
 use crate::diagnostic::Origin;
 use crate::files;
 use crate::source::Fetcher;
 
-/// The config that the command line names.
+/// The config that the caller names.
 pub(super) enum Root {
     Pipeline(Pipeline),
     KfDef(KfDef),
     Kustomization,
 }
 
-pub(super) fn locate(request: &LoadOptions) -> Result<Location> {
-    if request.config == "-" {
-        return Ok(Location::Stdin);
-    }
-    Ok(match Place::parse(&request.config)? {
-        Place::Url(url) => Location::Url { url, is_trusted: request.trust },
+pub(super) fn locate(source: &OsStr, options: &LoadOptions) -> Result<Location> {
+    let place = match source.to_str() {
+        Some("-") => return Ok(Location::Stdin),
+        Some(text) => Place::parse(text)?,
+        None => Place::Path(source.into()),
+    };
+    Ok(match place {
+        Place::Url(url) => Location::Url { url, is_trusted: options.trust },
         Place::Path(path) if path.is_dir() => Location::Folder(path),
         Place::Path(path) => Location::File(path),
     })
@@ -29,18 +34,20 @@ pub(super) fn locate(request: &LoadOptions) -> Result<Location> {
 impl Root {
     pub(super) fn read(
         location: &Location,
-        request: &LoadOptions,
+        options: &LoadOptions,
         fetcher: &Fetcher,
+        context: &BuildContext,
     ) -> Result<Self> {
         if let Location::Folder(_) = location {
             return Ok(Self::Kustomization);
         }
-        Ok(match ConfigFile::parse(&read_text(location, Origin::UNKNOWN, fetcher)?, location)? {
+        let text = read_text(location, Origin::UNKNOWN, fetcher, context)?;
+        Ok(match ConfigFile::parse(&text, location, context)? {
             ConfigFile::Pipeline(pipeline) => Self::Pipeline(pipeline),
             ConfigFile::KfDef(kfdef) => Self::KfDef(KfDef {
-                name: request.name.clone().unwrap_or(kfdef.name),
-                namespace: request.namespace.clone().unwrap_or(kfdef.namespace),
-                namespace_origin: match request.namespace {
+                name: options.name.clone().unwrap_or(kfdef.name),
+                namespace: options.namespace.clone().unwrap_or(kfdef.namespace),
+                namespace_origin: match options.namespace {
                     Some(_) => Origin::named("--namespace"),
                     None => kfdef.namespace_origin,
                 },
@@ -54,6 +61,7 @@ pub(super) fn read_text(
     location: &Location,
     named_at: Origin,
     fetcher: &Fetcher,
+    context: &BuildContext,
 ) -> Result<String> {
     Ok(match location {
         Location::Stdin => files::read_stdin()?,
@@ -62,7 +70,7 @@ pub(super) fn read_text(
             files::into_text(bytes, location.origin())?
         }
         Location::File(path) | Location::Folder(path) | Location::Fetched { path, .. } => {
-            files::read_text(path, named_at)?
+            context.read_text(path, named_at)?
         }
     })
 }

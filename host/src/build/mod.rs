@@ -3,114 +3,94 @@
 pub mod images;
 mod list;
 mod load;
+mod options;
+mod output;
 mod pipeline;
 mod repos;
+pub mod thread;
 mod tree;
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use self::load::Root;
-use self::pipeline::{Evaluator, Parameters};
+pub use self::options::LoadOptions;
+pub use self::output::Build;
+use self::pipeline::Evaluator;
 use self::tree::Tree;
 use crate::config::{Location, Module, Step};
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::context::BuildContext;
+use crate::diagnostic::{Diagnostic, Error, Origin};
 use crate::render::kfdef;
-use crate::render::kustomize::{self, Dialect, Lints, LoadRestrictor};
-use crate::resource::{Located, Object};
-use crate::source::{self, Fetcher, Pinning};
-use crate::transform::{Lookup, StepOutcome, Transformers};
+use crate::render::kustomize::Dialect;
+use crate::source::{self, Fetcher};
+use crate::transform::{Lookup, NoCluster, Transformers};
+use crate::ui::Warnings;
 
-/// Always runs, and runs last.
+/// The built-in that records the order of an install. It runs after all other steps.
 const ORDERING: &str = "ordering";
 
-/// What the command line says about the config.
-#[derive(Clone, Debug, Default)]
-pub struct LoadOptions {
-    pub config: String,
-    pub repos: Vec<(String, String)>,
-    pub applications: Vec<String>,
-    pub set: Vec<(String, String)>,
-    pub name: Option<String>,
-    pub namespace: Option<String>,
-    pub trust: bool,
-    pub locked: bool,
-    pub offline: bool,
-    pub pinning: Pinning,
-    pub dialect: Option<Dialect>,
-    pub load_restrictor: Option<LoadRestrictor>,
-    pub helm: Option<PathBuf>,
-}
-
-/// A config that has been read. Nothing that it names has been.
+/// A Pipeline, a KfDef or a kustomization, ready to be built. Cloning it is cheap.
+///
+/// Its own file is read once, by [`load`](Self::load). Each build reads the local files that it
+/// names again. A remote input is fetched once for all builds, so load again to see a newer one.
+#[derive(Clone)]
 pub struct Config {
-    pub request: LoadOptions,
-    pub location: Location,
-    pub fetcher: Fetcher,
-    root: Root,
-}
-
-#[derive(Default)]
-pub struct Build {
-    pub objects: Vec<Object>,
-    /// The objects of the applications that were not asked for.
-    pub left_out: Vec<Object>,
-    /// The namespace of each KfDef, which `run` creates and labels as kfctl did.
-    pub kfdef_namespaces: Vec<String>,
-    /// What each transformer did, in the order in which they ran.
-    pub steps: Vec<StepOutcome>,
-}
-
-impl LoadOptions {
-    pub fn kustomize(&self, default: Dialect) -> kustomize::Options {
-        kustomize::Options {
-            dialect: self.dialect.unwrap_or(default),
-            load_restrictor: self.load_restrictor,
-            helm: self.helm.clone(),
-            lints: Lints::Warn,
-        }
-    }
-
-    fn parameters(&self) -> Parameters {
-        let flag = |key: &str, value: &str| Located {
-            value: value.to_owned(),
-            origin: Origin::named(format!("--set {key}")),
-        };
-        self.set.iter().map(|(key, value)| (key.clone(), flag(key, value))).collect()
-    }
-
-    fn applications(&self) -> Vec<Located<String>> {
-        let flag =
-            |name: &String| Located { value: name.clone(), origin: Origin::named("--application") };
-        self.applications.iter().map(flag).collect()
-    }
+    pub(crate) options: LoadOptions,
+    pub(crate) location: Location,
+    pub(crate) fetcher: Arc<Fetcher>,
+    /// That of loading and fetching, which all builds share.
+    pub(crate) context: BuildContext,
+    root: Arc<Root>,
 }
 
 impl Config {
-    pub fn new(mut request: LoadOptions) -> Result<Self> {
+    /// Reads the config at `source`: a file, a folder with a kustomization, a URL, or `-` for
+    /// standard input. It blocks.
+    pub fn load(source: impl AsRef<OsStr>, options: LoadOptions) -> Result<Self, Error> {
+        let source = source.as_ref();
+        thread::run(|| Self::read(source, options)).map_err(Error::new)
+    }
+
+    /// Renders the config and runs its transformers, as `kfx build` does. It blocks.
+    ///
+    /// There is no cluster to look things up in, so a transformer that makes a key makes a new one.
+    pub fn build(&self) -> Result<Build, Error> {
+        thread::run(|| self.build_to_print(&NoCluster)).map_err(Error::new)
+    }
+
+    fn read(source: &OsStr, mut options: LoadOptions) -> Result<Self> {
         // As for kubectl, `--namespace "$UNSET"` says nothing.
-        request.namespace.take_if(|namespace| namespace.is_empty());
-        let location = load::locate(&request)?;
-        let fetcher = Fetcher::new(source::Options {
+        options.namespace.take_if(|namespace| namespace.is_empty());
+        let context = BuildContext {
+            warnings: Warnings::kept_and_passed_to(options.ui.clone()),
+            files_read: options.files_read.clone(),
+            history: options.history,
+        };
+        let location = load::locate(source, &options)?;
+        let fetching = source::Options {
             folder: location.folder().to_owned(),
-            locked: request.locked,
-            offline: request.offline,
-            pinning: request.pinning,
-        });
-        let root = Root::read(&location, &request, &fetcher)?;
-        Ok(Self { request, location, fetcher, root })
+            locked: options.locked,
+            offline: options.offline,
+            pinning: options.pinning,
+        };
+        let fetcher = Arc::new(Fetcher::new(fetching, context.clone()));
+        let root = Arc::new(Root::read(&location, &options, &fetcher, &context)?);
+        Ok(Self { options, location, fetcher, context, root })
     }
 
     /// The installation's name, which every command that touches a cluster needs.
-    pub fn name(&self) -> Result<&str, Diagnostic> {
-        let configured = match &self.root {
+    pub(crate) fn name(&self) -> Result<&str, Diagnostic> {
+        let configured = match &*self.root {
             Root::Pipeline(pipeline) => pipeline.name.as_deref(),
             Root::KfDef(kfdef) => Some(kfdef.name.as_str())
                 .filter(|_| kfdef.is_named || self.location != Location::Stdin),
             Root::Kustomization => None,
         };
-        self.request.name.as_deref().or(configured).filter(|name| !name.is_empty()).ok_or_else(|| {
+        self.options.name.as_deref().or(configured).filter(|name| !name.is_empty()).ok_or_else(|| {
             Diagnostic::new("the installation has no name")
                 .at(self.location.origin())
                 .hint("set `metadata.name`, or pass --name; kfx remembers what it applied under that name")
@@ -118,85 +98,87 @@ impl Config {
     }
 
     /// The namespace that keeps the inventory, unless it is the kubeconfig context's.
-    pub fn namespace(&self) -> Option<&str> {
-        match &self.root {
+    pub(crate) fn namespace(&self) -> Option<&str> {
+        match &*self.root {
             Root::KfDef(kfdef) => Some(&kfdef.namespace),
             _ => self.default_namespace(),
         }
     }
 
     /// Where an object that names no namespace goes, unless it is to the kubeconfig context's.
-    pub fn default_namespace(&self) -> Option<&str> {
-        let configured = match &self.root {
+    pub(crate) fn default_namespace(&self) -> Option<&str> {
+        let configured = match &*self.root {
             Root::Pipeline(pipeline) => pipeline.namespace.as_deref(),
             Root::KfDef(_) | Root::Kustomization => None,
         };
-        self.request.namespace.as_deref().or(configured).filter(|namespace| !namespace.is_empty())
+        self.options.namespace.as_deref().or(configured).filter(|namespace| !namespace.is_empty())
     }
 
-    /// The objects to apply, with the graph between them.
-    pub fn assemble(&self, lookup: &dyn Lookup) -> Result<Build> {
-        self.run(
+    /// The objects with the graph between them, so `ordering` always runs.
+    pub(crate) fn build_to_apply(&self, lookup: &dyn Lookup) -> Result<Build> {
+        self.evaluate(
             lookup,
-            |ordering| if ordering.is_empty() { vec![built_in(ORDERING)] } else { ordering },
+            |ordering| {
+                if ordering.is_empty() { vec![built_in(ORDERING)] } else { ordering }
+            },
         )
     }
 
-    /// The objects to print. Without a Pipeline they are kustomize's or kfctl's, in their order.
-    pub fn build(&self, lookup: &dyn Lookup) -> Result<Vec<Object>> {
-        let build = match self.root {
-            Root::Pipeline(_) => self.assemble(lookup),
-            Root::KfDef(_) | Root::Kustomization => self.run(lookup, |_| Vec::new()),
-        };
-        Ok(build?.objects)
+    /// Without a Pipeline, the objects are kustomize's or kfctl's, in their order.
+    pub(crate) fn build_to_print(&self, lookup: &dyn Lookup) -> Result<Build> {
+        match *self.root {
+            Root::Pipeline(_) => self.build_to_apply(lookup),
+            Root::KfDef(_) | Root::Kustomization => self.evaluate(lookup, |_| Vec::new()),
+        }
     }
 
     /// Shows the result to the built-in `name`, whose outcome is then the last of the steps.
-    pub fn inspect(&self, name: &str, lookup: &dyn Lookup) -> Result<Build> {
-        let mut build = self.run(lookup, |_| Vec::new())?;
-        let inspector = Transformers::load(&[built_in(name)], &self.fetcher)?;
-        build.steps.extend(inspector.run(build.objects.clone(), lookup)?.steps);
+    pub(crate) fn build_to_inspect(&self, name: &str) -> Result<Build> {
+        let mut build = self.evaluate(&NoCluster, |_| Vec::new())?;
+        let inspector = Transformers::load(&[built_in(name)], &self.fetcher, &self.context)?;
+        build.steps.extend(inspector.run(build.objects.clone(), &NoCluster)?.steps);
         Ok(build)
     }
 
-    /// `ending` turns the config's `ordering` steps into those that run after all others.
-    fn run(
+    /// `last_steps` turns the config's `ordering` steps into those that run after all others.
+    fn evaluate(
         &self,
         lookup: &dyn Lookup,
-        ending: impl FnOnce(Vec<Step>) -> Vec<Step>,
+        last_steps: impl FnOnce(Vec<Step>) -> Vec<Step>,
     ) -> Result<Build> {
-        let mut tree = Tree::read(self)?;
-        let last = ending(tree.take_ordering());
-        let set = self.request.parameters();
-        let build = Evaluator::new(self, lookup).assemble(
-            &tree,
-            &set,
-            &self.request.applications(),
-            &last,
-        )?;
-        images::warn_of_stacked_mirrors(&build.steps);
-        Ok(Build { kfdef_namespaces: tree.kfdef_namespaces(), ..build })
+        let warnings = Warnings::kept_and_passed_to(self.options.ui.clone());
+        let context = BuildContext { warnings, ..self.context.clone() };
+        let mut tree = Tree::read(self, &context)?;
+        let last = last_steps(tree.take_ordering());
+        let (set, applications) = (self.options.parameters(), self.options.located_applications());
+        let build =
+            Evaluator::new(self, &context, lookup).evaluate(&tree, &set, &applications, &last)?;
+        images::warn_of_stacked_mirrors(&build.steps, &context.warnings);
+        let warnings = [self.context.warnings.to_vec(), context.warnings.to_vec()].concat();
+        Ok(Build { kfdef_namespaces: tree.kfdef_namespaces(), warnings, ..build })
     }
 
     /// Writes a KfDef's applications to `folder` as kustomizations, and says how many there are.
-    pub fn eject(&self, folder: &Path) -> Result<usize> {
-        let Tree::KfDef { kfdef, location, repos } = &Tree::read(self)? else {
+    pub(crate) fn eject(&self, folder: &Path) -> Result<usize> {
+        let Tree::KfDef { kfdef, location, repos } = &Tree::read(self, &self.context)? else {
             let fault = Diagnostic::new(format!("{} is not a KfDef", self.location));
             return Err(fault.hint("`kfx build -o DIR` writes the objects of any config").into());
         };
         let options = kfdef::Options {
             location,
             open_repo: &|name| repos.open(name, &self.fetcher),
-            applications: &self.request.applications(),
-            set: &self.request.parameters(),
-            kustomize: self.request.kustomize(Dialect::V3),
+            applications: &self.options.located_applications(),
+            set: &self.options.parameters(),
+            kustomize: self.options.kustomize(Dialect::V3),
+            fetcher: &self.fetcher,
+            build: &self.context,
         };
-        kfdef::eject(kfdef, &options, &self.fetcher, folder)
+        kfdef::eject(kfdef, &options, folder)
     }
 
     /// The config's own transformers, as written.
-    pub fn steps(&self) -> &[Step] {
-        match &self.root {
+    pub(crate) fn steps(&self) -> &[Step] {
+        match &*self.root {
             Root::Pipeline(pipeline) => &pipeline.steps,
             Root::KfDef(_) | Root::Kustomization => &[],
         }

@@ -7,14 +7,15 @@
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::tree::{Address, Branch, Found, Tree};
 use super::{Build, Config, list, load};
 use crate::config::pipeline::Source;
 use crate::config::{Location, Step};
-use crate::diagnostic::Diagnostic;
+use crate::context::BuildContext;
+use crate::diagnostic::{Diagnostic, note_origin};
 use crate::render::kustomize::{self, Builder, Dialect, Remote, View};
 use crate::render::{kfdef, manifests};
 use crate::resource::{Located, Object};
@@ -25,19 +26,24 @@ pub(super) type Parameters = Vec<(String, Located<String>)>;
 
 pub(super) struct Evaluator<'a> {
     config: &'a Config,
+    context: &'a BuildContext,
     lookup: &'a dyn Lookup,
     builder: Builder<'a>,
-    manifests: manifests::Reader,
+    manifests: manifests::Reader<'a>,
 }
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn new(config: &'a Config, lookup: &'a dyn Lookup) -> Self {
-        let builder = Builder::new(config.request.kustomize(Dialect::V5), &config.fetcher);
-        Self { config, lookup, builder, manifests: manifests::Reader::default() }
+    pub(super) fn new(
+        config: &'a Config,
+        context: &'a BuildContext,
+        lookup: &'a dyn Lookup,
+    ) -> Self {
+        let builder = Builder::new(config.options.kustomize(Dialect::V5), &config.fetcher, context);
+        Self { config, context, lookup, builder, manifests: manifests::Reader::new(context) }
     }
 
     /// The objects of `tree` after its own transformers and then `last`.
-    pub(super) fn assemble(
+    pub(super) fn evaluate(
         &self,
         tree: &Tree,
         set: &Parameters,
@@ -49,7 +55,7 @@ impl<'a> Evaluator<'a> {
         let mut build = if steps.is_empty() {
             self.render(tree, set, applications)?
         } else {
-            let load = || Transformers::load(&steps, &self.config.fetcher);
+            let load = || Transformers::load(&steps, &self.config.fetcher, self.context);
             let (transformers, rendered) =
                 alongside(|| timed("loading transformers", load), || self.render(tree, set, &[]));
             let (transformers, mut build) = (transformers?, rendered?);
@@ -59,7 +65,7 @@ impl<'a> Evaluator<'a> {
             build.steps.extend(transformed.steps);
             Build { objects: transformed.objects, ..build }
         };
-        // A KfDef that is only rendered has picked already, and spared the other applications.
+        // A KfDef that is only rendered has picked already, and has not built the other applications.
         if !(steps.is_empty() && matches!(tree, Tree::KfDef { .. })) {
             build.left_out = list::pick(&mut build.objects, applications)?;
         }
@@ -84,9 +90,11 @@ impl<'a> Evaluator<'a> {
                     open_repo: &|name| repos.open(name, &self.config.fetcher),
                     applications,
                     set,
-                    kustomize: self.config.request.kustomize(Dialect::V3),
+                    kustomize: self.config.options.kustomize(Dialect::V3),
+                    fetcher: &self.config.fetcher,
+                    build: self.context,
                 };
-                timed("rendering a KfDef", || kfdef::render(kfdef, &options, &self.config.fetcher))
+                timed("rendering a KfDef", || kfdef::render(kfdef, &options))
             }
         };
         Ok(Build { objects: objects?, ..Build::default() })
@@ -109,7 +117,7 @@ impl<'a> Evaluator<'a> {
                 kustomize::Options { dialect: Dialect::V5, ..self.builder.options().clone() };
             let view = view(&branch.location, branch.location.repo_root());
             let objects = list::distinct(whole.objects)?;
-            whole.objects = Builder::new(options, &self.config.fetcher).amend(
+            whole.objects = Builder::new(options, &self.config.fetcher, self.context).amend(
                 objects,
                 overlay,
                 branch.location.folder(),
@@ -121,9 +129,10 @@ impl<'a> Evaluator<'a> {
 
     fn source(&self, source: &Source, tree: &Tree, outer: &Parameters) -> Result<Build> {
         let set = source.set.clone().into_iter().chain(outer.iter().cloned()).collect();
+        let origin = source.path.origin;
         let mut part = self
-            .assemble(tree, &set, &source.applications, &[])
-            .with_context(|| format!("in the source at {}", source.path.origin))?;
+            .evaluate(tree, &set, &source.applications, &[])
+            .map_err(|error| note_origin(error, origin, format!("in the source at {origin}")))?;
         if let Some(name) = &source.name {
             part.objects.iter_mut().for_each(|object| object.application = Some(name.into()));
         }
@@ -152,7 +161,8 @@ impl<'a> Evaluator<'a> {
         if let Some(path) = location.path() {
             return self.manifests.read(path, repo_root.as_deref(), address.path.origin);
         }
-        let text = load::read_text(&location, address.path.origin, &self.config.fetcher)?;
+        let text =
+            load::read_text(&location, address.path.origin, &self.config.fetcher, self.context)?;
         Ok(self.manifests.parse(&text, location.origin())?)
     }
 }

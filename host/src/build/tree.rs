@@ -4,14 +4,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::load::{self, Root};
 use super::repos::Repos;
 use super::{Config, LoadOptions, ORDERING};
 use crate::config::pipeline::{Source, SourceKind};
 use crate::config::{ConfigFile, KfDef, Location, Pipeline, Place, Step, is_inside};
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::context::BuildContext;
+use crate::diagnostic::{Diagnostic, Origin, note_origin};
 use crate::limits::PIPELINES;
 use crate::resource::{Located, Node};
 
@@ -59,7 +60,7 @@ impl Address {
             None => {
                 match self.config.resolve(&self.path).map_err(|fault| fault.at(self.path.origin))? {
                     Place::Url(url) => {
-                        let location = Location::Url { url, is_trusted: config.request.trust };
+                        let location = Location::Url { url, is_trusted: config.options.trust };
                         return Ok(Found { location, repo_root: None });
                     }
                     Place::Path(path) => (path, self.config.repo_root().map(Into::into)),
@@ -71,7 +72,7 @@ impl Address {
                 let fault = Diagnostic::new(format!("`{}` leads out of its repo", self.path));
                 return Err(fault.at(self.path.origin).into());
             }
-            Some(root) if !config.request.trust => Location::Fetched { path, root },
+            Some(root) if !config.options.trust => Location::Fetched { path, root },
             _ => Location::File(path),
         };
         Ok(Found { location, repo_root })
@@ -79,12 +80,12 @@ impl Address {
 }
 
 impl Tree {
-    pub(super) fn read(config: &Config) -> Result<Self> {
-        let (location, repos) = (config.location.clone(), Repos::from_flags(&config.request.repos));
-        let tree = match &config.root {
+    pub(super) fn read(config: &Config, context: &BuildContext) -> Result<Self> {
+        let (location, repos) = (config.location.clone(), Repos::from_flags(&config.options.repos));
+        let tree = match &*config.root {
             Root::KfDef(kfdef) => Self::of_kfdef(kfdef.clone(), location, repos),
             Root::Pipeline(pipeline) => {
-                let mut reader = Reader { config, open: Vec::new(), count: 0 };
+                let mut reader = Reader { config, context, open: Vec::new(), count: 0 };
                 Self::Pipeline(reader.branch(pipeline.clone(), location, repos)?)
             }
             Root::Kustomization => {
@@ -92,7 +93,7 @@ impl Tree {
                 Self::Kustomization(Address { path, repo: None, config: location, repos })
             }
         };
-        tree.check_flags(&config.request)?;
+        tree.check_flags(&config.options)?;
         Ok(tree)
     }
 
@@ -101,13 +102,13 @@ impl Tree {
     }
 
     /// Refuses a `--repo` or a `--set` that names nothing.
-    fn check_flags(&self, request: &LoadOptions) -> Result<(), Diagnostic> {
+    fn check_flags(&self, options: &LoadOptions) -> Result<(), Diagnostic> {
         let known = self.repo_names();
-        if let Some((name, _)) = request.repos.iter().find(|(name, _)| !known.contains(&&**name)) {
+        if let Some((name, _)) = options.repos.iter().find(|(name, _)| !known.contains(&&**name)) {
             let fault = Diagnostic::new(format!("--repo: the config has no repo `{name}`"));
             return Err(fault.suggest(name, known));
         }
-        let set = request.parameters();
+        let set = options.parameters();
         set.iter().try_for_each(|(key, value)| self.check_parameter(key, value.origin))
     }
 
@@ -174,6 +175,7 @@ impl Tree {
 
 struct Reader<'a> {
     config: &'a Config,
+    context: &'a BuildContext,
     /// The Pipelines that are being read, from the outside in.
     open: Vec<Location>,
     count: usize,
@@ -217,9 +219,13 @@ impl Reader<'_> {
         let refuse = |message: String, hint: &str| {
             Err(Diagnostic::new(message).at(origin).hint(hint).into())
         };
-        let text = load::read_text(&location, origin, &self.config.fetcher)?;
-        let context = || format!("taken in at {origin}");
-        match (kind, ConfigFile::parse(&text, &location).with_context(context)?) {
+        let text = load::read_text(&location, origin, &self.config.fetcher, self.context)?;
+        let taken_in = |error| note_origin(error, origin, format!("taken in at {origin}"));
+        match (
+            kind,
+            ConfigFile::parse(&text, &location, self.context)
+                .map_err(|fault| taken_in(fault.into()))?,
+        ) {
             (SourceKind::KfDef, ConfigFile::KfDef(kfdef)) => {
                 Ok(Tree::of_kfdef(kfdef, location, address.repos))
             }
@@ -239,9 +245,7 @@ impl Reader<'_> {
             ),
             (_, ConfigFile::Pipeline(pipeline)) => {
                 self.count += 1;
-                self.branch(pipeline, location, address.repos)
-                    .map(Tree::Pipeline)
-                    .with_context(context)
+                self.branch(pipeline, location, address.repos).map(Tree::Pipeline).map_err(taken_in)
             }
         }
     }

@@ -5,10 +5,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::output_folder::OutputFolder;
-use super::{Format, Input};
-use crate::resource::{Node, Object, yaml};
-use crate::terminal::{self, counted};
-use crate::transform::NoCluster;
+use super::{Format, Input, Terminal};
+use crate::resource::{Node, Object};
+use crate::text::counted;
 
 /// Print the objects of a config, with no cluster
 ///
@@ -36,22 +35,24 @@ struct List<'a> {
     items: Vec<&'a Node>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let loaded = args.input.load()?;
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
+    let config = args.input.load(terminal)?;
     if let Some(path) = args.output_dir.filter(|path| path != "-") {
         let folder = OutputFolder::open(path)?;
-        let objects = loaded.build(&folder)?;
+        let objects = config.build_to_print(&folder)?.objects;
         folder.replace(&objects)?;
-        terminal::note(format_args!("wrote {} to {folder}", counted(objects.len(), "file")));
+        terminal.note(format_args!("wrote {} to {folder}", counted(objects.len(), "file")));
         return Ok(ExitCode::SUCCESS);
     }
-    let objects = loaded.build(&NoCluster)?;
-    let items: Vec<_> = objects.iter().map(Object::body).collect();
+    let build = config.build()?;
     match args.output {
-        Format::Text => terminal::print_data(&yaml::write_stream(items))?,
-        Format::Json => terminal::print_json(&List { api_version: "v1", kind: "List", items })?,
+        Format::Text => terminal.print_data(&build.to_yaml())?,
+        Format::Json => {
+            let items = build.objects().iter().map(Object::body).collect();
+            terminal.print_json(&List { api_version: "v1", kind: "List", items })?;
+        }
     }
     // The process is about to end, and freeing each node first would only delay that.
-    std::mem::forget(objects);
+    std::mem::forget(build);
     Ok(ExitCode::SUCCESS)
 }

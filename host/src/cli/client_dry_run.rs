@@ -5,23 +5,24 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Format;
+use super::{Format, Terminal};
 use crate::build::Build;
 use crate::explain::{Change, Mask, changes, waves};
 use crate::resource::{Identity, Node, Object, Until, Value};
-use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, counted, printable, styled};
+use crate::style::{BOLD, DIM, GREEN, RED, YELLOW, styled};
+use crate::text::{counted, printable};
 use crate::transform::StepOutcome;
 
 /// How much of a change the text shows. JSON has it all.
 const FIELDS_SHOWN: usize = 8;
 const VALUE_WIDTH: usize = 60;
 
-pub fn print(assembly: &Build, format: Format) -> Result<()> {
-    let transformers = assembly.steps.iter().map(Transformer::new).collect();
-    let waves = waves(&assembly.objects)
+pub fn print(build: &Build, format: Format, terminal: &Terminal) -> Result<()> {
+    let transformers = build.steps.iter().map(Transformer::new).collect();
+    let waves = waves(&build.objects)
         .into_iter()
         .map(|wave| wave.into_iter().map(OrderedObject::new).collect());
-    format.print(&DryRun { transformers, waves: waves.collect() })
+    format.print(&DryRun { transformers, waves: waves.collect() }, terminal)
 }
 
 #[derive(Serialize)]

@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::Cli;
-use crate::terminal;
+use super::Terminal;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -14,9 +14,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "kfx", &mut script);
-    terminal::print_data(&String::from_utf8(script)?)?;
+    terminal.print_data(&String::from_utf8(script)?)?;
     Ok(ExitCode::SUCCESS)
 }

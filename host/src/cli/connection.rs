@@ -1,18 +1,18 @@
-//! The flags of every command that touches a cluster.
+//! The flags of every command that touches a cluster, and the connection that they open.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tokio::runtime::{Builder, Runtime};
 
-use crate::build::{Build, Config};
-use crate::cluster::{Cluster, Selection, Target, Wanted};
+use super::{Terminal, signals};
 use crate::resource::Scope;
-use crate::transform::Lookup;
+use crate::{Cluster, Config, ConnectOptions, Error, ErrorKind};
 
 #[derive(clap::Args)]
-pub struct Connection {
+pub struct ClusterFlags {
     /// The kubeconfig [default: those in KUBECONFIG, or else ~/.kube/config]
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::FilePath, help_heading = "Cluster")]
     kubeconfig: Option<OsString>,
@@ -22,20 +22,23 @@ pub struct Connection {
     context: Option<String>,
 }
 
-// For the commands that can act on one scope's share of an installation.
+// For the commands that can act on one scope's part of an installation.
 #[derive(clap::Args)]
-pub struct ScopedConnection {
+pub struct ScopedClusterFlags {
     /// Only the cluster administrator's objects, or only the others
     #[arg(long, value_parser = scope(), help_heading = "Cluster")]
     scope: Option<Scope>,
 
     #[command(flatten)]
-    connection: Connection,
+    connection: ClusterFlags,
 }
 
-impl ScopedConnection {
-    pub fn open(&self, config: &Config) -> Result<Cluster> {
-        self.connection.open(config, self.scope)
+impl ScopedClusterFlags {
+    pub fn open(&self, config: &Config, terminal: &Terminal) -> Result<Connection> {
+        Connection::open(
+            config,
+            ConnectOptions { scope: self.scope, ..self.connection.options(terminal) },
+        )
     }
 }
 
@@ -46,21 +49,50 @@ fn scope() -> impl TypedValueParser<Value = Scope> {
     })
 }
 
-impl Connection {
-    pub fn open(&self, config: &Config, scope: Option<Scope>) -> Result<Cluster> {
-        Cluster::connect(Target {
-            name: config.name()?.into(),
-            namespace: config.namespace().map(Into::into),
-            default_namespace: config.default_namespace().map(Into::into),
+impl ClusterFlags {
+    pub fn options(&self, terminal: &Terminal) -> ConnectOptions {
+        ConnectOptions {
             // As for kubectl, `--kubeconfig "$UNSET"` says nothing.
             kubeconfig: self.kubeconfig.clone().filter(|path| !path.is_empty()).map(PathBuf::from),
             context: self.context.clone(),
-            selection: Selection { scope, applications: config.request.applications.clone() },
+            scope: None,
+            ui: terminal.ui(),
+        }
+    }
+}
+
+/// A cluster, with the runtime that its futures run on.
+pub struct Connection {
+    pub cluster: Cluster,
+    runtime: Runtime,
+}
+
+impl Connection {
+    pub fn open(config: &Config, options: ConnectOptions) -> Result<Self> {
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let cluster = runtime.block_on(Cluster::connect(config, options))?;
+        runtime.block_on(async { signals::exit_on_signal(cluster.clone()) })?;
+        Ok(Self { cluster, runtime })
+    }
+
+    /// After a signal this never returns, since the signal decides the exit code.
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(async {
+            let outcome = work.await;
+            if self.cluster.is_cancelled() {
+                std::future::pending::<()>().await;
+            }
+            outcome
         })
     }
 }
 
-pub fn wanted(config: &Config, lookup: &dyn Lookup) -> Result<Wanted> {
-    let Build { objects, left_out, kfdef_namespaces, .. } = config.assemble(lookup)?;
-    Ok(Wanted { objects, left_out, kfdef_namespaces })
+/// Starts over whenever another run has got in between a plan and its writes.
+pub fn replan_if_stale<T>(mut plan_and_apply: impl FnMut() -> Result<T>) -> Result<T> {
+    loop {
+        match plan_and_apply() {
+            Err(error) if Error::kind_of(&error) == ErrorKind::StalePlan => {}
+            outcome => return outcome,
+        }
+    }
 }

@@ -4,9 +4,11 @@ use std::io::{BufRead, stdin};
 
 use anyhow::Result;
 
+use super::Terminal;
 use crate::cluster::PendingDeletions;
 use crate::diagnostic::Diagnostic;
-use crate::terminal::{self, BOLD, counted, printable, styled};
+use crate::style::{BOLD, styled};
+use crate::text::{counted, printable};
 
 const LISTED: usize = 20;
 
@@ -22,17 +24,17 @@ pub struct Consent {
 }
 
 impl Consent {
-    /// Without `--yes` or someone to ask, refuses to do `deed`.
-    pub fn require(&self, deed: &str, hint: &str) -> Result<()> {
+    /// Without `--yes` or someone to ask, refuses to do `action`.
+    pub fn require(&self, action: &str, hint: &str, terminal: &Terminal) -> Result<()> {
         if self.yes {
             return Ok(());
         }
-        if !terminal::is_interactive() {
-            return Err(Diagnostic::new(format!("refusing to {deed} without --yes"))
+        if !terminal.is_interactive() {
+            return Err(Diagnostic::new(format!("refusing to {action} without --yes"))
                 .hint(hint)
                 .into());
         }
-        terminal::note(styled(BOLD, format_args!("Really {}? [y/N]", printable(deed))));
+        terminal.note(styled(BOLD, format_args!("Really {}? [y/N]", printable(action))));
         let mut answer = String::new();
         stdin().lock().read_line(&mut answer)?;
         match answer.trim().to_lowercase().as_str() {
@@ -41,20 +43,20 @@ impl Consent {
         }
     }
 
-    pub fn require_for_data(&self, pending: &PendingDeletions) -> Result<()> {
+    pub fn require_for_data(&self, pending: &PendingDeletions, terminal: &Terminal) -> Result<()> {
         if pending.data.is_empty() {
             return Ok(());
         }
         if !self.yes {
             for object in pending.data.iter().take(LISTED) {
-                terminal::note(format_args!("  {}", printable(&object.to_string())));
+                terminal.note(format_args!("  {}", printable(&object.to_string())));
             }
             if pending.data.len() > LISTED {
-                terminal::note(format_args!("  and {} more", pending.data.len() - LISTED));
+                terminal.note(format_args!("  and {} more", pending.data.len() - LISTED));
             }
         }
         let deleted = counted(pending.deleted, "object");
-        let deed = format!("delete {deleted}, {} of them with users' data", pending.data.len());
-        self.require(&deed, "without --delete-data they are kept")
+        let action = format!("delete {deleted}, {} of them with users' data", pending.data.len());
+        self.require(&action, "without --delete-data they are kept", terminal)
     }
 }

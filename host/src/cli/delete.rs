@@ -2,13 +2,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::connection::{ScopedConnection, wanted};
+use super::connection::{ScopedClusterFlags, replan_if_stale};
 use super::consent::Consent;
 use super::run::WaitFlags;
-use super::{Format, Input, outcomes};
-use crate::cluster::Options;
+use super::{Format, Input, Terminal, outcomes};
 use crate::diagnostic::Diagnostic;
-use crate::terminal::{self, counted};
+use crate::text::counted;
 
 /// Delete an installation, and keep what holds users' data
 #[derive(clap::Args)]
@@ -30,30 +29,29 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    connection: ScopedConnection,
+    connection: ScopedClusterFlags,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let mut config = args.input.load()?;
-    let cluster = args.connection.open(&config)?;
-    config.request.applications.clear();
-    let options = Options { delete_data: args.consent.delete_data, ..args.wait.options() };
-    let report = cluster.delete(&options, &|lookup| wanted(&config, lookup), &|pending| {
-        if pending.deleted > 0 && pending.data.is_empty() && terminal::is_interactive() {
-            let deed = format!(
-                "delete {} of {} from {}",
-                counted(pending.deleted, "object"),
-                cluster.installation,
-                cluster.server()
-            );
-            args.consent.require(&deed, "")?;
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
+    let config = args.input.load(terminal)?;
+    let connection = args.connection.open(&config, terminal)?;
+    let cluster = &connection.cluster;
+    let options = args.wait.options().delete_data(args.consent.delete_data);
+    let report = replan_if_stale(|| {
+        let plan = connection.block_on(cluster.plan_delete(&config, options.clone()))?;
+        let pending = plan.pending_deletions();
+        if pending.deleted > 0 && pending.data.is_empty() && terminal.is_interactive() {
+            let (objects, server) = (counted(pending.deleted, "object"), cluster.server());
+            let action = format!("delete {objects} of {} from {server}", cluster.installation);
+            args.consent.require(&action, "", terminal)?;
         }
-        args.consent.require_for_data(pending)
+        args.consent.require_for_data(&pending, terminal)?;
+        connection.block_on(plan.apply())
     })?;
     if report.objects.is_empty() {
         Diagnostic::new(format!("the cluster has nothing of {}", cluster.installation))
             .hint("if it should, check the name, the namespace and the context")
-            .warn();
+            .warn(&terminal.warnings());
     }
-    outcomes::print(&report, args.output)
+    outcomes::print(&report, args.output, terminal)
 }

@@ -4,11 +4,12 @@ use std::process::ExitCode;
 use anstyle::Style;
 use anyhow::Result;
 
-use super::connection::{ScopedConnection, wanted};
+use super::connection::ScopedClusterFlags;
 use super::run::ApplyFlags;
-use super::{Format, Input, outcomes};
-use crate::cluster::{Action, Detail, Options};
-use crate::terminal::{self, BOLD, CYAN, GREEN, RED, printable, styled};
+use super::{Format, Input, Terminal, outcomes};
+use crate::cluster::{Action, ApplyOptions, Detail};
+use crate::style::{BOLD, CYAN, GREEN, RED, styled};
+use crate::text::printable;
 
 /// The exit code for any error, since 1 means that there are differences.
 pub const EXIT_ERROR: u8 = 2;
@@ -32,25 +33,24 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    connection: ScopedConnection,
+    connection: ScopedClusterFlags,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let config = args.input.load()?;
-    let cluster = args.connection.open(&config)?;
-    let options =
-        args.apply_flags.options(Options { delete_data: args.delete_data, ..Options::default() });
-    let report = cluster.preview(&options, &|lookup| wanted(&config, lookup), Detail::Diffs)?;
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
+    let config = args.input.load(terminal)?;
+    let connection = args.connection.open(&config, terminal)?;
+    let options = args.apply_flags.options(ApplyOptions::default().delete_data(args.delete_data));
+    let report = connection.block_on(connection.cluster.diff(&config, options, Detail::Diffs))?;
     match args.output {
-        Format::Json => terminal::print_json(&report)?,
+        Format::Json => terminal.print_json(&report)?,
         Format::Text => {
             for diff in report.objects.iter().filter_map(|outcome| outcome.diff.as_ref()) {
-                terminal::print(&coloured(diff)?)?;
+                terminal.print(&coloured(diff)?)?;
             }
         }
     }
-    outcomes::print_failures(&report);
-    terminal::note(outcomes::summary(&report));
+    outcomes::print_failures(&report, terminal);
+    terminal.note(outcomes::summary(&report));
     let differs =
         report.summary.keys().any(|action| !matches!(action, Action::Unchanged | Action::Kept));
     Ok(if report.succeeded { u8::from(differs) } else { EXIT_ERROR }.into())

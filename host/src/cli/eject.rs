@@ -4,8 +4,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::Input;
+use super::Terminal;
 use crate::diagnostic::display_path;
-use crate::terminal::{self, counted};
+use crate::text::counted;
 
 /// Write a KfDef as plain kustomizations
 ///
@@ -21,9 +22,9 @@ pub struct Args {
     output_dir: PathBuf,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let count = args.input.load()?.eject(&args.output_dir)?;
-    terminal::note(format_args!(
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
+    let count = args.input.load(terminal)?.eject(&args.output_dir)?;
+    terminal.note(format_args!(
         "wrote {} to {}",
         counted(count, "application"),
         display_path(&args.output_dir)

@@ -2,12 +2,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{Format, Input, usage_error};
+use super::{Format, Input, Terminal, usage_error};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Field, FieldReport, History, ObjectReport};
 use crate::resource::{Object, history};
-use crate::terminal;
 use crate::transform::NoCluster;
+use crate::{LoadOptions, context};
 
 /// Show which file, patch, parameter or transformer set each field
 #[derive(clap::Args)]
@@ -35,13 +35,13 @@ pub struct Args {
     output: Format,
 }
 
-pub fn run(mut args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args, terminal: &Terminal) -> Result<ExitCode> {
     let words: Vec<String> =
         [args.input.take_first_argument(), args.object, args.field].into_iter().flatten().collect();
     let (wanted, field) = match (words.as_slice(), args.graph) {
         ([], true) => {
-            terminal::print_data(&explain::mermaid(
-                &args.input.load()?.assemble(&NoCluster)?.objects,
+            terminal.print_data(&explain::mermaid(
+                &args.input.load(terminal)?.build_to_apply(&NoCluster)?.objects,
             ))?;
             return Ok(ExitCode::SUCCESS);
         }
@@ -49,18 +49,18 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         ([wanted, field], false) if wanted.contains('/') => (wanted, Some(field.parse::<Field>()?)),
         _ => usage_error("expected KIND/NAME and perhaps a field, or else --graph"),
     };
-    history::start_recording();
-    let config = args.input.load()?;
-    let objects = config.build(&NoCluster)?;
+    let options = LoadOptions { history: context::History::Keep, ..args.input.options(terminal) };
+    let config = args.input.load_with(options)?;
+    let objects = config.build()?.objects;
     let object =
-        find(&objects, wanted).map_err(|fault| match &config.request.applications[..] {
+        find(&objects, wanted).map_err(|fault| match &config.options.applications[..] {
             [] => fault,
             names => fault.prefixed(&format!("with only {}", names.join(", "))),
         })?;
     let history = History::of(object);
     match field {
-        Some(field) => args.output.print(&FieldReport::new(object, &history, &field)?)?,
-        None => args.output.print(&ObjectReport::new(object, &history))?,
+        Some(field) => args.output.print(&FieldReport::new(object, &history, &field)?, terminal)?,
+        None => args.output.print(&ObjectReport::new(object, &history), terminal)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,14 +2,16 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::Terminal;
 use super::usage_error;
 use crate::build::{Config, LoadOptions};
 use crate::config::{Location, Pipeline, Step};
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::files;
 use crate::function::Exchange;
 use crate::source::{self, Fetcher};
 use crate::transform::{NoCluster, Transformers};
-use crate::{files, terminal};
 
 /// Run a Pipeline's transformers from stdin to stdout: a KRM function, or a Helm post-renderer
 #[derive(clap::Args)]
@@ -31,30 +33,33 @@ pub struct Args {
     offline: bool,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
     let Args { config, trust, locked, offline } = args;
     if config.as_deref() == Some("-") {
         usage_error("the objects come on standard input, so the config cannot");
     }
+    let context = terminal.build_context();
     let text = files::read_stdin()?;
-    let exchange = Exchange::read(&text, Location::Stdin.origin())?;
+    let exchange = Exchange::read(&text, Location::Stdin.origin(), &context.warnings)?;
     let transformers = match (config, exchange.pipeline()) {
         (Some(config), _) => {
-            let loaded = Config::new(LoadOptions {
-                config,
-                trust,
-                locked,
-                offline,
-                ..LoadOptions::default()
-            })?;
-            load(loaded.steps(), loaded.location.origin(), &loaded.fetcher)?
-                .with_default_namespace(loaded.default_namespace())
+            let options = LoadOptions { trust, locked, offline, ..LoadOptions::default() };
+            let config = Config::load(config, options.ui(terminal.ui()))?;
+            load(config.steps(), config.location.origin(), &config.fetcher, &context)?
+                .with_default_namespace(config.default_namespace())
         }
         (None, Some(document)) => {
             let (origin, folder) = (document.origin, Location::Stdin.folder().to_owned());
-            let fetcher =
-                Fetcher::new(source::Options { folder, locked, offline, ..Default::default() });
-            load(&Pipeline::decode(document, &Location::Stdin)?.steps, origin, &fetcher)?
+            let fetcher = Fetcher::new(
+                source::Options { folder, locked, offline, ..Default::default() },
+                context.clone(),
+            );
+            load(
+                &Pipeline::decode(document, &Location::Stdin, &context)?.steps,
+                origin,
+                &fetcher,
+                &context,
+            )?
         }
         (None, None) => {
             return Err(Diagnostic::new("there is no Pipeline to run")
@@ -63,17 +68,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     };
     let transformed = transformers.run(exchange.objects(), &NoCluster)?;
-    terminal::print_data(&exchange.write(&transformed))?;
+    terminal.print_data(&exchange.write(&transformed))?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn load(steps: &[Step], config: Origin, fetcher: &Fetcher) -> Result<Transformers> {
+fn load(
+    steps: &[Step],
+    config: Origin,
+    fetcher: &Fetcher,
+    context: &BuildContext,
+) -> Result<Transformers> {
     if steps.is_empty() {
         Diagnostic::new("this config has no transformers, so nothing will change")
             .at(config)
-            .warn();
+            .warn(&context.warnings);
     }
     let mut steps = steps.to_vec();
     steps.sort_by_key(|step| step.is_built_in("ordering"));
-    Transformers::load(&steps, fetcher)
+    Transformers::load(&steps, fetcher, context)
 }

@@ -3,10 +3,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{Format, Input};
+use super::{Format, Input, Terminal};
 use crate::build::images;
-use crate::terminal::{self, printable};
-use crate::transform::NoCluster;
+use crate::text::printable;
 
 /// List every image that the result can pull
 #[derive(clap::Args)]
@@ -22,15 +21,15 @@ pub struct Args {
     output: Format,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
     // With no settings `image-override` changes nothing, and reports every reference that it sees.
-    let assembly = args.input.load()?.inspect("image-override", &NoCluster)?;
-    let pairs = images::pulled(&assembly);
+    let build = args.input.load(terminal)?.build_to_inspect("image-override")?;
+    let pairs = images::pulled(&build);
     match args.output {
-        Format::Json => terminal::print_json(&pairs)?,
+        Format::Json => terminal.print_json(&pairs)?,
         Format::Text => {
             let images: BTreeSet<_> = pairs.iter().map(|pair| printable(&pair.to) + "\n").collect();
-            terminal::print_data(&images.into_iter().collect::<String>())?;
+            terminal.print_data(&images.into_iter().collect::<String>())?;
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::usage_error;
+use super::{Terminal, usage_error};
 use crate::build::{Config, LoadOptions};
 use crate::render::kustomize::{Dialect, LoadRestrictor};
-use crate::source::Pinning;
 
 /// What kfctl took before its flags, to say which half of an install was meant.
 const KFCTL_HALVES: [&str; 2] = ["all", "k8s"];
@@ -88,8 +87,12 @@ struct KfctlFlags {
 }
 
 impl Input {
-    pub fn load(&self) -> Result<Config> {
-        Config::new(self.request())
+    pub fn load(&self, terminal: &Terminal) -> Result<Config> {
+        self.load_with(self.options(terminal))
+    }
+
+    pub fn load_with(&self, options: LoadOptions) -> Result<Config> {
+        Ok(Config::load(self.source(), options)?)
     }
 
     /// After `-f`, the first bare word is no config: it is the command's own first argument.
@@ -97,16 +100,18 @@ impl Input {
         self.config.take_if(|_| self.file.is_some())
     }
 
-    pub fn request(&self) -> LoadOptions {
-        let input = self.clone();
-        let config = match (input.file, input.config) {
-            (Some(_), Some(other)) if !KFCTL_HALVES.contains(&other.as_str()) => usage_error(
-                format_args!("`{other}` and --file both name a config; give one of them"),
-            ),
+    pub fn source(&self) -> &str {
+        match (self.file.as_deref(), self.config.as_deref()) {
+            (Some(_), Some(other)) if !KFCTL_HALVES.contains(&other) => usage_error(format_args!(
+                "`{other}` and --file both name a config; give one of them"
+            )),
             (file, config) => file.or(config).unwrap_or_default(),
-        };
+        }
+    }
+
+    pub fn options(&self, terminal: &Terminal) -> LoadOptions {
+        let input = self.clone();
         LoadOptions {
-            config,
             repos: input.repo,
             applications: input.application,
             set: input.set,
@@ -115,10 +120,11 @@ impl Input {
             trust: input.trust,
             locked: input.locked,
             offline: input.offline,
-            pinning: Pinning::None,
             dialect: input.kustomize_version,
             load_restrictor: input.load_restrictor,
             helm: input.enable_helm.then_some(input.helm_command),
+            ui: terminal.ui(),
+            ..LoadOptions::default()
         }
     }
 }

@@ -2,12 +2,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{Input, usage_error};
+use super::{Input, Terminal, usage_error};
 use crate::build::{Config, LoadOptions};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Pinning, UnusedPins};
-use crate::terminal;
-use crate::transform::NoCluster;
+use crate::text::printable;
 
 /// Pin every remote input of a config in kfx.lock
 ///
@@ -36,34 +35,34 @@ pub struct Locking {
 
 impl Locking {
     /// Builds the config, since only that shows which remote bases it uses, and writes the lock.
-    pub fn lock(&self) -> Result<Config> {
-        let request = self.input.request();
-        if request.locked && (self.update || self.prune) {
+    pub fn lock(&self, terminal: &Terminal) -> Result<Config> {
+        let options = self.input.options(terminal);
+        if options.locked && (self.update || self.prune) {
             usage_error("--locked forbids the change that --update or --prune asks for");
         }
         let pinning = if self.update { Pinning::Update } else { Pinning::Add };
-        let loaded = Config::new(LoadOptions { pinning, ..request })?;
-        loaded.build(&NoCluster)?;
-        for (name, _) in &loaded.request.repos {
+        let config = self.input.load_with(LoadOptions { pinning, ..options })?;
+        config.build()?;
+        for (name, _) in &config.options.repos {
             Diagnostic::new(format!(
                 "--repo stands in for `{name}`, so the config's own is not pinned"
             ))
             .hint("pass the same flag to later commands, or run this one without it")
-            .warn();
+            .warn(&terminal.warnings());
         }
         let unused = if self.prune { UnusedPins::Remove } else { UnusedPins::Keep };
-        let changes = loaded.fetcher.write_lock(unused)?;
+        let changes = config.fetcher.write_lock(unused)?;
         if changes.is_empty() {
-            terminal::note("kfx.lock is up to date");
+            terminal.note("kfx.lock is up to date");
         }
         for change in changes {
-            terminal::note(terminal::printable(&change.to_string()));
+            terminal.note(printable(&change.to_string()));
         }
-        Ok(loaded)
+        Ok(config)
     }
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    args.locking.lock()?;
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
+    args.locking.lock(terminal)?;
     Ok(ExitCode::SUCCESS)
 }

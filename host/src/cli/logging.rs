@@ -7,22 +7,24 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
-use crate::terminal;
+use super::Terminal;
 
-pub fn start() {
-    let lines =
-        fmt::layer().with_writer(|| Stderr).with_timer(fmt::time::uptime()).with_target(false);
+pub fn start(terminal: Terminal) {
+    let lines = fmt::layer()
+        .with_writer(move || Stderr(terminal.clone()))
+        .with_timer(fmt::time::uptime())
+        .with_target(false);
     // Libraries log requests, and those may hold credentials.
     let only_kfx = Targets::new().with_target("kfx", Level::DEBUG);
     tracing_subscriber::registry().with(lines).with(only_kfx).init();
 }
 
 /// The subscriber writes one whole event at a time.
-struct Stderr;
+struct Stderr(Terminal);
 
 impl io::Write for Stderr {
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
-        terminal::note(String::from_utf8_lossy(event).trim_end());
+        self.0.note(String::from_utf8_lossy(event).trim_end());
         Ok(event.len())
     }
 

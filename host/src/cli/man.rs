@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::CommandFactory;
 
 use super::Cli;
-use crate::terminal;
+use super::Terminal;
 
 /// Print the man page
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Args {
     output_dir: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
     if let Some(folder) = args.output_dir {
         fs::create_dir_all(&folder)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
@@ -25,7 +25,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else {
         let mut page = Vec::new();
         clap_mangen::Man::new(Cli::command()).render(&mut page)?;
-        terminal::print_data(&String::from_utf8(page)?)?;
+        terminal.print_data(&String::from_utf8(page)?)?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -6,6 +6,7 @@ mod completion;
 mod connection;
 mod consent;
 mod delete;
+mod diagnostics;
 mod diff;
 mod eject;
 mod explain;
@@ -20,10 +21,13 @@ mod output_folder;
 mod rbac;
 mod run;
 mod schema;
+mod signals;
 mod status;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod transformer;
+mod values;
 mod vendor;
 mod watch;
 
@@ -35,7 +39,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use serde::Serialize;
 
 use self::input::Input;
-use crate::{diagnostic, terminal};
+use self::terminal::Terminal;
 
 /// Deploys Kubeflow, or anything else, to Kubernetes through sandboxed WebAssembly transformers
 #[derive(Parser)]
@@ -94,33 +98,33 @@ pub enum Format {
 }
 
 impl Format {
-    fn print(self, report: &(impl Display + Serialize)) -> Result<()> {
+    fn print(self, report: &(impl Display + Serialize), terminal: &Terminal) -> Result<()> {
         match self {
-            Self::Text => terminal::print(&report.to_string()),
-            Self::Json => terminal::print_json(report),
+            Self::Text => terminal.print(&report.to_string()),
+            Self::Json => terminal.print_json(report),
         }
     }
 }
 
 impl Command {
-    fn run(self) -> Result<ExitCode> {
+    fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
-            Self::Run(args) => run::run(args),
-            Self::Build(args) => build::run(args),
-            Self::Diff(args) => diff::run(args),
-            Self::Status(args) => status::run(args),
-            Self::Delete(args) => delete::run(args),
-            Self::Explain(args) => explain::run(args),
-            Self::Images(args) => images::run(args),
-            Self::Rbac(args) => rbac::run(args),
-            Self::Eject(args) => eject::run(args),
-            Self::Lock(args) => lock::run(args),
-            Self::Vendor(args) => vendor::run(args),
-            Self::Transformer(command) => command.run(),
-            Self::Function(args) => function::run(args),
-            Self::Schema(args) => schema::run(args),
-            Self::Completion(args) => completion::run(args),
-            Self::Man(args) => man::run(args),
+            Self::Run(args) => run::run(args, terminal),
+            Self::Build(args) => build::run(args, terminal),
+            Self::Diff(args) => diff::run(args, terminal),
+            Self::Status(args) => status::run(args, terminal),
+            Self::Delete(args) => delete::run(args, terminal),
+            Self::Explain(args) => explain::run(args, terminal),
+            Self::Images(args) => images::run(args, terminal),
+            Self::Rbac(args) => rbac::run(args, terminal),
+            Self::Eject(args) => eject::run(args, terminal),
+            Self::Lock(args) => lock::run(args, terminal),
+            Self::Vendor(args) => vendor::run(args, terminal),
+            Self::Transformer(command) => command.run(terminal),
+            Self::Function(args) => function::run(args, terminal),
+            Self::Schema(args) => schema::run(args, terminal),
+            Self::Completion(args) => completion::run(args, terminal),
+            Self::Man(args) => man::run(args, terminal),
         }
     }
 
@@ -133,14 +137,16 @@ impl Command {
     }
 }
 
+/// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Cli { command, verbose, .. } = Cli::parse();
+    let terminal = Terminal::default();
     if verbose {
-        logging::start();
+        logging::start(terminal.clone());
     }
     let failure = command.failure();
-    command.run().unwrap_or_else(|error| {
-        diagnostic::print_error(&error);
+    command.run(&terminal).unwrap_or_else(|error| {
+        terminal.print_error(error);
         failure
     })
 }

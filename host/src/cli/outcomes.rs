@@ -4,31 +4,34 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 use std::process::ExitCode;
 
+use anstyle::Style;
 use anyhow::Result;
 
 use super::Format;
+use super::Terminal;
 use crate::cluster::{Action, Outcome, Problem, Report};
-use crate::diagnostic::{Diagnostic, print_error};
-use crate::terminal::{self, BOLD, counted, printable, styled};
+use crate::diagnostic::Diagnostic;
+use crate::style::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, styled};
+use crate::text::{counted, printable};
 
 /// Each failure goes to stderr as an error, and the rest to stdout.
-pub fn print(report: &Report, format: Format) -> Result<ExitCode> {
-    print_failures(report);
+pub fn print(report: &Report, format: Format, terminal: &Terminal) -> Result<ExitCode> {
+    print_failures(report, terminal);
     match format {
-        Format::Json => terminal::print_json(report)?,
-        Format::Text => terminal::print(&text(report)?)?,
+        Format::Json => terminal.print_json(report)?,
+        Format::Text => terminal.print(&text(report)?)?,
     }
     Ok(if report.succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub fn print_failures(report: &Report) {
+pub fn print_failures(report: &Report, terminal: &Terminal) {
     let (unready, unapplied): (Vec<_>, Vec<_>) =
         first_causes(report).into_iter().partition(|(outcome, _)| outcome.action.is_applied());
     let line = |(outcome, problem): &Failure<'_>| {
         format!("{}: {}", outcome.object_ref.identity, problem.message)
     };
     let print = |error: Diagnostic, hint: Option<&String>| {
-        print_error(&hint.into_iter().fold(error, Diagnostic::hint).into());
+        terminal.print_error(hint.into_iter().fold(error, Diagnostic::hint));
     };
     for failure @ (outcome, problem) in &unapplied {
         print(Diagnostic::new(line(failure)).at(outcome.origin), problem.hint.as_ref());
@@ -68,7 +71,7 @@ fn text(report: &Report) -> Result<String, fmt::Error> {
                 writeln!(
                     text,
                     "{} {}",
-                    styled(action.style(), phrase(report, action)),
+                    styled(style(action), phrase(report, action)),
                     name(outcome)
                 )?;
             }
@@ -76,7 +79,7 @@ fn text(report: &Report) -> Result<String, fmt::Error> {
         }
     }
     for ((action, reason), outcomes) in groups {
-        let title = styled(action.style(), phrase(report, action));
+        let title = styled(style(action), phrase(report, action));
         match reason {
             "" if action.is_applied() => writeln!(text, "{title}, but not ready:")?,
             "" => writeln!(text, "{title}:")?,
@@ -95,7 +98,7 @@ pub fn summary(report: &Report) -> String {
     let counts = report
         .summary
         .iter()
-        .map(|(action, count)| styled(action.style(), format!("{count} {action}")).to_string());
+        .map(|(action, count)| styled(style(*action), format!("{count} {action}")).to_string());
     let mut counts = Vec::from_iter(counts).join(", ");
     if counts.is_empty() {
         counts = "nothing to do".into();
@@ -122,6 +125,16 @@ fn phrase(report: &Report, action: Action) -> String {
         Action::Failed => "fail",
     };
     if report.dry_run { format!("would {verb}") } else { action.to_string() }
+}
+
+fn style(action: Action) -> Style {
+    match action {
+        Action::Created => GREEN,
+        Action::Configured | Action::Recreated => CYAN,
+        Action::Unchanged | Action::Kept => DIM,
+        Action::Waiting | Action::Skipped => YELLOW,
+        Action::Deleted | Action::Failed => RED,
+    }
 }
 
 fn name(outcome: &Outcome) -> String {

@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
 use crate::render::manifests::OUTPUT_INDEX;
@@ -84,8 +85,11 @@ impl Lookup for OutputFolder {
         let candidates = self.written.iter().filter(|name| name.contains(&kind));
         for path in candidates.map(|name| self.path.join(name)).filter(|path| path.exists()) {
             let text = files::read_text(&path, Origin::UNKNOWN)?;
-            let objects =
-                Object::from_documents(yaml::read(&text, Origin::file(&path), Rules::KUBECTL)?)?;
+            // kfx wrote it, and has warned of what is in it when it did.
+            let silent = BuildContext::default();
+            let documents =
+                yaml::read(&text, Origin::file(&path), Rules::KUBECTL, &silent.warnings)?;
+            let objects = Object::from_documents(documents, &silent)?;
             if let Some(object) = objects.iter().find(|object| object.identity() == *identity) {
                 return Ok(Live::Found(object.body().clone()));
             }

@@ -3,10 +3,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::connection::{Connection, wanted};
-use super::{Format, Input};
+use super::connection::{ClusterFlags, Connection};
+use super::{Format, Input, Terminal};
 use crate::resource::yaml;
-use crate::terminal;
 
 /// Print the roles and bindings that a user needs for `run --scope namespaced`
 #[derive(clap::Args)]
@@ -24,17 +23,17 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    connection: Connection,
+    connection: ClusterFlags,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let config = args.input.load()?;
-    let cluster = args.connection.open(&config, None)?;
-    let objects = cluster.rbac(&args.user, &|lookup| wanted(&config, lookup))?;
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
+    let config = args.input.load(terminal)?;
+    let connection = Connection::open(&config, args.connection.options(terminal))?;
+    let objects = connection.block_on(connection.cluster.rbac(&config, &args.user))?;
     match args.output {
-        Format::Text => terminal::print_data(&yaml::write_stream(&objects))?,
+        Format::Text => terminal.print_data(&yaml::write_stream(&objects))?,
         Format::Json => {
-            terminal::print_json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))?
+            terminal.print_json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))?
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -3,12 +3,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::connection::{ScopedConnection, wanted};
+use super::connection::{ScopedClusterFlags, replan_if_stale};
 use super::consent::Consent;
+use super::values::WaitValue;
 use super::watch::Watch;
-use super::{Format, Input, client_dry_run, outcomes, usage_error};
-use crate::build::Config;
-use crate::cluster::{Cluster, Detail, Options, PendingDeletions, Reconciled, Wait};
+use super::{Format, Input, Terminal, client_dry_run, outcomes, usage_error};
+use crate::cluster::{ApplyOptions, Detail, PendingDeletions};
 use crate::transform::NoCluster;
 
 /// Apply a config to the cluster, wait for it, and prune what it no longer has
@@ -42,7 +42,7 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    connection: ScopedConnection,
+    connection: ScopedClusterFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -57,10 +57,10 @@ enum DryRun {
 pub struct WaitFlags {
     /// How much to wait for
     #[arg(long, value_name = "WHAT", default_value = "all")]
-    wait: Wait,
+    wait: WaitValue,
 
     /// How long to wait, as in 90s or 1h30m
-    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = timeout)]
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = humantime::parse_duration)]
     timeout: Duration,
 }
 
@@ -80,80 +80,62 @@ pub struct ApplyFlags {
 }
 
 impl WaitFlags {
-    pub fn options(&self) -> Options {
-        Options { wait: self.wait, timeout: self.timeout, ..Options::default() }
+    pub fn options(&self) -> ApplyOptions {
+        ApplyOptions::default().wait(self.wait.wait()).timeout(self.timeout)
     }
 }
 
 impl ApplyFlags {
-    pub fn options(&self, base: Options) -> Options {
-        Options {
-            force_conflicts: self.force_conflicts,
-            recreate: self.recreate,
-            prune: !self.no_prune,
-            ..base
-        }
+    pub fn options(&self, base: ApplyOptions) -> ApplyOptions {
+        base.force_conflicts(self.force_conflicts).recreate(self.recreate).prune(!self.no_prune)
     }
 }
 
-/// As in kubectl, zero means no limit. A year stands for that.
-fn timeout(text: &str) -> Result<Duration, humantime::DurationError> {
-    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-    let limit = humantime::parse_duration(text)?;
-    Ok(if limit.is_zero() { YEAR } else { limit.min(YEAR) })
-}
-
-pub fn run(args: Args) -> Result<ExitCode> {
-    if args.watch && args.input.request().config == "-" {
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
+    if args.watch && args.input.source() == "-" {
         usage_error("--watch reads the config again and again, so it cannot come from stdin");
     }
-    let config = args.input.load()?;
+    let config = args.input.load(terminal)?;
     if args.dry_run == Some(DryRun::Client) {
-        client_dry_run::print(&config.assemble(&NoCluster)?, args.output)?;
+        client_dry_run::print(&config.build_to_apply(&NoCluster)?, args.output, terminal)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let cluster = args.connection.open(&config)?;
+    let connection = args.connection.open(&config, terminal)?;
+    let cluster = &connection.cluster;
+    let options =
+        args.apply_flags.options(args.wait.options().delete_data(args.consent.delete_data));
     if args.dry_run == Some(DryRun::Server) {
-        let report =
-            cluster.preview(&args.options(), &|lookup| wanted(&config, lookup), Detail::Actions)?;
-        return outcomes::print(&report, args.output);
+        let report = connection.block_on(cluster.diff(&config, options, Detail::Actions))?;
+        return outcomes::print(&report, args.output, terminal);
     }
     if args.watch {
         let watch = Watch {
-            cluster: &cluster,
+            connection: &connection,
+            terminal,
             input: &args.input,
             config: &config,
-            options: args.options(),
-            confirm: &|pending| args.confirm(pending),
+            options,
+            confirm: &|pending| args.confirm(pending, terminal),
             format: args.output,
         };
         return watch.keep_up();
     }
-    outcomes::print(&args.apply(&cluster, &config)?.report, args.output)
+    let report = replan_if_stale(|| {
+        let plan = connection.block_on(cluster.plan(&config, options.clone()))?;
+        args.confirm(&plan.pending_deletions(), terminal)?;
+        Ok(connection.block_on(plan.apply())?)
+    })?;
+    outcomes::print(&report, args.output, terminal)
 }
 
 impl Args {
-    fn options(&self) -> Options {
-        Options {
-            delete_data: self.consent.delete_data,
-            ..self.apply_flags.options(self.wait.options())
+    fn confirm(&self, pending: &PendingDeletions, terminal: &Terminal) -> Result<()> {
+        let PendingDeletions { dropped, installed, .. } = *pending;
+        if 2 * dropped > installed {
+            let action = format!("prune {dropped} of the installation's {installed} objects");
+            let hint = "check that this is the right config; `kfx diff` shows what would go, and --no-prune keeps it";
+            self.consent.require(&action, hint, terminal)?;
         }
-    }
-
-    fn apply(&self, cluster: &Cluster, config: &Config) -> Result<Reconciled> {
-        cluster.apply(&self.options(), &|lookup| wanted(config, lookup), &|pending| {
-            self.confirm(pending)
-        })
-    }
-
-    fn confirm(&self, pending: &PendingDeletions) -> Result<()> {
-        if 2 * pending.dropped > pending.installed {
-            let deed = format!(
-                "prune {} of the installation's {} objects",
-                pending.dropped, pending.installed
-            );
-            self.consent.require(&deed, "check that this is the right config; `kfx diff` shows what would go, and --no-prune keeps it")?;
-        }
-        self.consent.require_for_data(pending)
+        self.consent.require_for_data(pending, terminal)
     }
 }

@@ -5,8 +5,8 @@ use schemars::Schema;
 use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::{Value, json};
 
+use super::Terminal;
 use crate::config::pipeline::Document;
-use crate::terminal;
 use crate::transform::{Description, built_ins};
 
 /// Print the JSON Schema of a Pipeline, with the built-ins' settings, for an editor
@@ -14,7 +14,7 @@ use crate::transform::{Description, built_ins};
 #[command(after_help = "Example:\n  kfx schema > pipeline.schema.json")]
 pub struct Args {}
 
-pub fn run(Args {}: Args) -> Result<ExitCode> {
+pub fn run(Args {}: Args, terminal: &Terminal) -> Result<ExitCode> {
     let built_ins = built_ins()?;
     let mut schema = schemars::schema_for!(Document).to_value();
     for built_in in &built_ins {
@@ -23,7 +23,7 @@ pub fn run(Args {}: Args) -> Result<ExitCode> {
     let step = &mut schema["$defs"]["Transformer"];
     step["properties"]["use"]["examples"] = built_ins.iter().map(|b| b.name.as_str()).collect();
     step["allOf"] = built_ins.iter().map(|built_in| settings_when_used(&built_in.name)).collect();
-    terminal::print_json(&schema)?;
+    terminal.print_json(&schema)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -4,10 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::connection::ScopedConnection;
-use super::{Format, Input};
+use super::connection::ScopedClusterFlags;
+use super::{Format, Input, Terminal};
 use crate::cluster::{Health, ObjectStatus, Status};
-use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, printable, styled};
+use crate::style::{BOLD, DIM, GREEN, RED, YELLOW, styled};
+use crate::text::printable;
 
 /// Show whether an installation's objects are ready. Exits with 1 unless all are
 #[derive(clap::Args)]
@@ -21,12 +22,13 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    connection: ScopedConnection,
+    connection: ScopedClusterFlags,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let status = args.connection.open(&args.input.load()?)?.status()?;
-    args.output.print(&status)?;
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
+    let connection = args.connection.open(&args.input.load(terminal)?, terminal)?;
+    let status = connection.block_on(connection.cluster.status())?;
+    args.output.print(&status, terminal)?;
     Ok(if status.ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -2,9 +2,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::Terminal;
 use super::lock::Locking;
 use crate::diagnostic::display_path;
-use crate::terminal::{self, counted};
+use crate::text::counted;
 
 /// Copy every remote input of a config beside it, for use with --offline
 ///
@@ -16,9 +17,9 @@ pub struct Args {
     locking: Locking,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let (folder, count) = args.locking.lock()?.fetcher.write_vendor()?;
-    terminal::note(format_args!(
+pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
+    let (folder, count) = args.locking.lock(terminal)?.fetcher.write_vendor()?;
+    terminal.note(format_args!(
         "vendored {} in {}",
         counted(count, "input"),
         display_path(&folder)

@@ -17,8 +17,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::api::{Api, ApiError, Filter, Propagation, Reason};
 use super::installation::{Installation, LABEL};
-use crate::diagnostic::Diagnostic;
-use crate::terminal;
+use crate::diagnostic::{Diagnostic, ErrorKind};
 
 const DURATION_SECONDS: i32 = 30;
 const RENEW_EVERY: Duration = Duration::from_secs(5);
@@ -58,7 +57,7 @@ impl FreeLease {
                 }
                 Some(_) => seen = Some((held.clone(), Instant::now())),
                 None => {
-                    terminal::note(format_args!("waiting, as {}", terminal::printable(&waiting)));
+                    api.ui().progress(format_args!("waiting, as {waiting}"));
                     seen = Some((held.clone(), Instant::now()));
                 }
             }
@@ -148,6 +147,7 @@ impl HeldLease<'_> {
                 Diagnostic::new("the run lost its Lease, and stopped")
                     .cause(fault)
                     .hint("the next run finishes the work")
+                    .of_kind(ErrorKind::Conflict)
             })?;
         }
     }

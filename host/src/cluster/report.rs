@@ -3,22 +3,28 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use anstyle::Style;
 use serde::Serialize;
 
-use super::Installation;
 use super::api::{ApiError, Reason};
+use super::installation::Installation;
 use crate::diagnostic::Origin;
 use crate::resource::{Identity, Text};
-use crate::terminal::{CYAN, DIM, GREEN, RED, YELLOW, printable};
+use crate::text::printable;
 
+/// What a run did to an object, or in a dry run would do. Later releases may add variants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Action {
+    /// It did not exist.
     Created,
+    /// It was updated in place.
     Configured,
+    /// It was deleted and created again, since an immutable field changed.
     Recreated,
+    /// It was as the config wants it.
     Unchanged,
+    /// It was pruned.
     Deleted,
     /// No longer wanted, and left in place.
     Kept,
@@ -26,22 +32,13 @@ pub enum Action {
     Waiting,
     /// Held back by a failure or by the time limit.
     Skipped,
+    /// The server has refused it.
     Failed,
 }
 
 impl Action {
-    pub fn is_applied(self) -> bool {
+    pub(crate) fn is_applied(self) -> bool {
         self <= Self::Unchanged
-    }
-
-    pub fn style(self) -> Style {
-        match self {
-            Self::Created => GREEN,
-            Self::Configured | Self::Recreated => CYAN,
-            Self::Unchanged | Self::Kept => DIM,
-            Self::Waiting | Self::Skipped => YELLOW,
-            Self::Deleted | Self::Failed => RED,
-        }
     }
 }
 
@@ -54,17 +51,17 @@ impl fmt::Display for Action {
 /// Why an object is not as the config wants it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Problem {
-    pub message: String,
+    pub(crate) message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub hint: Option<String>,
+    pub(crate) hint: Option<String>,
 }
 
 impl Problem {
-    pub fn new(message: impl Into<String>) -> Self {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), hint: None }
     }
 
-    pub fn hint(self, hint: impl Into<String>) -> Self {
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
 }
@@ -89,54 +86,98 @@ impl From<ApiError> for Problem {
 #[derive(Clone, Debug, Serialize)]
 pub struct ObjectRef {
     #[serde(flatten)]
-    pub identity: Identity,
-    pub application: Option<Text>,
+    pub(crate) identity: Identity,
+    pub(crate) application: Option<Text>,
 }
 
 impl ObjectRef {
     /// For showing objects by application.
-    pub fn application_name(&self) -> String {
+    pub(crate) fn application_name(&self) -> String {
         printable(self.application.as_deref().unwrap_or("(other)")).into_owned()
     }
 }
 
+/// What happened to one object.
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
     #[serde(flatten)]
-    pub object_ref: ObjectRef,
-    pub action: Action,
+    pub(crate) object_ref: ObjectRef,
+    pub(crate) action: Action,
     /// Why it was kept or held back, or why it failed. On an object that was applied or deleted,
     /// why waiting for it failed.
     #[serde(flatten)]
-    pub problem: Option<Problem>,
+    pub(crate) problem: Option<Problem>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub diff: Option<String>,
+    pub(crate) diff: Option<String>,
     #[serde(skip)]
-    pub origin: Origin,
+    pub(crate) origin: Origin,
 }
 
 impl Outcome {
-    pub fn new(object_ref: ObjectRef, action: Action, problem: Option<Problem>) -> Self {
+    pub(crate) fn new(object_ref: ObjectRef, action: Action, problem: Option<Problem>) -> Self {
         Self { object_ref, action, problem, diff: None, origin: Origin::UNKNOWN }
     }
 
-    pub fn is_failure(&self) -> bool {
+    /// The object's `kind`.
+    pub fn kind(&self) -> &str {
+        &self.object_ref.identity.kind
+    }
+
+    /// The object's namespace, unless its kind is cluster-scoped.
+    pub fn namespace(&self) -> Option<&str> {
+        self.object_ref.identity.namespace.as_deref()
+    }
+
+    /// The object's name.
+    pub fn name(&self) -> &str {
+        &self.object_ref.identity.name
+    }
+
+    /// What was done to it.
+    pub fn action(&self) -> Action {
+        self.action
+    }
+
+    /// Why it was kept, held back or refused, or why it did not become ready.
+    pub fn message(&self) -> Option<&str> {
+        Some(&self.problem.as_ref()?.message)
+    }
+
+    /// The unified diff of a change, in a report from [`Plan::diff`](crate::Plan::diff). A Secret's
+    /// values are masked.
+    pub fn diff(&self) -> Option<&str> {
+        self.diff.as_deref()
+    }
+
+    pub(crate) fn is_failure(&self) -> bool {
         self.problem.is_some() && !matches!(self.action, Action::Kept | Action::Waiting)
     }
 }
 
+/// What a run did, or would do. It serializes to what `kfx run --output json` prints.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[must_use]
 pub struct Report {
-    pub installation: Installation,
-    pub dry_run: bool,
-    pub succeeded: bool,
-    pub summary: BTreeMap<Action, usize>,
-    pub objects: Vec<Outcome>,
+    pub(crate) installation: Installation,
+    pub(crate) dry_run: bool,
+    pub(crate) succeeded: bool,
+    pub(crate) summary: BTreeMap<Action, usize>,
+    pub(crate) objects: Vec<Outcome>,
 }
 
 impl Report {
-    pub fn new(installation: &Installation, objects: Vec<Outcome>) -> Self {
+    /// Whether no object was refused, was skipped, or failed to become ready in time.
+    pub fn succeeded(&self) -> bool {
+        self.succeeded
+    }
+
+    /// One for each object of the config, and for each that the config no longer has.
+    pub fn outcomes(&self) -> &[Outcome] {
+        &self.objects
+    }
+
+    pub(crate) fn new(installation: &Installation, objects: Vec<Outcome>) -> Self {
         let mut summary = BTreeMap::new();
         for outcome in &objects {
             *summary.entry(outcome.action).or_default() += 1;

@@ -6,18 +6,23 @@ use std::env::{self, VarError};
 use std::path::Path;
 
 use super::Location;
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::files;
 use crate::limits::{FILLED_BYTES, MIB};
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{Node, Scalar, Text, Value};
 
-pub(super) fn interpolate(pipeline: &mut Node, config: &Location) -> Result<(), Diagnostic> {
-    Filler { config, bytes_read: 0 }.visit(pipeline, &[])
+pub(super) fn interpolate(
+    pipeline: &mut Node,
+    config: &Location,
+    context: &BuildContext,
+) -> Result<(), Diagnostic> {
+    Filler { config, context, bytes_read: 0 }.visit(pipeline, &[])
 }
 
 struct Filler<'a> {
     config: &'a Location,
+    context: &'a BuildContext,
     bytes_read: u64,
 }
 
@@ -50,7 +55,7 @@ impl Filler<'_> {
 
     /// An inline patch is YAML itself, so it too is parsed before it is filled.
     fn patch(&mut self, text: &str, origin: Origin) -> Result<String, Diagnostic> {
-        let mut documents = yaml::read(text, origin, Rules::CONFIG)?;
+        let mut documents = yaml::read(text, origin, Rules::CONFIG, &self.context.warnings)?;
         documents.iter_mut().try_for_each(|document| self.visit(document, &["patch"]))?;
         Ok(documents.iter().map(|document| format!("---\n{}\n", as_written(document))).collect())
     }
@@ -72,7 +77,7 @@ impl Filler<'_> {
         fill(text, |source, argument| {
             let value = match source {
                 Source::Env => variable(argument, self.config)?,
-                Source::File => file(argument, self.config, origin)?,
+                Source::File => file(argument, self.config, origin, self.context)?,
             };
             self.bytes_read += value.len() as u64;
             if self.bytes_read > FILLED_BYTES {
@@ -165,9 +170,14 @@ fn variable(argument: &str, config: &Location) -> Result<String, Diagnostic> {
 }
 
 /// As in a shell's `$(cat …)`, a one-line file loses the line break that an editor adds.
-fn file(path: &str, config: &Location, named_at: Origin) -> Result<String, Diagnostic> {
+fn file(
+    path: &str,
+    config: &Location,
+    named_at: Origin,
+    context: &BuildContext,
+) -> Result<String, Diagnostic> {
     let text =
-        files::read_text(&config.local_path(Path::new(path))?, named_at)?.replace("\r\n", "\n");
+        context.read_text(&config.local_path(Path::new(path))?, named_at)?.replace("\r\n", "\n");
     Ok(text.strip_suffix('\n').filter(|line| !line.contains('\n')).unwrap_or(&text).to_owned())
 }
 

@@ -14,6 +14,7 @@ pub use pipeline::Pipeline;
 pub use repo::Repo;
 pub use step::{Capability, Limits, Module, Step};
 
+use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
 use crate::resource::Node;
 use crate::resource::yaml::{self, Rules};
@@ -24,10 +25,15 @@ pub enum ConfigFile {
 }
 
 impl ConfigFile {
-    pub fn parse(text: &str, location: &Location) -> Result<Self, Diagnostic> {
-        let document = yaml::read_one(text, location.origin(), Rules::CONFIG).or_else(|fault| {
+    pub fn parse(
+        text: &str,
+        location: &Location,
+        context: &BuildContext,
+    ) -> Result<Self, Diagnostic> {
+        let document = yaml::read_config(text, location.origin()).or_else(|fault| {
             // Of several manifests, the first one's kind says more than that there is a second.
-            let all = yaml::read(text, location.origin(), Rules::CONFIG).unwrap_or_default();
+            let all = yaml::read(text, location.origin(), Rules::CONFIG, &context.warnings)
+                .unwrap_or_default();
             let is_manifest = |first: &Node| {
                 first.get("kind").and_then(Node::text).is_some_and(|kind| !KINDS.contains(&kind))
             };
@@ -35,8 +41,13 @@ impl ConfigFile {
         })?;
         let kind = document.get("kind");
         let fault = match kind.and_then(Node::text) {
-            Some("Pipeline") => return Pipeline::decode(document, location).map(Self::Pipeline),
-            Some("KfDef") => return KfDef::decode(&document, location.path()).map(Self::KfDef),
+            Some("Pipeline") => {
+                return Pipeline::decode(document, location, context).map(Self::Pipeline);
+            }
+            Some("KfDef") => {
+                return KfDef::decode(&document, location.path(), &context.warnings)
+                    .map(Self::KfDef);
+            }
             Some(kind @ ("Kustomization" | "Component")) => {
                 Diagnostic::new(format!("this is a {kind}")).hint("name its folder, not the file")
             }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::interpolate::interpolate;
 use super::{Location, Repo, Step, repo, step};
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Decoding, Located, Map, Node, decode};
 
@@ -117,7 +118,11 @@ struct SourceEntry {
 }
 
 impl Pipeline {
-    pub fn decode(mut node: Node, location: &Location) -> Result<Self, Diagnostic> {
+    pub fn decode(
+        mut node: Node,
+        location: &Location,
+        context: &BuildContext,
+    ) -> Result<Self, Diagnostic> {
         // First, since another version has other keys.
         if let Some(version) = node.get("apiVersion")
             && let Some(other) = version.text().filter(|text| *text != API_VERSION)
@@ -126,7 +131,7 @@ impl Pipeline {
                 .at(version.origin)
                 .hint(format!("use `apiVersion: {API_VERSION}`, or a newer kfx")));
         }
-        interpolate(&mut node, location)?;
+        interpolate(&mut node, location, context)?;
         let Document { metadata, spec, .. } = decode(&node, Decoding::STRICT)?;
         let Metadata { name, namespace } = metadata.unwrap_or_default();
         let overlay =

@@ -1,38 +1,55 @@
 //! Errors and warnings as users read them: what is wrong, where, and what to do.
 //!
-//! A [`Diagnostic`] travels inside `anyhow`. The context that callers add on the way up (the chain
-//! of kustomizations, say) is printed beneath it, innermost first.
+//! Inside the crate a [`Diagnostic`] travels in `anyhow`, and callers add context on the way up,
+//! such as the chain of kustomizations. A caller of the library gets an [`Error`] or a [`Warning`].
 
+mod error;
 mod origin;
-mod print;
+mod warning;
 
 use std::fmt;
 
+pub use error::{Error, ErrorKind};
 pub use origin::{Origin, display_path, name_folder};
-pub use print::{forget_warnings, print_error, without_passwords};
+pub use warning::Warning;
+
+use crate::text::{printable, without_passwords};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Diagnostic {
-    message: String,
-    origin: Origin,
-    cause: Option<String>,
-    hint: Option<String>,
+    pub message: String,
+    pub origin: Origin,
+    pub cause: Option<String>,
+    pub hint: Option<String>,
+    /// Until some stage has said, it is taken to be [`ErrorKind::InvalidInput`].
+    kind: Option<ErrorKind>,
+    /// The line at `origin` may hold a Secret's data.
+    pub is_about_secret: bool,
 }
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), origin: Origin::UNKNOWN, cause: None, hint: None }
+        Self {
+            message: message.into(),
+            origin: Origin::UNKNOWN,
+            cause: None,
+            hint: None,
+            kind: None,
+            is_about_secret: false,
+        }
+    }
+
+    /// Says what kind of error this is, unless that is known already.
+    pub fn of_kind(mut self, kind: ErrorKind) -> Self {
+        self.kind.get_or_insert(kind);
+        self
     }
 
     /// Says where the fault is, unless that is known already.
     pub fn at(mut self, origin: Origin) -> Self {
         self.origin = self.origin.or(origin);
         self
-    }
-
-    pub fn origin(&self) -> Origin {
-        self.origin
     }
 
     /// Adds what a library or another program said.
@@ -87,14 +104,26 @@ impl Diagnostic {
         }
     }
 
-    /// Prints this as a warning, once however often it arises.
-    pub fn warn(self) {
-        print::print_warning(self.clone(), self);
+    /// The place and the message, with no password and no control character.
+    pub fn headline(&self) -> String {
+        sanitized(&self.to_string())
     }
 
-    /// The same after the name of whoever said it. If another has said it already, that is enough.
-    pub fn warn_from(self, speaker: &str) {
-        print::print_warning(self.clone().prefixed(speaker), self);
+    fn sanitized(mut self) -> Self {
+        self.hint = self.hint.as_deref().map(sanitized);
+        self.map_text(sanitized)
+    }
+}
+
+fn sanitized(text: &str) -> String {
+    printable(&without_passwords(text)).into_owned()
+}
+
+/// Adds `note` to an error that came of the line `origin`, unless the error is on that very line.
+pub fn note_origin(error: anyhow::Error, origin: Origin, note: String) -> anyhow::Error {
+    match error.downcast_ref::<Diagnostic>() {
+        Some(diagnostic) if diagnostic.origin == origin => error,
+        _ => error.context(note),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Where a value was written.
 //!
-//! Every node of every object has an [`Origin`], so it is two numbers; the names of the files live
-//! in one table for the process.
+//! Every node of every object has an [`Origin`], so it is only two numbers. The names of the files
+//! are interned in one table for the process. That table only grows, and decides no result.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -142,15 +142,13 @@ pub fn name_folder(folder: &Path, name: &str) {
 
 /// A path as the user would type it.
 pub fn display_path(path: &Path) -> String {
-    static CURRENT: LazyLock<PathBuf> =
-        LazyLock::new(|| std::env::current_dir().unwrap_or_default());
-
     for (folder, name) in &table().folder_names {
         if let Ok(inside) = path.strip_prefix(folder) {
             return format!("{name}//{}", inside.display());
         }
     }
-    match path.strip_prefix(&*CURRENT).or(path.strip_prefix(".")).unwrap_or(path) {
+    let current = std::env::current_dir().unwrap_or_default();
+    match path.strip_prefix(current).or(path.strip_prefix(".")).unwrap_or(path) {
         short if short.as_os_str().is_empty() => ".".to_owned(),
         short => short.display().to_string(),
     }

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::without_passwords;
 use crate::resource::{Node, Value, secret};
+use crate::text::without_passwords;
 
 /// Use one for all the bodies of an object: equal values get equal numbers.
 #[derive(Default)]

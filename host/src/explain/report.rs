@@ -8,7 +8,8 @@ use super::blame::{Blame, Event};
 use super::{Field, FieldSegment, History};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Cause, Identity, Node, Object, yaml};
-use crate::terminal::{BOLD, CYAN, DIM, RED, printable, styled};
+use crate::style::{BOLD, CYAN, DIM, RED, styled};
+use crate::text::printable;
 
 /// Who did something to a field.
 #[derive(Serialize)]

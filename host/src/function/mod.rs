@@ -10,10 +10,12 @@ mod stream;
 use std::ops::Range;
 
 use crate::config;
+use crate::context::History;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{Cause, Map, Node, Object};
 use crate::transform::Transformed;
+use crate::ui::Warnings;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -44,11 +46,11 @@ enum Part<'a> {
 }
 
 impl<'a> Exchange<'a> {
-    pub fn read(text: &'a str, origin: Origin) -> Result<Self> {
-        let documents = yaml::read_documents(text, origin, Rules::KUBECTL)?;
+    pub fn read(text: &'a str, origin: Origin, warnings: &Warnings) -> Result<Self> {
+        let documents = yaml::read_documents(text, origin, Rules::KUBECTL, warnings)?;
         let mut exchange = Self { text, form: Form::Stream, items: Vec::new() };
         if matches!(&documents[..], [only] if resource_list::is_one(&only.node)) {
-            let list = yaml::read_one(text, origin, resource_list::RULES)?;
+            let list = yaml::read_one(text, origin, resource_list::RULES, warnings)?;
             let items = resource_list::items(&list)?;
             let (indent, sources) = resource_list::sources(text, items);
             for (item, source) in items.iter().zip(sources) {
@@ -66,8 +68,11 @@ impl<'a> Exchange<'a> {
     fn add(&mut self, bodies: Vec<Node>, source: Option<&'a str>) -> Result<()> {
         let held = self.items.len()..self.items.len() + bodies.len();
         for given in bodies {
-            let object =
-                Object::new(bookkeeping::hide(&given), &Cause::new("manifest", given.origin))?;
+            let object = Object::new(
+                bookkeeping::hide(&given),
+                &Cause::new("manifest", given.origin),
+                History::Discard,
+            )?;
             self.items.push(Item {
                 given,
                 object,

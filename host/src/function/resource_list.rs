@@ -4,6 +4,7 @@ use super::{Part, Result, is_blank_or_comment, push_lines};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{List, Map, Node};
+use crate::ui::Warnings;
 
 pub const RULES: Rules = Rules::KUSTOMIZE_5;
 
@@ -24,7 +25,7 @@ pub fn sources<'a>(text: &'a str, items: &[Node]) -> (usize, Vec<Option<&'a str>
     let source = |(index, item): (usize, &Node)| {
         let source = &text[*bounds.get(index)?..*bounds.get(index + 1)?];
         // One that uses another's anchor cannot.
-        let alone = yaml::read_one(source, Origin::UNKNOWN, RULES).ok()?;
+        let alone = yaml::read_one(source, Origin::UNKNOWN, RULES, &Warnings::default()).ok()?;
         (alone.items() == std::slice::from_ref(item)).then_some(source)
     };
     (indent, items.iter().enumerate().map(source).collect())

@@ -64,11 +64,14 @@ mod tests {
     use super::*;
     use crate::diagnostic::Origin;
     use crate::resource::yaml::Rules;
+    use crate::ui::Warnings;
 
     #[test]
     fn documents_stay_apart_in_another_order() {
-        let read =
-            |text: &str| yaml::read_documents(text, Origin::UNKNOWN, Rules::KUBECTL).unwrap();
+        let read = |text: &str| {
+            yaml::read_documents(text, Origin::UNKNOWN, Rules::KUBECTL, &Warnings::default())
+                .unwrap()
+        };
         for text in [
             "a: 1\n...\n---\nb: 2\n",
             "a: 1\n... # end\nb: 2\n",

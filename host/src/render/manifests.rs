@@ -11,8 +11,8 @@ use rayon::prelude::*;
 
 use super::kustomize::kustomization::FILE_NAMES;
 use crate::config::{self, is_inside};
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
-use crate::files;
 use crate::limits::{BUILD_BYTES, BUILD_OBJECTS, MIB};
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{Object, Scalar};
@@ -22,13 +22,17 @@ use crate::source::VENDOR_FOLDER;
 pub const OUTPUT_INDEX: &str = ".kfx-output";
 
 /// Reads all the `manifests` sources of one config, which share the limits of a build.
-#[derive(Default)]
-pub struct Reader {
+pub struct Reader<'a> {
+    context: &'a BuildContext,
     objects: AtomicUsize,
     bytes: AtomicU64,
 }
 
-impl Reader {
+impl<'a> Reader<'a> {
+    pub fn new(context: &'a BuildContext) -> Self {
+        Self { context, objects: 0.into(), bytes: 0.into() }
+    }
+
     /// A file, or the YAML and JSON files in and below a folder, in the order of their names.
     /// With a `repo_root`, no link may lead out of that folder.
     pub fn read(
@@ -42,21 +46,21 @@ impl Reader {
             .map_err(|fault| fault.at(named_at))?;
         if paths.is_empty() {
             let message = format!("{} has no .yaml, .yml or .json file", display_path(path));
-            Diagnostic::new(message).at(named_at).warn();
+            Diagnostic::new(message).at(named_at).warn(&self.context.warnings);
         }
         let read = |path: &PathBuf| {
             self.count(&[]).map_err(|fault| fault.at(named_at))?;
-            self.parse(&files::read_text(path, named_at)?, Origin::file(path))
+            self.parse(&self.context.read_text(path, named_at)?, Origin::file(path))
         };
         let files: Vec<_> = paths.par_iter().map(read).collect();
         Ok(files.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     pub fn parse(&self, text: &str, file: Origin) -> Result<Vec<Object>, Diagnostic> {
-        let mut documents = yaml::read(text, file, Rules::KUBECTL)?;
+        let mut documents = yaml::read(text, file, Rules::KUBECTL, &self.context.warnings)?;
         // A Pipeline often lies in the folder that it lists.
         documents.retain(|document| !config::is_pipeline(document));
-        let mut objects = Object::from_documents(documents)?;
+        let mut objects = Object::from_documents(documents, self.context)?;
         objects.retain(|object| !object.is_local_config());
         self.count(&objects).map_err(|fault| fault.at(file))?;
         objects.iter().try_for_each(check)?;

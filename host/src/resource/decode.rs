@@ -12,10 +12,11 @@ use serde::forward_to_deserialize_any;
 use super::key::quotable;
 use super::{Node, Number, ScalarKind, Value, located};
 use crate::diagnostic::Diagnostic;
+use crate::ui::Warnings;
 
 #[derive(Clone, Copy)]
-pub struct Decoding {
-    pub unknown_keys: UnknownKeys,
+pub struct Decoding<'a> {
+    pub unknown_keys: UnknownKeys<'a>,
     /// `nameprefix` is `namePrefix`, as in Go.
     pub keys_in_any_case: bool,
     /// A number or boolean where a string belongs is that text.
@@ -23,19 +24,19 @@ pub struct Decoding {
 }
 
 #[derive(Clone, Copy)]
-pub enum UnknownKeys {
+pub enum UnknownKeys<'a> {
     Refuse,
-    Warn,
+    Warn(&'a Warnings),
     Ignore,
 }
 
-impl Decoding {
+impl Decoding<'_> {
     /// For the formats that kfx defines.
     pub const STRICT: Self =
         Self { unknown_keys: UnknownKeys::Refuse, keys_in_any_case: false, scalars_as_text: true };
 }
 
-pub fn decode<T: DeserializeOwned>(node: &Node, decoding: Decoding) -> Result<T, Diagnostic> {
+pub fn decode<T: DeserializeOwned>(node: &Node, decoding: Decoding<'_>) -> Result<T, Diagnostic> {
     Decoder { node, decoding, key: None }.read(std::marker::PhantomData)
 }
 
@@ -65,7 +66,7 @@ impl de::Error for Diagnostic {
 #[derive(Clone, Copy)]
 struct Decoder<'de> {
     node: &'de Node,
-    decoding: Decoding,
+    decoding: Decoding<'de>,
     key: Option<&'de str>,
 }
 
@@ -111,7 +112,7 @@ impl<'de> Decoder<'de> {
         };
         match self.decoding.unknown_keys {
             UnknownKeys::Refuse => return Err(unknown()),
-            UnknownKeys::Warn => unknown().warn(),
+            UnknownKeys::Warn(warnings) => unknown().warn(warnings),
             UnknownKeys::Ignore => {}
         }
         Ok(None)
@@ -277,8 +278,8 @@ mod tests {
         extra: Node,
     }
 
-    fn read(text: &str, decoding: Decoding) -> Result<Config, Diagnostic> {
-        decode(&yaml::read_one(text, Origin::named("c.yaml"), yaml::Rules::CONFIG)?, decoding)
+    fn read(text: &str, decoding: Decoding<'_>) -> Result<Config, Diagnostic> {
+        decode(&yaml::read_config(text, Origin::named("c.yaml"))?, decoding)
     }
 
     #[test]

@@ -1,28 +1,15 @@
 //! Who changed an object, kept only when `kfx explain` asks.
 //!
-//! A revision is a whole body, which costs little because nodes are shared. Like a log level, the
-//! switch is the process's, so that no stage has to pass it along.
-
-use std::sync::atomic::{AtomicBool, Ordering};
+//! A revision is a whole body, which costs little because nodes are shared.
 
 use super::{Node, Text};
+use crate::context::History;
 use crate::diagnostic::Origin;
 
-static RECORDING: AtomicBool = AtomicBool::new(false);
-
-/// Every object made from now on keeps its revisions.
-pub fn start_recording() {
-    RECORDING.store(true, Ordering::Relaxed);
-}
-
-pub fn is_recording() -> bool {
-    RECORDING.load(Ordering::Relaxed)
-}
-
 /// The origin of a value that was put together from several. Only a history names them all.
-pub fn joint_origin(parts: &[Origin]) -> Origin {
+pub fn joint_origin(parts: &[Origin], history: History) -> Origin {
     let first = parts.first().copied().unwrap_or_default();
-    if !is_recording() || parts.iter().all(|part| *part == first) {
+    if history == History::Discard || parts.iter().all(|part| *part == first) {
         return first;
     }
     let mut names: Vec<String> = parts.iter().map(ToString::to_string).collect();

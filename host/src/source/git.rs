@@ -16,6 +16,7 @@ use super::http::progress_bar;
 use super::network;
 use super::token::Tokens;
 use crate::diagnostic::Diagnostic;
+use crate::ui::Ui;
 
 const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
 
@@ -53,10 +54,10 @@ impl Checkout {
         Ok(Self { url: url.to_owned(), reference: reference.map(Into::into), submodules })
     }
 
-    pub fn fetch(&self, timeout: Duration, request: Request<'_>) -> Result<Answer> {
+    pub fn fetch(&self, timeout: Duration, request: Request<'_>, ui: &Ui) -> Result<Answer> {
         let wanted = request.revision.or(self.reference.as_deref()).unwrap_or("HEAD");
         check_reference(wanted)?;
-        let bar = progress_bar(&self.to_string(), None);
+        let bar = progress_bar(&self.to_string(), None, ui);
         bar.enable_steady_tick(Duration::from_millis(100));
         fs::create_dir(request.target)?;
         let git = |args: &[&str]| self.run(args, request.target, timeout);

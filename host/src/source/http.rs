@@ -9,58 +9,69 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{CONTENT_TYPE, ETAG, HeaderName, IF_NONE_MATCH, LOCATION, RETRY_AFTER};
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, NoProxy, Proxy, StatusCode};
+use reqwest::{NoProxy, Proxy, StatusCode};
 use url::Url;
 
 use super::address::public_name;
 use super::cache::{Answer, Request};
 use super::network::{self, Failure, Settings};
 use super::token::{self, Tokens};
+use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
 use crate::limits::MIB;
-use crate::terminal;
+use crate::text::printable;
+use crate::ui::Ui;
 
 pub const REDIRECTS: usize = 10;
 
-#[derive(Default)]
 pub struct Http {
+    pub context: BuildContext,
     client: OnceLock<Result<Client, Diagnostic>>,
 }
 
 impl Http {
+    pub fn new(context: BuildContext) -> Self {
+        Self { context, client: OnceLock::new() }
+    }
+
+    pub fn ui(&self) -> &Ui {
+        self.context.warnings.ui()
+    }
+
     pub fn client(&self) -> Result<&Client, Diagnostic> {
-        self.client.get_or_init(connect).as_ref().map_err(Clone::clone)
+        self.client.get_or_init(|| connect(&self.context)).as_ref().map_err(Clone::clone)
     }
 
     pub fn get(&self, url: &Url, limit: u64, request: Request<'_>) -> Result<Answer> {
-        let download =
-            Download { client: self.client()?, url, name: public_name(url), limit, request };
+        let (client, name, ui) = (self.client()?, public_name(url), self.ui());
+        let download = Download { client, ui, url, name, limit, request };
         network::retry(|| download.attempt())
     }
 }
 
-fn connect() -> Result<Client, Diagnostic> {
-    let Settings { timeout, authorities, proxies } = Settings::load()?;
+fn connect(context: &BuildContext) -> Result<Client, Diagnostic> {
+    let Settings { timeout, authorities, proxies } = Settings::load(context)?;
     let build = || {
-        let authorities = Certificate::from_pem_bundle(&authorities.unwrap_or_default())?;
         let mut builder =
             Client::builder().user_agent(network::USER_AGENT).redirect(Policy::none());
         let routes = [proxies.http.map(Proxy::http), proxies.https.map(Proxy::https)];
         for proxy in routes.into_iter().flatten() {
             builder = builder.proxy(proxy?.no_proxy(NoProxy::from_string(&proxies.exempt)));
         }
+        let tls = network::tls_config(&authorities.unwrap_or_default())?;
         // In the blocking client this bounds each read, not the whole download.
-        builder.timeout(timeout).tls_certs_merge(authorities).build()
+        anyhow::Ok(builder.timeout(timeout).tls_backend_preconfigured(tls).build()?)
     };
     build().map_err(network::unusable)
 }
 
 struct Download<'a> {
     client: &'a Client,
+    ui: &'a Ui,
     url: &'a Url,
     name: String,
     limit: u64,
@@ -121,7 +132,7 @@ impl Download<'_> {
             && !self.url.path().ends_with(".html");
         let unwritable = |error| Diagnostic::new(format!("cannot save {}", self.name)).cause(error);
         let mut file = File::create(self.request.target).map_err(unwritable)?;
-        let bar = progress_bar(&self.name, length);
+        let bar = progress_bar(&self.name, length, self.ui);
         let mut buffer = vec![0; 1 << 16];
         loop {
             let size = response
@@ -176,13 +187,14 @@ pub fn header(response: &Response, name: HeaderName) -> Option<&str> {
 }
 
 /// Vanishes when it is dropped.
-pub fn progress_bar(name: &str, length: Option<u64>) -> ProgressBar {
-    let (bar, template) = match length {
-        Some(length) => (ProgressBar::new(length), "{bar:20} {bytes}/{total_bytes} {wide_msg}"),
-        None => (ProgressBar::no_length(), "{spinner} {bytes} {wide_msg}"),
+pub fn progress_bar(name: &str, length: Option<u64>, ui: &Ui) -> ProgressBar {
+    let template = match length {
+        Some(_) => "{bar:20} {bytes}/{total_bytes} {wide_msg}",
+        None => "{spinner} {bytes} {wide_msg}",
     };
     let style = ProgressStyle::with_template(template).expect("the template is valid");
-    let bar = terminal::progress(bar.with_style(style).with_finish(ProgressFinish::AndClear));
-    bar.set_message(terminal::printable(name).into_owned());
+    let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden());
+    let bar = ui.show(bar.with_style(style).with_finish(ProgressFinish::AndClear));
+    bar.set_message(printable(name).into_owned());
     bar
 }

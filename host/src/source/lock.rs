@@ -15,9 +15,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
-use crate::resource::yaml::{self, Rules};
+use crate::resource::yaml;
 use crate::resource::{Decoding, Located, Node, decode};
 
 pub const FILE_NAME: &str = "kfx.lock";
@@ -84,12 +85,13 @@ struct Input {
 }
 
 impl Lock {
-    pub fn read(folder: &Path) -> Result<Self, Diagnostic> {
+    pub fn read(folder: &Path, context: &BuildContext) -> Result<Self, Diagnostic> {
         let path = folder.join(FILE_NAME);
         let mut lock = Self { exists: path.exists(), path, pins: BTreeMap::new() };
         if !lock.exists {
             return Ok(lock);
         }
+        context.files_read.add(&lock.path);
         let Document { inputs } = read_versioned(&lock.path, VERSION)?;
         for Input { uri, kind, digest: Located { value: digest, origin }, revision } in inputs {
             let twice = Diagnostic::new(format!("{uri} is pinned twice")).at(origin);
@@ -150,8 +152,7 @@ fn replace(path: &Path, text: &str) -> Result<()> {
 /// Reads a file that kfx stores for the user. Its `version` is checked before anything else in it.
 pub fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T, Diagnostic> {
     let origin = Origin::file(path);
-    let mut document =
-        yaml::read_one(&files::read_text(path, Origin::UNKNOWN)?, origin, Rules::CONFIG)?;
+    let mut document = yaml::read_config(&files::read_text(path, Origin::UNKNOWN)?, origin)?;
     let version = document.as_map_mut().and_then(|map| map.remove("version")).unwrap_or_default();
     let fault = match version.text().and_then(|text| text.parse::<u64>().ok()) {
         Some(number) if number > newest.into() => Diagnostic::new(format!(

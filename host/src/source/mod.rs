@@ -40,7 +40,8 @@ use self::http::Http;
 use self::lock::{Key, Kind};
 use self::resolve::Resolver;
 use crate::config::{Location, is_inside};
-use crate::diagnostic::{Diagnostic, display_path, name_folder};
+use crate::context::BuildContext;
+use crate::diagnostic::{Diagnostic, ErrorKind, display_path, name_folder};
 use crate::limits::{ARCHIVE_BYTES, FILE_BYTES};
 
 /// For each git command on a repo, which may be far larger than a remote base.
@@ -85,8 +86,8 @@ pub struct Repo {
 
 impl Fetcher {
     /// Reads nothing and sets nothing up until something remote is asked for.
-    pub fn new(options: Options) -> Self {
-        Self { resolver: Resolver::new(options), http: Http::default() }
+    pub fn new(options: Options, context: BuildContext) -> Self {
+        Self { resolver: Resolver::new(options, context.clone()), http: Http::new(context) }
     }
 
     /// The repo that `config` names as `uri`.
@@ -166,7 +167,7 @@ impl Fetcher {
 
     fn checkout(&self, checkout: &Checkout, timeout: Duration) -> Result<PathBuf, Diagnostic> {
         let key = Key { kind: Kind::Git, uri: checkout.to_string() };
-        self.resolver.resolve(&key, |request| checkout.fetch(timeout, request))
+        self.resolver.resolve(&key, |request| checkout.fetch(timeout, request, self.http.ui()))
     }
 }
 
@@ -180,6 +181,7 @@ fn real_path(repo: &Path) -> Result<PathBuf, Diagnostic> {
     repo.canonicalize().map_err(|error| {
         Diagnostic::new(format!("cannot open the repo {}", display_path(repo)))
             .cause(error)
+            .of_kind(ErrorKind::Io)
             .hint("a relative path starts from the file that names it, or for --repo from the current folder")
     })
 }

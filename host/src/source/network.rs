@@ -1,23 +1,33 @@
 //! What all connections share: time-outs, retries, proxies and trusted certificates.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::Result;
+use backon::{BackoffBuilder, ExponentialBuilder};
 use reqwest::StatusCode;
+use rustls::ClientConfig;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls_platform_verifier::Verifier;
 use url::{Host, Url};
 
 use super::proxy::Proxies;
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::files;
+use crate::tls::{self, is_certificate_error};
 
 pub const USER_AGENT: &str = concat!("kfx/", env!("CARGO_PKG_VERSION"));
 pub const CA_VARIABLE: &str = "SSL_CERT_FILE";
 
 const TIMEOUT_VARIABLE: &str = "KFX_FETCH_TIMEOUT";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(250))
+    .with_factor(4.0)
+    .with_max_times(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub struct Settings {
@@ -29,11 +39,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Also makes rustls ready for use.
-    pub fn load() -> Result<Self, Diagnostic> {
-        // It fails only if there is one already.
-        #[expect(deprecated, reason = "ring is the provider that kube is built with")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+    pub fn load(context: &BuildContext) -> Result<Self, Diagnostic> {
         let timeout = match variable(TIMEOUT_VARIABLE) {
             Some(text) => humantime::parse_duration(&text).map_err(|error| {
                 Diagnostic::new(format!("{TIMEOUT_VARIABLE} is not a duration such as `2m`"))
@@ -41,10 +47,22 @@ impl Settings {
             })?,
             None => DEFAULT_TIMEOUT,
         };
-        let read = |path: String| files::read_bytes(Path::new(&path), Origin::named(CA_VARIABLE));
+        let read = |path: String| context.read_bytes(Path::new(&path), Origin::named(CA_VARIABLE));
         let authorities = variable(CA_VARIABLE).map(read).transpose()?;
         Ok(Self { timeout, authorities, proxies: Proxies::from_environment() })
     }
+}
+
+/// Trusts the system's authorities, and those in the PEM text `more`.
+pub fn tls_config(more: &[u8]) -> Result<ClientConfig> {
+    let more = CertificateDer::pem_slice_iter(more).collect::<Result<Vec<_>, _>>()?;
+    let verifier = Verifier::new_with_extra_roots(more, tls::provider())?;
+    let builder = ClientConfig::builder_with_provider(tls::provider());
+    let builder = builder.with_safe_default_protocol_versions()?.dangerous();
+    let mut config =
+        builder.with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth();
+    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(config)
 }
 
 /// Why no client could be built from the [`Settings`].
@@ -67,27 +85,23 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-pub fn is_about_a_certificate(error: &anyhow::Error) -> bool {
-    error.root_cause().to_string().contains("certificate")
-}
-
 pub enum Failure {
-    Lasting(Diagnostic),
+    Permanent(Diagnostic),
     /// With the pause that the server asked for.
-    Passing(Diagnostic, Option<Duration>),
+    Transient(Diagnostic, Option<Duration>),
 }
 
 impl From<Diagnostic> for Failure {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self::Lasting(diagnostic)
+        Self::Permanent(diagnostic)
     }
 }
 
 impl Failure {
     pub fn of_status(status: StatusCode, diagnostic: Diagnostic, pause: Option<Duration>) -> Self {
         match status.as_u16() {
-            408 | 429 | 500 | 502..=504 => Self::Passing(diagnostic, pause),
-            _ => Self::Lasting(diagnostic),
+            408 | 429 | 500 | 502..=504 => Self::Transient(diagnostic, pause),
+            _ => Self::Permanent(diagnostic),
         }
     }
 
@@ -95,29 +109,29 @@ impl Failure {
     pub fn of_connection(what: Diagnostic, error: impl Into<anyhow::Error>) -> Self {
         let error = error.into();
         let cause = error.root_cause();
-        if is_about_a_certificate(&error) {
+        if is_certificate_error(&error) {
             let hint = format!(
                 "if the server or a proxy has a private CA, set {CA_VARIABLE} to a bundle that holds it"
             );
-            return Self::Lasting(what.cause(cause).hint(hint));
+            return Self::Permanent(what.cause(cause).hint(hint));
         }
         let hint = format!(
             "check the network and HTTPS_PROXY; for a slow server, raise {TIMEOUT_VARIABLE}"
         );
-        Self::Passing(what.cause(cause).hint(hint), None)
+        Self::Transient(what.cause(cause).hint(hint), None)
     }
 }
 
 pub fn retry<T>(mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T> {
-    let mut pauses = PAUSES.into_iter();
+    let mut pauses = BACKOFF.build();
     loop {
         match (attempt(), pauses.next()) {
             (Ok(value), _) => return Ok(value),
-            (Err(Failure::Passing(diagnostic, asked)), Some(pause)) => {
+            (Err(Failure::Transient(diagnostic, asked)), Some(pause)) => {
                 tracing::info!("{diagnostic}; trying again");
                 thread::sleep(asked.unwrap_or(pause).min(LONGEST_PAUSE));
             }
-            (Err(Failure::Passing(diagnostic, _) | Failure::Lasting(diagnostic)), _) => {
+            (Err(Failure::Transient(diagnostic, _) | Failure::Permanent(diagnostic)), _) => {
                 return Err(diagnostic.into());
             }
         }

@@ -10,7 +10,8 @@ use anyhow::Result;
 use super::cache::{Answer, Cache, Fetched, Request};
 use super::lock::{self, Change, Key, Lock, Pin, UnusedPins};
 use super::{Options, Pinning, vendor};
-use crate::diagnostic::{Diagnostic, display_path, name_folder};
+use crate::context::BuildContext;
+use crate::diagnostic::{Diagnostic, ErrorKind, display_path, name_folder};
 use crate::resource::Located;
 
 /// A second thread waits for the first, and shares its failure too. Nothing that fills a slot may
@@ -19,13 +20,14 @@ type Slot = Arc<OnceLock<Result<Fetched, Diagnostic>>>;
 
 pub struct Resolver {
     pub options: Options,
+    context: BuildContext,
     lock: OnceLock<Result<Lock, Diagnostic>>,
     slots: Mutex<BTreeMap<Key, Slot>>,
 }
 
 impl Resolver {
-    pub fn new(options: Options) -> Self {
-        Self { options, lock: OnceLock::new(), slots: Mutex::default() }
+    pub fn new(options: Options, context: BuildContext) -> Self {
+        Self { options, context, lock: OnceLock::new(), slots: Mutex::default() }
     }
 
     /// The file or folder that `key` names. `transport` is called only if it must be.
@@ -35,7 +37,10 @@ impl Resolver {
         transport: impl FnOnce(Request<'_>) -> Result<Answer>,
     ) -> Result<PathBuf, Diagnostic> {
         let slot = self.slots().entry(key.clone()).or_default().clone();
-        let find = || self.find(key, transport).map_err(|error| diagnose(error, &key.uri));
+        let find = || {
+            self.find(key, transport)
+                .map_err(|error| diagnose(error, &key.uri).of_kind(ErrorKind::Fetch))
+        };
         slot.get_or_init(find).clone().map(|fetched| fetched.path)
     }
 
@@ -116,13 +121,16 @@ impl Resolver {
             cache.fetch(key, None, transport)?
         };
         if self.lock()?.exists && self.options.pinning == Pinning::None {
-            missing.warn();
+            missing.warn(&self.context.warnings);
         }
         Ok(fetched)
     }
 
     fn lock(&self) -> Result<&Lock, Diagnostic> {
-        self.lock.get_or_init(|| Lock::read(&self.options.folder)).as_ref().map_err(Clone::clone)
+        self.lock
+            .get_or_init(|| Lock::read(&self.options.folder, &self.context))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     fn slots(&self) -> MutexGuard<'_, BTreeMap<Key, Slot>> {
@@ -135,7 +143,7 @@ impl Resolver {
     }
 
     pub fn write_lock(&self, unused: UnusedPins) -> Result<Vec<Change>> {
-        let mut lock = Lock::read(&self.options.folder)?;
+        let mut lock = Lock::read(&self.options.folder, &self.context)?;
         let pins = self.used().into_iter().map(|(key, fetched)| (key, fetched.pin));
         let changes = lock.merge(pins.collect(), unused);
         if !lock.exists || !changes.is_empty() {
@@ -146,7 +154,7 @@ impl Resolver {
 
     pub fn write_vendor(&self) -> Result<(PathBuf, usize)> {
         let inputs: Vec<Fetched> = self.used().into_values().collect();
-        let lock = Lock::read(&self.options.folder)?;
+        let lock = Lock::read(&self.options.folder, &self.context)?;
         Ok((vendor::write(&self.options.folder, &inputs, &lock)?, inputs.len()))
     }
 }

@@ -6,14 +6,17 @@ use rayon::prelude::*;
 use super::{Description, Guest};
 use crate::config::Limits;
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::ui::Warnings;
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
 
 /// What each built-in says of itself, by name.
 pub fn built_ins() -> Result<Vec<Description>> {
     let modules: Vec<_> = modules().collect();
-    let describe =
-        |(name, bytes)| Guest::built_in(name, bytes, Origin::UNKNOWN)?.describe(Limits::default());
+    let describe = |(name, bytes)| {
+        Guest::built_in(name, bytes, Origin::UNKNOWN)?
+            .describe(Limits::default(), &Warnings::default())
+    };
     modules.into_par_iter().map(describe).collect()
 }
 

@@ -3,6 +3,7 @@
 use super::Description;
 use crate::config::{Capability, Module, Step};
 use crate::diagnostic::Diagnostic;
+use crate::ui::Warnings;
 
 #[derive(Clone, Debug, Default)]
 pub struct Grants {
@@ -14,7 +15,7 @@ pub struct Grants {
 impl Grants {
     /// Warns of each capability that the guest asks for and does not get. It still runs: the user
     /// may mean to withhold one, and any use of it fails.
-    pub fn new(step: &Step, description: &Description) -> Self {
+    pub fn new(step: &Step, description: &Description, warnings: &Warnings) -> Self {
         let asked = description.asked();
         let grants = Self {
             granted: match *step.module {
@@ -29,7 +30,7 @@ impl Grants {
             Diagnostic::new(format!("{module} asks for `{wanted}`, and runs without it"))
                 .at(step.module.origin)
                 .hint(grants.how_to_grant(capability))
-                .warn();
+                .warn(warnings);
         }
         grants
     }
@@ -68,7 +69,7 @@ mod tests {
     fn granted(module: Module, allow: &[Capability], is_trusted: bool) -> Vec<Capability> {
         let asks = r#"{"name": "guest", "capabilities": ["lookup", "telepathy"]}"#;
         let step = Step { allow: allow.to_vec(), is_trusted, ..Step::new(module, Origin::UNKNOWN) };
-        Grants::new(&step, &serde_json::from_str(asks).unwrap()).granted
+        Grants::new(&step, &serde_json::from_str(asks).unwrap(), &Warnings::default()).granted
     }
 
     #[test]

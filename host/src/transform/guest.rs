@@ -8,11 +8,12 @@ use super::invocation::Invocation;
 use super::sandbox::Component;
 use super::{Description, Lookup, built_in, messages};
 use crate::config::{Limits, Module};
-use crate::diagnostic::{Diagnostic, Origin};
-use crate::files;
+use crate::context::BuildContext;
+use crate::diagnostic::{Diagnostic, ErrorKind, Origin};
 use crate::limits::{FILE_BYTES, MIB};
 use crate::resource::{Cause, Located};
 use crate::source::Fetcher;
+use crate::ui::Warnings;
 
 #[derive(Clone)]
 pub struct Guest {
@@ -21,14 +22,18 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn load(module: &Located<Module>, fetcher: &Fetcher) -> Result<Self> {
+    pub fn load(
+        module: &Located<Module>,
+        fetcher: &Fetcher,
+        context: &BuildContext,
+    ) -> Result<Self> {
         let (name, origin) = (module.to_string(), module.origin);
         let compile = |bytes: &[u8]| Self::compile(&name, bytes, origin);
         match &module.value {
             Module::BuiltIn(name) => {
                 Self::built_in(name, built_in::find(name).map_err(|e| e.at(origin))?, origin)
             }
-            Module::File(path) => compile(&Self::read(path, origin)?),
+            Module::File(path) => compile(&Self::read(path, origin, context)?),
             Module::Remote(reference) => {
                 compile(&fetcher.module(reference).map_err(|e| e.at(origin))?)
             }
@@ -36,14 +41,18 @@ impl Guest {
     }
 
     /// The bytes of a module's file, up to the size limit.
-    pub fn read(path: &Path, named_at: Origin) -> Result<Vec<u8>, Diagnostic> {
+    pub fn read(
+        path: &Path,
+        named_at: Origin,
+        context: &BuildContext,
+    ) -> Result<Vec<u8>, Diagnostic> {
         if path.metadata().is_ok_and(|file| file.len() > FILE_BYTES) {
             let (name, limit) = (Origin::file(path), FILE_BYTES / MIB);
             return Err(Diagnostic::new(format!("{name} is larger than {limit} MiB"))
                 .at(named_at)
                 .hint("build it for release, without debug information"));
         }
-        files::read_bytes(path, named_at)
+        context.read_bytes(path, named_at)
     }
 
     pub fn compile(name: &str, bytes: &[u8], origin: Origin) -> Result<Self> {
@@ -55,14 +64,18 @@ impl Guest {
     }
 
     fn new(name: &str, compiled: Result<Component, Diagnostic>, origin: Origin) -> Result<Self> {
-        let component =
-            compiled.map_err(|fault| fault.prefixed(&format!("cannot load {name}")).at(origin))?;
+        let component = compiled.map_err(|fault| {
+            fault
+                .prefixed(&format!("cannot load {name}"))
+                .at(origin)
+                .of_kind(ErrorKind::Transformer)
+        })?;
         Ok(Self { component, cause: Cause::new(name, origin) })
     }
 
-    pub fn describe(&self, limits: Limits) -> Result<Description> {
+    pub fn describe(&self, limits: Limits, warnings: &Warnings) -> Result<Description> {
         let (invocation, ending) = self.component.describe(limits);
-        let text = invocation.messages.deliver(ending, &self.cause, Default::default)?;
+        let text = invocation.messages.deliver(ending, &self.cause, warnings, Default::default)?;
         Description::parse(&text).map_err(|fault| messages::blame(&self.cause, fault).into())
     }
 
@@ -77,9 +90,10 @@ impl Guest {
         invocation: Invocation,
         limits: Limits,
         lookup: &dyn Lookup,
+        warnings: &Warnings,
     ) -> Result<Invocation> {
         let (invocation, ending) = self.component.transform(settings, invocation, limits, lookup);
-        invocation.messages.deliver(ending, &self.cause, || invocation.redactor())?;
+        invocation.messages.deliver(ending, &self.cause, warnings, || invocation.redactor())?;
         Ok(invocation)
     }
 

@@ -5,10 +5,12 @@
 
 use anyhow::Result;
 
-use crate::diagnostic::{Diagnostic, without_passwords};
+use crate::diagnostic::{Diagnostic, ErrorKind, Warning};
 use crate::limits::{GUEST_LOG_BYTES, MIB};
 use crate::resource::{Cause, Identity, Redactor};
-use crate::terminal::{self, printable};
+use crate::text::printable;
+use crate::text::without_passwords;
+use crate::ui::Warnings;
 
 /// What a message counts towards the limit, beside its text.
 const MESSAGE_BYTES: u64 = 128;
@@ -69,6 +71,7 @@ impl Messages {
         &self,
         ending: Result<T, Failure>,
         guest: &Cause,
+        warnings: &Warnings,
         redactor: impl FnOnce() -> Redactor,
     ) -> Result<T> {
         let redactor = std::cell::LazyCell::new(redactor);
@@ -82,8 +85,12 @@ impl Messages {
         {
             match level {
                 Level::Debug => tracing::debug!("{}: {}", guest.what, clean(text)),
-                Level::Info => terminal::note(format_args!("{}: {}", guest.what, clean(text))),
-                Level::Warning => with_hint(&clean(text)).warn_from(&guest.what),
+                Level::Info => {
+                    warnings.ui().progress(format_args!("{}: {}", guest.what, clean(text)))
+                }
+                Level::Warning => {
+                    warnings.push(Warning::of_transformer(&guest.what, with_hint(&clean(text))))
+                }
                 Level::Error => errors.push(text),
             }
         }
@@ -107,7 +114,10 @@ impl Messages {
 
 pub fn blame(guest: &Cause, fault: Diagnostic) -> Diagnostic {
     let fault = fault.map_text(|text| truncated(text).to_owned());
-    fault.prefixed(&format!("{} failed", guest.what)).at(guest.origin)
+    fault
+        .prefixed(&format!("{} failed", guest.what))
+        .at(guest.origin)
+        .of_kind(ErrorKind::Transformer)
 }
 
 pub fn flood() -> Diagnostic {

@@ -12,7 +12,10 @@ mod invocation;
 mod items;
 mod lookup;
 mod messages;
+#[cfg(not(feature = "sandbox"))]
+mod no_sandbox;
 mod outcome;
+#[cfg(feature = "sandbox")]
 mod sandbox;
 mod settings;
 mod transformer;
@@ -25,10 +28,14 @@ pub use self::description::Description;
 pub use self::guest::Guest;
 use self::lookup::Destination;
 pub use self::lookup::{Live, Lookup, NoCluster};
+#[cfg(not(feature = "sandbox"))]
+use self::no_sandbox as sandbox;
 pub use self::outcome::{Change, GuestReport, StepOutcome, Transformed};
+#[cfg(feature = "sandbox")]
 pub use self::sandbox::serve_as_compiler;
 use self::transformer::Transformer;
 use crate::config::Step;
+use crate::context::BuildContext;
 use crate::resource::Object;
 use crate::source::Fetcher;
 
@@ -39,16 +46,18 @@ pub struct Transformers {
 }
 
 impl Transformers {
-    pub fn load(steps: &[Step], fetcher: &Fetcher) -> Result<Self> {
-        let load = |step: &Step| Transformer::new(Guest::load(&step.module, fetcher)?, step);
+    pub fn load(steps: &[Step], fetcher: &Fetcher, context: &BuildContext) -> Result<Self> {
+        let load = |step: &Step| {
+            Transformer::new(Guest::load(&step.module, fetcher, context)?, step, context)
+        };
         // Collected in two steps, so that the first fault in the file is the one reported.
         let loaded: Vec<Result<Transformer>> = steps.par_iter().map(load).collect();
         Ok(Self { steps: loaded.into_iter().collect::<Result<_>>()?, default_namespace: None })
     }
 
     /// One step, whose module is loaded already.
-    pub fn single(guest: Guest, step: &Step) -> Result<Self> {
-        Ok(Self { steps: vec![Transformer::new(guest, step)?], default_namespace: None })
+    pub fn single(guest: Guest, step: &Step, context: &BuildContext) -> Result<Self> {
+        Ok(Self { steps: vec![Transformer::new(guest, step, context)?], default_namespace: None })
     }
 
     /// Says where the config puts an object that names no namespace.

@@ -10,6 +10,7 @@ use super::items::Items;
 use super::lookup::Destination;
 use super::{Guest, Transformed, messages, settings};
 use crate::config::{Limits, Step};
+use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Located, Matcher, Object, Target};
 
@@ -21,11 +22,12 @@ pub struct Transformer {
     exclude: Vec<Matcher>,
     grants: Grants,
     limits: Limits,
+    context: BuildContext,
 }
 
 impl Transformer {
-    pub fn new(guest: Guest, step: &Step) -> Result<Self> {
-        let description = guest.describe(step.limits)?;
+    pub fn new(guest: Guest, step: &Step, context: &BuildContext) -> Result<Self> {
+        let description = guest.describe(step.limits, &context.warnings)?;
         let settings = settings::typed(&step.with, &description.settings)
             .map_err(|fault| fault.prefixed(&guest.cause().what).at(step.module.origin))?;
         Ok(Self {
@@ -33,8 +35,9 @@ impl Transformer {
             settings: settings.to_json(),
             select: matchers(&step.select)?,
             exclude: matchers(&step.exclude)?,
-            grants: Grants::new(step, &description),
+            grants: Grants::new(step, &description, &context.warnings),
             limits: step.limits,
+            context: context.clone(),
         })
     }
 
@@ -44,12 +47,23 @@ impl Transformer {
         if !self.select.is_empty() && !objects.iter().any(|object| self.selects(object)) {
             Diagnostic::new(format!("the `select` of {} picks no object", cause.what))
                 .at(cause.origin)
-                .warn();
+                .warn(&self.context.warnings);
         }
-        let items = Items::new(objects, |object| self.selects(object), &self.grants, cause);
+        let items = Items::new(
+            objects,
+            |object| self.selects(object),
+            &self.grants,
+            cause,
+            self.context.history,
+        );
         let invocation = Invocation::new(items, self.grants.clone());
-        let invocation =
-            self.guest.transform(&self.settings, invocation, self.limits, destination.cluster)?;
+        let invocation = self.guest.transform(
+            &self.settings,
+            invocation,
+            self.limits,
+            destination.cluster,
+            &self.context.warnings,
+        )?;
         let transformed =
             invocation.finish(destination).map_err(|fault| messages::blame(cause, fault))?;
         tracing::debug!("{} ran in {:.1?}", cause.what, started.elapsed());

@@ -9,11 +9,15 @@ mod cluster_faults;
 mod config;
 mod explain;
 mod feel;
+#[path = "../frozen/library-1.rs"]
+#[rustfmt::skip]
+mod frozen_library;
 mod function;
 mod kfdef;
 mod kustomize;
 mod kustomize_faults;
 mod kustomize_traps;
+mod library;
 mod limits;
 mod lock;
 mod manual;

@@ -5,11 +5,14 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::cli::Format;
+use crate::cli::Terminal;
 use crate::config::{Limits, Location, Module};
+use crate::context::BuildContext;
 use crate::diagnostic::Origin;
 use crate::resource::Located;
 use crate::source::{self, Fetcher};
-use crate::terminal::{BOLD, CYAN, printable, styled};
+use crate::style::{BOLD, CYAN, styled};
+use crate::text::printable;
 use crate::transform::{Description, Guest};
 
 /// Show a transformer's settings, and the capabilities that it asks for
@@ -26,15 +29,18 @@ pub struct Args {
     output: Format,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    args.output.print(&Outline(load(&args.module)?.describe(Limits::default())?))
+pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
+    let context = terminal.build_context();
+    let description =
+        load(&args.module, &context)?.describe(Limits::default(), &context.warnings)?;
+    args.output.print(&Outline(description), terminal)
 }
 
 /// The module that a command-line argument names.
-pub fn load(module: &str) -> Result<Guest> {
+pub fn load(module: &str, context: &BuildContext) -> Result<Guest> {
     let module =
         Located { value: Module::parse(module, &Location::Stdin)?, origin: Origin::UNKNOWN };
-    Guest::load(&module, &Fetcher::new(source::Options::default()))
+    Guest::load(&module, &Fetcher::new(source::Options::default(), context.clone()), context)
 }
 
 #[derive(Serialize)]

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
 use crate::cli::Format;
-use crate::terminal::{self, BOLD, styled};
+use crate::cli::Terminal;
+use crate::style::{BOLD, styled};
 use crate::transform::built_ins;
 
 /// List the built-in transformers
@@ -13,13 +14,13 @@ pub struct Args {
     output: Format,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
     let built_ins = built_ins()?;
     if args.output == Format::Json {
-        return terminal::print_json(&built_ins);
+        return terminal.print_json(&built_ins);
     }
     let width = built_ins.iter().map(|built_in| built_in.name.len()).max().unwrap_or_default();
     let lines =
         built_ins.iter().map(|it| format!("{:width$}  {}\n", styled(BOLD, &it.name), it.summary));
-    terminal::print(&lines.collect::<String>())
+    terminal.print(&lines.collect::<String>())
 }

@@ -10,6 +10,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::Terminal;
+
 /// Write, test, inspect and publish transformers
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  kfx transformer new cost-centre")]
@@ -28,15 +30,15 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
-            Self::New(args) => project::new(&args),
-            Self::Build => project::build(&crate::authoring::Project::find()?),
-            Self::Test(args) => test::run(args),
-            Self::Update => project::update(),
-            Self::Inspect(args) => inspect::run(&args),
-            Self::List(args) => list::run(&args),
-            Self::Push(args) => push::run(&args),
+            Self::New(args) => project::new(&args, terminal),
+            Self::Build => project::build(&crate::authoring::Project::find()?, terminal),
+            Self::Test(args) => test::run(args, terminal),
+            Self::Update => project::update(terminal),
+            Self::Inspect(args) => inspect::run(&args, terminal),
+            Self::List(args) => list::run(&args, terminal),
+            Self::Push(args) => push::run(&args, terminal),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::authoring::{Language, Project};
+use crate::cli::Terminal;
 use crate::diagnostic::display_path;
-use crate::terminal;
 
 /// Start a transformer's project, from a sample that adds a label
 #[derive(clap::Args)]
@@ -20,20 +20,20 @@ pub struct NewArgs {
     lang: Language,
 }
 
-pub fn new(args: &NewArgs) -> Result<()> {
+pub fn new(args: &NewArgs, terminal: &Terminal) -> Result<()> {
     let folder = display_path(&Project::create(&args.name, args.lang)?.root);
-    terminal::note(format_args!("made {folder}; in it, run `kfx transformer build`"));
+    terminal.note(format_args!("made {folder}; in it, run `kfx transformer build`"));
     Ok(())
 }
 
-pub fn build(project: &Project) -> Result<()> {
+pub fn build(project: &Project, terminal: &Terminal) -> Result<()> {
     let size = project.build()? / 1024;
-    terminal::note(format_args!("wrote {} ({size} KiB)", display_path(&project.module())));
+    terminal.note(format_args!("wrote {} ({size} KiB)", display_path(&project.module())));
     Ok(())
 }
 
-pub fn update() -> Result<()> {
+pub fn update(terminal: &Terminal) -> Result<()> {
     let folder = display_path(&Project::find()?.update()?);
-    terminal::note(format_args!("{folder} is now that of kfx {}", env!("CARGO_PKG_VERSION")));
+    terminal.note(format_args!("{folder} is now that of kfx {}", env!("CARGO_PKG_VERSION")));
     Ok(())
 }

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::cli::Terminal;
 use crate::config::Limits;
 use crate::diagnostic::{Origin, display_path};
 use crate::source::oci;
-use crate::terminal;
 use crate::transform::Guest;
 
 /// Publish a transformer to an OCI registry, with Docker's credentials, and print its digest
@@ -21,12 +21,13 @@ pub struct Args {
     reference: String,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let component = Guest::read(&args.file, Origin::UNKNOWN)?;
+pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
+    let context = terminal.build_context();
+    let component = Guest::read(&args.file, Origin::UNKNOWN, &context)?;
     let guest = Guest::compile(&display_path(&args.file), &component, Origin::UNKNOWN)?;
     // Nobody should be able to pull what cannot even start.
-    guest.describe(Limits::default())?;
+    guest.describe(Limits::default(), &context.warnings)?;
     let (imports, exports) = guest.interfaces();
-    let digest = oci::push(&args.reference, &component, &imports, &exports)?;
-    terminal::print_data(&format!("{digest}\n"))
+    let digest = oci::push(&args.reference, &component, &imports, &exports, context)?;
+    terminal.print_data(&format!("{digest}\n"))
 }

@@ -4,8 +4,10 @@ use anyhow::{Result, ensure};
 
 use super::{inspect, project};
 use crate::authoring::{Case, Project, Verdict};
-use crate::diagnostic::{display_path, print_error};
-use crate::terminal::{self, GREEN, RED, YELLOW, counted, printable, styled};
+use crate::cli::Terminal;
+use crate::diagnostic::display_path;
+use crate::style::{GREEN, RED, YELLOW, styled};
+use crate::text::{counted, printable};
 
 /// Run folders of input, settings and expected output in the sandbox
 #[derive(clap::Args)]
@@ -26,13 +28,14 @@ pub struct Args {
     update: bool,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: Args, terminal: &Terminal) -> Result<()> {
+    let context = terminal.build_context();
     let (guest, tests) = match &args.module {
-        Some(module) => (inspect::load(module)?, PathBuf::from("tests")),
+        Some(module) => (inspect::load(module, &context)?, PathBuf::from("tests")),
         None => {
             let project = Project::find()?;
             if !project.is_built() {
-                project::build(&project)?;
+                project::build(&project, terminal)?;
             }
             (project.guest()?, project.root.join("tests"))
         }
@@ -41,16 +44,16 @@ pub fn run(args: Args) -> Result<()> {
     let cases = folders.iter().map(|folder| Case::find(folder)).collect::<Result<Vec<_>, _>>()?;
     let (mut total, mut failed) = (0, 0);
     for case in cases.iter().flatten() {
-        let verdict = case.run(&guest, args.update);
+        let verdict = case.run(&guest, args.update, &context);
         let word = match verdict {
             Verdict::Passed => styled(GREEN, "ok"),
             Verdict::Updated => styled(YELLOW, "updated"),
             Verdict::Failed(_) => styled(RED, "FAILED"),
         };
-        terminal::print(&format!("{word:7} {}\n", printable(&display_path(&case.folder))))?;
+        terminal.print(&format!("{word:7} {}\n", printable(&display_path(&case.folder))))?;
         total += 1;
         if let Verdict::Failed(error) = verdict {
-            print_error(&error);
+            terminal.print_error(error);
             failed += 1;
         }
     }

@@ -2,17 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use backon::BackoffBuilder;
 use humantime::format_duration;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::BACKOFF;
+use crate::cli::Terminal;
 use crate::cluster::{Action, Drift, Report};
 use crate::diagnostic::Diagnostic;
 use crate::resource::Identity;
 
 /// An object gets this many rounds in a row without a pause.
-const PROMPT_ROUNDS: u32 = 3;
-const FIRST_PAUSE: Duration = Duration::from_secs(5);
-const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const PROMPT_ROUNDS: usize = 3;
 /// For an object whose changes turn out to need no repair, as when an autoscaler is busy.
 const LONGEST_IDLE_PAUSE: Duration = Duration::from_secs(10);
 /// A fight is over when the object is left alone for this long after its pause.
@@ -23,19 +24,19 @@ pub struct Fights(FxHashMap<Identity, Fight>);
 
 struct Fight {
     /// The rounds that the object's drift has caused or come up in.
-    rounds: u32,
+    rounds: usize,
     /// Those of them that wrote it.
-    repairs: u32,
+    repairs: usize,
     last_round: Instant,
 }
 
 impl Fight {
     fn pause(&self) -> Duration {
-        let after = |count: u32| match count.checked_sub(PROMPT_ROUNDS) {
-            Some(more) => FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(more)),
-            None => Duration::ZERO,
+        let after = |count: usize| {
+            let pause = count.checked_sub(PROMPT_ROUNDS).and_then(|more| BACKOFF.build().nth(more));
+            pause.unwrap_or_default()
         };
-        after(self.repairs).min(LONGEST_PAUSE).max(after(self.rounds).min(LONGEST_IDLE_PAUSE))
+        after(self.repairs).max(after(self.rounds).min(LONGEST_IDLE_PAUSE))
     }
 
     fn is_over(&self) -> bool {
@@ -45,12 +46,12 @@ impl Fight {
 
 impl Fights {
     /// Warns if the drift is a part of a fight.
-    pub fn when_to_repair(&self, drift: &Drift) -> Instant {
+    pub fn when_to_repair(&self, drift: &Drift, terminal: &Terminal) -> Instant {
         let Some(fight) = self.0.get(&drift.object).filter(|fight| !fight.is_over()) else {
             return Instant::now();
         };
         if fight.repairs >= PROMPT_ROUNDS {
-            warning(drift, fight.pause()).warn();
+            warning(drift, fight.pause()).warn(&terminal.warnings());
         }
         fight.last_round + fight.pause()
     }
@@ -68,7 +69,7 @@ impl Fights {
             if was_written || drifted.contains(object) {
                 let (rounds, repairs) =
                     self.0.get(object).map_or((0, 0), |it| (it.rounds, it.repairs));
-                let (rounds, repairs) = (rounds + 1, repairs + u32::from(was_written));
+                let (rounds, repairs) = (rounds + 1, repairs + usize::from(was_written));
                 self.0.insert(object.clone(), Fight { rounds, repairs, last_round });
             }
         }

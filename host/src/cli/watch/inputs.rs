@@ -13,9 +13,10 @@ use std::time::{Duration, Instant};
 use humantime::format_duration;
 
 use super::writers;
+use crate::cli::Terminal;
 use crate::diagnostic::display_path;
-use crate::files::{self, Stamp, Stamps};
-use crate::terminal;
+use crate::stamps::{FilesRead, Stamp, Stamps};
+use crate::text::printable;
 
 const QUIET: Duration = Duration::from_secs(1);
 const SETTLED: Duration = Duration::from_secs(20);
@@ -24,6 +25,8 @@ const SETTLED_IF_EMPTY: Duration = Duration::from_secs(300);
 const POLL: Duration = Duration::from_millis(250);
 
 pub struct Inputs {
+    /// Where each load and build of the config notes the files that it reads.
+    pub files_read: FilesRead,
     files: Stamps,
     /// The manifests that lie beside the files.
     folders: BTreeMap<PathBuf, Vec<OsString>>,
@@ -35,19 +38,17 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn new() -> Self {
+    pub fn new(files_read: FilesRead) -> Self {
         let (files, folders, read) = Default::default();
-        Self { files, folders, read, last_change: None, started: Instant::now() }
+        Self { files_read, files, folders, read, last_change: None, started: Instant::now() }
     }
 
     pub fn begin_reading(&mut self) {
-        // Printing an error may have read a file.
-        files::take_stamps();
         self.read.clear();
     }
 
     pub fn add_read_files(&mut self) {
-        for (file, stamp) in files::take_stamps() {
+        for (file, stamp) in self.files_read.take() {
             if let Some(folder) = file.parent() {
                 self.folders.entry(folder.to_owned()).or_insert_with(|| manifests_in(folder));
             }
@@ -88,14 +89,14 @@ impl Inputs {
         !self.has_changed_within(QUIET) && writers::find(&self.files).is_none()
     }
 
-    pub fn await_quiet(&mut self) {
+    pub fn await_quiet(&mut self, terminal: &Terminal) {
         let mut has_said_why = false;
         while !self.is_quiet() {
             if !has_said_why
                 && !self.has_changed_within(QUIET)
                 && let Some(writer) = writers::find(&self.files)
             {
-                terminal::note(terminal::printable(&format!("waiting until {}", closed(&writer))));
+                terminal.note(printable(&format!("waiting until {}", closed(&writer))));
                 has_said_why = true;
             }
             sleep(POLL);

@@ -13,28 +13,36 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use backon::{BackoffBuilder, ExponentialBuilder};
 
 use self::fights::Fights;
 use self::round::{Applied, Rounds};
+use super::connection::Connection;
 use super::{Format, Input, outcomes};
 use crate::build::Config;
-use crate::cluster::{Action, Cluster, Options, PendingDeletions, Report};
-use crate::diagnostic::{self, display_path, print_error};
+use crate::cli::Terminal;
+use crate::cluster::{Action, ApplyOptions, PendingDeletions, Report};
+use crate::diagnostic::display_path;
 use crate::resource::Identity;
-use crate::terminal;
+use crate::text::printable;
 
 /// Remote sources and certificates change without a sign.
 const RESYNC: Duration = Duration::from_secs(300);
-const FIRST_RETRY: Duration = Duration::from_secs(5);
+/// Between rounds that fail, and between the repairs of an object that is fought over.
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(5))
+    .with_max_delay(RESYNC)
+    .without_max_times();
 /// Lets whoever caused the drift finish.
 const DRIFT_PAUSE: Duration = Duration::from_millis(300);
 
 pub struct Watch<'a> {
-    pub cluster: &'a Cluster,
+    pub connection: &'a Connection,
+    pub terminal: &'a Terminal,
     pub input: &'a Input,
     /// As it was when kfx started.
     pub config: &'a Config,
-    pub options: Options,
+    pub options: ApplyOptions,
     pub confirm: &'a dyn Fn(&PendingDeletions) -> Result<()>,
     pub format: Format,
 }
@@ -43,7 +51,7 @@ impl Watch<'_> {
     /// Returns only if the first round cannot begin, or a report cannot be printed.
     pub fn keep_up(&self) -> Result<ExitCode> {
         let (rounds, mut fights) = (Rounds::new(self), Fights::default());
-        let (mut last, mut retry) = (Some(rounds.next()?), FIRST_RETRY);
+        let (mut last, mut pauses) = (Some(rounds.next()?), BACKOFF.build());
         loop {
             let report = last.as_ref().map(|last| &last.reconciled.report);
             if let Some(report) = report {
@@ -52,12 +60,15 @@ impl Watch<'_> {
             let is_done = report.is_some_and(|report| {
                 report.succeeded && !report.summary.contains_key(&Action::Waiting)
             });
-            let due = Instant::now() + if is_done { RESYNC } else { retry };
-            retry = if is_done { FIRST_RETRY } else { RESYNC.min(2 * retry) };
+            if is_done {
+                pauses = BACKOFF.build();
+            }
+            let pause = if is_done { RESYNC } else { pauses.next().unwrap_or(RESYNC) };
 
-            let drifted = self.await_next_round(last.as_ref(), due, &rounds, &fights);
-            diagnostic::forget_warnings();
-            last = rounds.next().inspect_err(print_error).ok();
+            let drifted =
+                self.await_next_round(last.as_ref(), Instant::now() + pause, &rounds, &fights)?;
+            self.terminal.forget_warnings();
+            last = rounds.next().map_err(|error| self.terminal.print_error(error)).ok();
             if let Some(last) = &last {
                 fights.record(&drifted, &last.reconciled.report);
             }
@@ -66,8 +77,8 @@ impl Watch<'_> {
 
     fn print(&self, report: &Report) -> Result<()> {
         match self.format {
-            Format::Text => outcomes::print(report, self.format).map(drop),
-            Format::Json => terminal::print_data(&(serde_json::to_string(report)? + "\n")),
+            Format::Text => outcomes::print(report, self.format, self.terminal).map(drop),
+            Format::Json => self.terminal.print_data(&(serde_json::to_string(report)? + "\n")),
         }
     }
 
@@ -78,29 +89,33 @@ impl Watch<'_> {
         mut due: Instant,
         rounds: &Rounds<'_>,
         fights: &Fights,
-    ) -> Vec<Identity> {
+    ) -> Result<Vec<Identity>> {
         let has_held_back = last.is_some_and(|last| last.has_held_back);
         let mut drifted = Vec::new();
-        self.cluster.watch_drift(last.map(|last| &last.reconciled), |drifts| {
-            for drift in drifts {
-                due = due.min(fights.when_to_repair(&drift));
-                drifted.push(drift.object);
-            }
-            let mut inputs = rounds.inputs();
-            if let Some(file) = inputs.poll() {
-                announce_change(&display_path(&file));
-                return true;
-            }
-            Instant::now() >= due || (has_held_back && inputs.unsettled().is_none())
-        });
+        let cluster = &self.connection.cluster;
+        self.connection.block_on(cluster.watch_drift(
+            last.map(|last| &last.reconciled),
+            |drifts| {
+                for drift in drifts {
+                    due = due.min(fights.when_to_repair(&drift, self.terminal));
+                    drifted.push(drift.object);
+                }
+                let mut inputs = rounds.inputs();
+                if let Some(file) = inputs.poll() {
+                    self.announce_change(&display_path(&file));
+                    return true;
+                }
+                Instant::now() >= due || (has_held_back && inputs.unsettled().is_none())
+            },
+        ))?;
         if let Some(object) = drifted.last() {
-            announce_change(&object.to_string());
+            self.announce_change(&object.to_string());
             sleep(DRIFT_PAUSE);
         }
-        drifted
+        Ok(drifted)
     }
-}
 
-fn announce_change(what: &str) {
-    terminal::note(format_args!("{} has changed", terminal::printable(what)));
+    fn announce_change(&self, what: &str) {
+        self.terminal.note(format_args!("{} has changed", printable(what)));
+    }
 }

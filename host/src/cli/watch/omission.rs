@@ -80,8 +80,10 @@ fn is_cut_text(old: Option<&str>, new: Option<&str>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::context::BuildContext;
     use crate::diagnostic::Origin;
     use crate::resource::yaml::{self, Rules};
+    use crate::ui::Warnings;
 
     const WHOLE: &str = "\
 apiVersion: v1
@@ -105,7 +107,11 @@ spec:
   - port: 443";
 
     fn parse(text: &str) -> Option<Vec<Object>> {
-        Object::from_documents(yaml::read(text, Origin::UNKNOWN, Rules::KUBECTL).ok()?).ok()
+        Object::from_documents(
+            yaml::read(text, Origin::UNKNOWN, Rules::KUBECTL, &Warnings::default()).ok()?,
+            &BuildContext::default(),
+        )
+        .ok()
     }
 
     #[test]

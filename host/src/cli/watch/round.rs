@@ -12,12 +12,10 @@ use anyhow::Result;
 use super::Watch;
 use super::inputs::Inputs;
 use super::omission::{self, Rendering};
-use crate::build::Config;
-use crate::cli::connection::wanted;
-use crate::cluster::{Action, Detail, Options, PendingDeletions, Reconciled};
-use crate::diagnostic::Diagnostic;
-use crate::terminal;
-use crate::transform::Lookup;
+use crate::build::{Config, LoadOptions};
+use crate::cli::connection::replan_if_stale;
+use crate::cluster::{Access, Action, ApplyOptions, Detail, PendingDeletions, Reconciled};
+use crate::text::printable;
 
 pub struct Applied {
     pub reconciled: Reconciled,
@@ -59,7 +57,7 @@ impl<'a> Rounds<'a> {
         Self {
             watch,
             has_used_first_config: Cell::new(false),
-            inputs: Inputs::new().into(),
+            inputs: Inputs::new(watch.config.options.files_read.clone()).into(),
             applied: RefCell::default(),
             omission: RefCell::default(),
         }
@@ -73,7 +71,7 @@ impl<'a> Rounds<'a> {
     pub fn next(&self) -> Result<Applied> {
         let mut may_delete = true;
         loop {
-            self.inputs().await_quiet();
+            self.inputs().await_quiet(self.watch.terminal);
             let error = match self.attempt(may_delete) {
                 Ok(reconciled) => return Ok(Applied { reconciled, has_held_back: !may_delete }),
                 Err(error) => error,
@@ -93,7 +91,7 @@ impl<'a> Rounds<'a> {
 
     fn announce(&self, what: &str) {
         if let Some(condition) = self.inputs().unsettled() {
-            terminal::note(terminal::printable(&format!("{what} until {condition}")));
+            self.watch.terminal.note(printable(&format!("{what} until {condition}")));
         }
     }
 
@@ -107,18 +105,18 @@ impl<'a> Rounds<'a> {
             }
         };
         let options = if may_delete { self.watch.options.clone() } else { self.without_deleting() };
-        let rendered = RefCell::new(None);
-        let assemble = |lookup: &dyn Lookup| {
-            let wanted = self.read(|| wanted(config, lookup))?;
+        let Watch { connection, .. } = self.watch;
+        let (cluster, access) = (&connection.cluster, Access::Write(options.timeout));
+        let (reconciled, rendering) = replan_if_stale(|| {
+            let built = self.read(|| connection.block_on(cluster.build(config, access)))?;
             let files = self.inputs().contents();
-            let rendering = Rendering { files, objects: wanted.objects.clone() };
+            let rendering = Rendering { files, objects: built.build.objects.clone() };
             self.check_omissions(&rendering)?;
-            rendered.replace(Some(rendering));
-            Ok(wanted)
-        };
-        let confirm = |pending: &PendingDeletions| self.confirm(config, &options, pending);
-        let reconciled = self.watch.cluster.apply(&options, &assemble, &confirm)?;
-        self.applied.replace(rendered.take());
+            let plan = connection.block_on(cluster.plan_build(built, options.clone()))?;
+            self.confirm(config, &options, &plan.pending_deletions())?;
+            Ok((connection.block_on(plan.reconcile())?, rendering))
+        })?;
+        self.applied.replace(Some(rendering));
         self.omission.take();
         self.inputs().forget_unread();
         Ok(reconciled)
@@ -134,12 +132,9 @@ impl<'a> Rounds<'a> {
 
     fn reload(&self) -> Result<Config> {
         self.inputs().begin_reading();
-        let (first, now) = (self.watch.config, self.watch.input.load()?);
-        if (first.name()?, first.namespace()) != (now.name()?, now.namespace()) {
-            let fault = Diagnostic::new("the config now names another installation");
-            return Err(fault.hint("restore its name and namespace, or start kfx again").into());
-        }
-        Ok(now)
+        let Watch { input, terminal, .. } = self.watch;
+        let files_read = self.inputs().files_read.clone();
+        input.load_with(LoadOptions { files_read, ..input.options(terminal) })
     }
 
     fn check_omissions(&self, rendering: &Rendering) -> Result<(), TooSoonTo> {
@@ -159,7 +154,7 @@ impl<'a> Rounds<'a> {
     fn confirm(
         &self,
         config: &Config,
-        options: &Options,
+        options: &ApplyOptions,
         pending: &PendingDeletions,
     ) -> Result<()> {
         // The first round has no earlier one to tell a changed object from one that is cut short.
@@ -177,15 +172,16 @@ impl<'a> Rounds<'a> {
 
     /// An object that exists, and that `config` would change.
     fn first_change(&self, config: &Config) -> Option<String> {
-        let assemble = |lookup: &dyn Lookup| wanted(config, lookup);
-        let preview = self.watch.cluster.preview(&self.watch.options, &assemble, Detail::Actions);
+        let Watch { connection, options, .. } = self.watch;
+        let preview =
+            connection.block_on(connection.cluster.diff(config, options.clone(), Detail::Actions));
         let mut outcomes = preview.ok()?.objects.into_iter();
         let changed =
             outcomes.find(|it| matches!(it.action, Action::Configured | Action::Recreated));
         changed.map(|outcome| outcome.object_ref.identity.to_string())
     }
 
-    fn without_deleting(&self) -> Options {
-        Options { prune: false, recreate: false, ..self.watch.options.clone() }
+    fn without_deleting(&self) -> ApplyOptions {
+        self.watch.options.clone().prune(false).recreate(false)
     }
 }

@@ -7,7 +7,7 @@ use std::path::{self, Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use crate::files::Stamps;
+use crate::stamps::Stamps;
 
 pub struct Writer<'a> {
     pub process: u32,

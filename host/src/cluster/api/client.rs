@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use futures::AsyncBufRead;
 use http::header::{AUTHORIZATION, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode};
@@ -20,16 +21,21 @@ use super::credentials::{Authenticator, Credential};
 use super::kubeconfig::Config;
 use super::kubeconfig::format::{Cluster, User};
 use super::route::Route;
-use super::tls::{self, Trust};
+use super::tls::Trust;
 use super::{ApiError, Reason};
 use crate::diagnostic::Diagnostic;
+use crate::tls::is_certificate_error;
+use crate::ui::Warnings;
 
 pub const AGENT: HeaderValue = HeaderValue::from_static(concat!("kfx/", env!("CARGO_PKG_VERSION")));
 
-/// Between attempts to sign in that do not help. It doubles each time.
-const FIRST_PAUSE: Duration = Duration::from_secs(5);
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+/// Between attempts to sign in that do not help.
+const SIGN_IN_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(5))
+    .with_max_delay(Duration::from_secs(120))
+    .without_max_times();
 
+#[derive(Clone)]
 pub struct Clients(Arc<Mutex<State>>);
 
 struct State {
@@ -39,7 +45,8 @@ struct State {
     /// Why the last attempt to replace `latest` failed.
     failure: Option<ApiError>,
     next_attempt: Instant,
-    pause: Duration,
+    pauses: ExponentialBackoff,
+    warnings: Warnings,
 }
 
 /// Sends requests with one credential.
@@ -55,7 +62,7 @@ pub struct Client {
 
 impl Clients {
     /// Gets the first credential, so that a prompt comes before any output and any time limit.
-    pub async fn new(config: Config) -> Result<Self, Diagnostic> {
+    pub async fn new(config: Config, warnings: Warnings) -> Result<Self, Diagnostic> {
         let Config { server, cluster, user, .. } = config;
         let headers = headers(&user).map_err(|error| {
             Diagnostic::new("cannot impersonate the kubeconfig's `as` user").cause(error)
@@ -67,17 +74,18 @@ impl Clients {
             trust: trust(&cluster)?,
             certificate: None,
         };
-        let mut authenticator = Authenticator::new(user);
+        let mut authenticator = Authenticator::new(user, warnings.clone());
         let credential = authenticator.credential(&cluster, false).await?;
         route.certificate = credential.certificate.clone();
-        let first = Client::new(server, headers, credential, route.open()?, route);
+        let first = Client::new(server, headers, credential, route.open(&warnings)?, route);
         let state = State {
             cluster,
             authenticator,
             latest: first,
             failure: None,
             next_attempt: Instant::now(),
-            pause: FIRST_PAUSE,
+            pauses: SIGN_IN_BACKOFF.build(),
+            warnings,
         };
         Ok(Self(Arc::new(Mutex::new(state))))
     }
@@ -115,15 +123,14 @@ impl State {
     async fn renew(&mut self) {
         let was_refused = self.latest.was_refused.load(Relaxed);
         if self.failure.take().is_none() && self.latest.was_accepted.load(Relaxed) {
-            self.pause = FIRST_PAUSE;
+            self.pauses = SIGN_IN_BACKOFF.build();
         }
         match self.sign_in(was_refused).await {
             Ok(client) => self.latest = client,
             Err(fault) => self.failure = Some(ApiError::new(Reason::Unauthorized, fault.text())),
         }
         if was_refused || self.failure.is_some() {
-            self.next_attempt = Instant::now() + self.pause;
-            self.pause = LONGEST_PAUSE.min(2 * self.pause);
+            self.next_attempt = Instant::now() + self.pauses.next().unwrap_or_default();
         }
     }
 
@@ -136,8 +143,11 @@ impl State {
             certificate: credential.certificate.clone(),
             ..old.route.clone()
         };
-        let connections =
-            if route == old.route { old.connections.clone() } else { route.open()? };
+        let connections = if route == old.route {
+            old.connections.clone()
+        } else {
+            route.open(&self.warnings)?
+        };
         Ok(Client::new(old.server.clone(), old.headers.clone(), credential, connections, route))
     }
 }
@@ -216,7 +226,7 @@ fn headers(user: &User) -> Result<HeaderMap, http::Error> {
 pub fn unanswered(error: kube::Error) -> ApiError {
     let error = anyhow::Error::new(error);
     let fault = ApiError::new(Reason::Unreachable, error.root_cause().to_string());
-    match error.chain().any(tls::refuses_certificate) {
+    match is_certificate_error(&error) {
         true => fault.hint(
             "check the kubeconfig's `certificate-authority`; docs/connecting.md lists the \
              certificates that kubectl takes and kfx does not",

@@ -1,13 +1,15 @@
 //! Why a request failed, sorted by what can be done about it.
 //!
 //! The status code alone does not tell: a 500 may be a webhook that is starting, or a field that
-//! the schema lacks.
+//! the schema lacks. The server says which only in its message, so this file reads the server's
+//! words. No other file does.
 
 use std::fmt;
 
 use kube::core::Status;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, ErrorKind};
+use crate::resource::Identity;
 
 #[derive(Clone, Debug)]
 pub struct ApiError {
@@ -79,6 +81,8 @@ const CONVERSION: &[&str] = &[
     "failed to prune fields",
     "request to convert CR",
 ];
+/// How a refusal says that something is taken.
+const TAKEN: [&str; 5] = ["already", "conflict", "duplicate", "in use", "unique"];
 const DENIED: &[&str] = &["denied the request", "denied request"];
 
 impl ApiError {
@@ -155,9 +159,46 @@ impl ApiError {
         matches!(self.reason, Unreachable | Busy | NotReady | NotFound | Stale)
     }
 
+    /// Whether RBAC has refused a role or a binding that grants more than the user holds.
+    pub fn is_privilege_escalation(&self) -> bool {
+        self.reason == Reason::Forbidden && self.message.contains("attempting to grant")
+    }
+
+    /// The quota that has refused an object, and how much the object asked of it.
+    pub fn exceeded_quota(&self) -> Option<&str> {
+        Some(self.message.split_once("exceeded quota: ")?.1.split_once(", used: ")?.0)
+    }
+
+    /// Of an immutable field of a StatefulSet or a claim, the server names no more than `spec`.
+    pub fn names_only_spec(&self) -> bool {
+        self.message.starts_with("spec cannot") || self.message.contains("resized")
+    }
+
+    /// Whether admission has refused `object` because `holder` has what it asks for.
+    pub fn blames(&self, holder: &Identity, object: &Identity) -> bool {
+        let message = self.message.to_lowercase();
+        let qualified =
+            holder.namespace.as_ref().map(|namespace| format!("{namespace}/{}", holder.name));
+        let is_holder = |word: &str| {
+            Some(word) == qualified.as_deref() || word == holder.name && holder.name != object.name
+        };
+        let words = message.split(|c: char| !c.is_alphanumeric() && !"-./".contains(c));
+        matches!(self.reason, Reason::Denied | Reason::Forbidden)
+            && TAKEN.iter().any(|phrase| message.contains(phrase))
+            && words.map(|word| word.trim_end_matches('.')).any(is_holder)
+    }
+
     /// This as the end of the command, which failed to do `task`.
     pub fn during(self, task: impl fmt::Display) -> Diagnostic {
-        let diagnostic = Diagnostic::new(format!("cannot {task}")).cause(&self.message);
+        let kind = match self.reason {
+            Reason::Unreachable => ErrorKind::Unreachable,
+            Reason::Unauthorized => ErrorKind::Unauthorized,
+            Reason::Forbidden => ErrorKind::Forbidden,
+            Reason::Stale => ErrorKind::Conflict,
+            _ => ErrorKind::Cluster,
+        };
+        let diagnostic =
+            Diagnostic::new(format!("cannot {task}")).cause(&self.message).of_kind(kind);
         match self.reason {
             Reason::Unreachable => diagnostic.hint(self.hint.as_deref().unwrap_or(
                 "check that the cluster is up, and that the kubeconfig's context is right",
@@ -174,6 +215,11 @@ impl fmt::Display for ApiError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
+}
+
+/// Whether a `Warning` header says that this version of a kind is deprecated.
+pub fn is_deprecation_of(warning: &str, version: &str, kind: &str) -> bool {
+    warning.contains(&format!("{version} {kind} is deprecated"))
 }
 
 /// An object that is invalid besides could be deleted, but not created again.

@@ -13,11 +13,13 @@ mod resource;
 mod route;
 mod tls;
 mod transport;
+mod watcher;
 mod write;
 
 pub use discovery::Discovery;
-pub use error::{ApiError, Reason};
+pub use error::{ApiError, Reason, is_deprecation_of};
 pub use read::{Filter, Metadata};
 pub use resource::{Collection, Resource};
-pub use transport::{Api, Backoff};
+pub use transport::{Api, BACKOFF};
+pub use watcher::MetadataEvent;
 pub use write::{Apply, MANAGER, PATCH_MANAGER, Propagation};

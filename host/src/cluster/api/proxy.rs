@@ -12,6 +12,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::diagnostic::Diagnostic;
+use crate::ui::Warnings;
 
 pub struct Proxy {
     pub protocol: Protocol,
@@ -29,7 +30,11 @@ pub enum Protocol {
 
 impl Proxy {
     /// `own` is the cluster's `proxy-url`, which beats every variable.
-    pub fn choose(target: &Uri, own: &str) -> Result<Option<Self>, Diagnostic> {
+    pub fn choose(
+        target: &Uri,
+        own: &str,
+        warnings: &Warnings,
+    ) -> Result<Option<Self>, Diagnostic> {
         if !own.is_empty() {
             let fault = Diagnostic::new("the kubeconfig's `proxy-url` is not a URL")
                 .hint("write it as in `http://HOST:3128` or `socks5://HOST:1080`");
@@ -49,7 +54,7 @@ impl Proxy {
         if proxy.is_none() {
             Diagnostic::new(format!("ignoring {name}, which is not a URL"))
                 .hint("percent-encode any special character in its user and password")
-                .warn();
+                .warn(warnings);
         }
         Ok(proxy)
     }

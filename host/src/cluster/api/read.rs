@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
+use backon::BackoffBuilder;
 use futures::{AsyncBufReadExt, StreamExt};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ListMeta, ObjectMeta};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio::time::sleep;
 
 use super::resource::escape;
 use super::transport::{Call, JSON};
-use super::{Api, ApiError, Backoff, Collection, Reason};
+use super::{Api, ApiError, BACKOFF, Collection, Reason};
 use crate::resource::Node;
 
 const PAGE: usize = 500;
@@ -139,7 +141,7 @@ impl Api {
 
     /// Shows `check` each change after `listing`, and whether the object still exists, until it
     /// has a verdict. Without one, the watch has ended or expired: list again.
-    pub async fn watch<T: View, V>(
+    async fn watch<T: View, V>(
         &self,
         from: &Collection,
         filter: Filter<'_>,
@@ -181,7 +183,7 @@ impl Api {
         mut check: impl FnMut(Option<&T>) -> Option<V>,
     ) -> Result<V, ApiError> {
         let filter = Filter::Name(name);
-        let mut backoff = Backoff::default();
+        let mut pauses = BACKOFF.build();
         loop {
             let verdict = match self.list(from, filter).await {
                 Ok(listing) => match check(listing.items.first()) {
@@ -197,22 +199,25 @@ impl Api {
             };
             match verdict {
                 Some(verdict) => return Ok(verdict),
-                None => backoff.pause().await,
+                None => sleep(pauses.next().unwrap_or_default()).await,
             }
         }
     }
 
-    /// Returns when the object with this `uid` no longer exists. Until then it tells `lingers`.
+    /// Returns when the object with this `uid` no longer exists. Until then it tells `still_exists`.
     pub async fn until_gone(
         &self,
         from: &Collection,
         name: &str,
         uid: Option<&str>,
-        mut lingers: impl FnMut(&ObjectMeta),
+        mut still_exists: impl FnMut(&ObjectMeta),
     ) -> Result<(), ApiError> {
         self.follow(from, name, |found: Option<&Metadata>| {
-            let same = found.filter(|found| found.metadata.uid.as_deref() == uid);
-            same.map(|found| lingers(&found.metadata)).is_none().then_some(())
+            let Some(same) = found.filter(|found| found.metadata.uid.as_deref() == uid) else {
+                return Some(());
+            };
+            still_exists(&same.metadata);
+            None
         })
         .await
     }

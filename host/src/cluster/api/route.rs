@@ -16,6 +16,7 @@ use super::credentials::basic;
 use super::proxy::{Protocol, Proxy};
 use super::tls::{self, ClientCertificate, Trust};
 use crate::diagnostic::Diagnostic;
+use crate::ui::Warnings;
 
 /// kubectl's, for connecting and between keep-alive probes.
 const TCP_PATIENCE: Duration = Duration::from_secs(30);
@@ -33,8 +34,8 @@ pub struct Route {
 
 impl Route {
     /// A pool of connections, which takes requests with whole URLs. It dials nothing yet.
-    pub fn open(&self) -> Result<kube::Client, Diagnostic> {
-        let proxy = Proxy::choose(&self.server, &self.proxy_url)?;
+    pub fn open(&self, warnings: &Warnings) -> Result<kube::Client, Diagnostic> {
+        let proxy = Proxy::choose(&self.server, &self.proxy_url, warnings)?;
         let tls = self.tls(proxy.as_ref())?;
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);

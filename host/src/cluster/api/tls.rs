@@ -4,11 +4,10 @@
 //! a server certificate that is its own authority.
 
 use std::sync::Arc;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -19,6 +18,7 @@ use rustls::{
 };
 
 use crate::diagnostic::Diagnostic;
+use crate::tls::provider;
 
 /// Which servers are believed.
 #[derive(Clone, PartialEq, Eq)]
@@ -82,20 +82,6 @@ pub fn config(
         }
         None => builder.with_no_client_auth(),
     })
-}
-
-/// Whether a connection failed because the server was not believed.
-pub fn refuses_certificate(mut error: &(dyn std::error::Error + 'static)) -> bool {
-    // `source` passes over what an I/O error wraps.
-    while let Some(inner) = error.downcast_ref().and_then(io::Error::get_ref) {
-        error = inner;
-    }
-    matches!(error.downcast_ref(), Some(Error::InvalidCertificate(_)))
-}
-
-#[expect(deprecated, reason = "ring is the provider that kube is built with")]
-fn provider() -> Arc<CryptoProvider> {
-    rustls::crypto::ring::default_provider().into()
 }
 
 /// As in Go, whatever else the text holds is passed over.

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WARNING};
 use http::{HeaderMap, Method, Request, StatusCode};
 use serde::de::DeserializeOwned;
@@ -18,8 +19,16 @@ use super::client::{Client, Clients, unanswered};
 use super::{ApiError, Reason, kubeconfig};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Redactor, Text};
+use crate::ui::{Ui, Warnings};
 
 pub(super) const JSON: &str = "application/json";
+
+/// Pauses that double from a tenth of a second to a few seconds, with jitter and with no end.
+pub const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(50))
+    .with_max_delay(Duration::from_millis(1600))
+    .with_jitter()
+    .without_max_times();
 
 const SLOTS: u32 = 16;
 /// A request takes one more slot for each of these in its body: a large CRD costs the server
@@ -37,6 +46,7 @@ pub struct Api {
     pub server: String,
     /// The kubeconfig context's.
     pub namespace: Text,
+    pub warnings: Warnings,
     slots: Semaphore,
     /// Each watch holds a connection.
     pub(super) watches: Semaphore,
@@ -108,17 +118,26 @@ impl Reply {
 
 impl Api {
     /// Reads the kubeconfig and gets a credential, but sends the cluster nothing yet.
-    pub async fn new(file: Option<&Path>, context: Option<&str>) -> Result<Self, Diagnostic> {
-        let config = kubeconfig::load(file, context)?;
+    pub async fn new(
+        file: Option<&Path>,
+        context: Option<&str>,
+        warnings: Warnings,
+    ) -> Result<Self, Diagnostic> {
+        let config = kubeconfig::load(file, context, &warnings)?;
         Ok(Self {
             server: config.server.clone(),
             namespace: config.namespace.as_str().into(),
-            clients: Clients::new(config).await?,
+            clients: Clients::new(config, warnings.clone()).await?,
+            warnings,
             slots: Semaphore::new(SLOTS as usize),
             watches: Semaphore::new(WATCHES),
             has_answered: AtomicBool::new(false),
             redactor: RwLock::default(),
         })
+    }
+
+    pub fn ui(&self) -> &Ui {
+        self.warnings.ui()
     }
 
     /// From now on, nothing that the server says shows these values.
@@ -132,7 +151,7 @@ impl Api {
     }
 
     pub(super) async fn send(&self, call: Call) -> Result<Reply, ApiError> {
-        let mut backoff = Backoff::default();
+        let (mut pauses, mut retries) = (BACKOFF.build(), 0);
         let mut first_failure = None;
         loop {
             let (mut fault, asked_pause) = match self.attempt(&call).await {
@@ -141,7 +160,7 @@ impl Api {
                 Err(fault) => (fault, None),
             };
             let failing_for = first_failure.get_or_insert_with(Instant::now).elapsed();
-            let tries = match fault.reason {
+            let most_retries = match fault.reason {
                 Reason::Unreachable if self.has_answered.load(Ordering::Relaxed) => u32::MAX,
                 Reason::Unreachable if failing_for < FIRST_ANSWER => 1,
                 Reason::Busy if asked_pause.is_some() || call.method != Method::GET => u32::MAX,
@@ -149,11 +168,12 @@ impl Api {
                 Reason::Busy | Reason::Internal => 4,
                 _ => 0,
             };
-            if backoff.pauses >= tries || failing_for > OUTAGE {
+            if retries >= most_retries || failing_for > OUTAGE {
                 fault.message = self.redact(fault.message);
                 return Err(fault);
             }
-            tokio::join!(backoff.pause(), sleep(asked_pause.unwrap_or_default()));
+            retries += 1;
+            sleep(pauses.next().max(asked_pause).unwrap_or_default()).await;
         }
     }
 
@@ -202,23 +222,5 @@ fn refusal(call: &Call, reply: &Reply) -> ApiError {
     match call.is_about_secret {
         true => ApiError::from_reply_about_secret(reply.status, &reply.body),
         false => ApiError::from_reply(reply.status, &reply.body),
-    }
-}
-
-/// Pauses that double from a tenth of a second to a few, with jitter.
-#[derive(Default)]
-pub struct Backoff {
-    pauses: u32,
-}
-
-impl Backoff {
-    pub fn pauses(&self) -> u32 {
-        self.pauses
-    }
-
-    pub async fn pause(&mut self) {
-        let longest = 100 << self.pauses.min(5);
-        self.pauses += 1;
-        sleep(Duration::from_millis(fastrand::u64(longest / 2..=longest))).await;
     }
 }

@@ -7,15 +7,16 @@ use super::kinds::Kinds;
 use crate::cluster::well_known::pod_path;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, List, Node, Object, Text};
+use crate::ui::Warnings;
 
 /// The name of a container port that was dropped, and the number that it stood for.
 type Alias = (Text, Node);
 
-pub fn merge(objects: &mut [Object], kinds: &Kinds<'_>) {
+pub fn merge(objects: &mut [Object], kinds: &Kinds<'_>, warnings: &Warnings) {
     let mut aliases = Vec::new();
     for object in objects.iter_mut() {
         let identity = kinds.place(object.identity());
-        let mut lists = Lists { object: &identity, aliases: Vec::new() };
+        let mut lists = Lists { object: &identity, warnings, aliases: Vec::new() };
         object.edit_draft(|body| lists.merge_all(body));
         if !lists.aliases.is_empty() {
             let labels = pod_path(&identity, object.body())
@@ -43,6 +44,7 @@ pub fn merge(objects: &mut [Object], kinds: &Kinds<'_>) {
 
 struct Lists<'a> {
     object: &'a Identity,
+    warnings: &'a Warnings,
     aliases: Vec<Alias>,
 }
 
@@ -140,7 +142,7 @@ impl Lists<'_> {
                 Diagnostic::new(format!("{} lists {noun} {key} more than once", self.object))
                     .at(item.origin)
                     .hint("kfx merges this item into the last, which wins; remove one of them")
-                    .warn();
+                    .warn(self.warnings);
                 dropped.push(item);
             }
         }

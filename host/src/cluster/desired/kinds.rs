@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::resource::{
     Identity, Node, Object, Scope, Scopes, Text, is_custom_group, present_group,
 };
-use crate::terminal::counted;
+use crate::text::counted;
 
 /// What the list's CRDs define, by group and kind.
 pub type Defined = FxHashMap<(Text, Text), Vec<Resource>>;

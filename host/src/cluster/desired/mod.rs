@@ -14,12 +14,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
 
 use self::kinds::{Defined, Kinds};
-use super::Installation;
 use super::api::{Collection, Discovery, Resource};
+use super::installation::Installation;
 use super::report::ObjectRef;
 use super::well_known::{RBAC, definition_of, namespace};
+use crate::build::Build;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Dependency, Identity, Node, Object, Redactor, Scope, Text};
+use crate::ui::Warnings;
 
 pub struct Item {
     pub identity: Identity,
@@ -65,39 +67,32 @@ pub struct Desired {
     defined: Defined,
 }
 
-/// What a config amounts to.
-pub struct Wanted {
-    pub objects: Vec<Object>,
-    /// The config's objects outside `--application`.
-    pub left_out: Vec<Object>,
-    pub kfdef_namespaces: Vec<String>,
-}
-
 impl Desired {
     pub fn new(
-        wanted: Wanted,
+        build: Build,
         default_namespace: &Text,
         installation: &Installation,
         discovery: &Discovery,
+        warnings: &Warnings,
     ) -> Result<Self> {
-        let mut objects = wanted.objects;
+        let mut objects = build.objects;
         objects.retain(|object| !object.is_local_config());
         let kinds = Kinds::new(discovery, &objects, default_namespace);
         kinds.check(&objects)?;
-        duplicates::merge(&mut objects, &kinds);
+        duplicates::merge(&mut objects, &kinds, warnings);
 
         let owner = installation.to_string();
         let prepare = |object: &Object| {
             item(object, &kinds, &owner).map_err(|fault| fault.at(object.origin()))
         };
         let items: Vec<_> = objects.par_iter().map(prepare).collect();
-        let left_out = wanted.left_out.into_iter().map(|object| {
+        let left_out = build.left_out.into_iter().map(|object| {
             let identity = kinds.place(object.identity());
             (identity.clone(), ObjectRef { identity, application: object.application })
         });
         let mut desired = Self {
             items: Vec::new(),
-            kfdef_namespaces: wanted.kfdef_namespaces,
+            kfdef_namespaces: build.kfdef_namespaces,
             index: FxHashMap::default(),
             left_out: left_out.collect(),
             defined: kinds.defined,

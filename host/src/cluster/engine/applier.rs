@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use backon::Retryable;
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
@@ -11,7 +12,7 @@ use super::progress::{Delay, Progress};
 use super::wait::Waiter;
 use super::write::{Writer, Written};
 use crate::cluster::Wait;
-use crate::cluster::api::{ApiError, Backoff, Collection, Reason};
+use crate::cluster::api::{ApiError, BACKOFF, Collection, Reason};
 use crate::cluster::desired::Item;
 use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, Outcome, Problem};
@@ -48,7 +49,11 @@ pub async fn apply_all<'a>(
     deadline: Instant,
 ) -> Vec<AppliedObject<'a>> {
     let (plan, discovery) = (writer.plan, &writer.snapshot.discovery);
-    let progress = &Progress::new("applying", plan.own().map(|(_, item, _)| item.object_ref()));
+    let progress = &Progress::new(
+        "applying",
+        plan.own().map(|(_, item, _)| item.object_ref()),
+        writer.api.ui(),
+    );
     let waiter = &Waiter::new(writer.api, progress, discovery);
     let gate = DependencyGate::new(plan, discovery, waiter, wait, deadline);
     let in_flight = Semaphore::new(IN_FLIGHT);
@@ -112,27 +117,29 @@ impl Applier<'_> {
         planned: PlannedAction,
         delay: &Delay,
     ) -> Result<Written, ApiError> {
-        let (to, mut backoff) = (self.destination(item, delay).await, Backoff::default());
+        let to = self.destination(item, delay).await;
         let has_new_schema = self.plan.changes_definition_of(item);
         if has_new_schema {
             sleep(NEW_SCHEMA_PAUSE).await;
         }
-        let mut was_changed = false;
-        loop {
-            let turn = self.in_flight.acquire().await;
-            match self.writer.write_or_take_over(item, planned, &to).await {
-                Err(fault) if backoff.pauses() < retries(&fault, has_new_schema) => {
-                    was_changed |= fault.follows_a_change;
-                    delay.because(fault.message);
-                }
-                Ok(written) if was_changed && written.action == Action::Unchanged => {
-                    return Ok(Written { action: Action::Configured, was_sent: true, ..written });
-                }
-                written => return written,
+        let write = || async {
+            let _turn = self.in_flight.acquire().await;
+            self.writer.write_or_take_over(item, planned, &to).await
+        };
+        let (mut failures, mut was_changed) = (0, false);
+        let is_retried = |fault: &ApiError| {
+            failures += 1;
+            was_changed |= fault.follows_a_change;
+            failures <= retries(fault, has_new_schema)
+        };
+        let retried = write.retry(BACKOFF).when(is_retried);
+        let written = retried.notify(|fault, _| delay.because(&fault.message)).await?;
+        Ok(match written.action {
+            Action::Unchanged if was_changed => {
+                Written { action: Action::Configured, was_sent: true, ..written }
             }
-            drop(turn);
-            backoff.pause().await;
-        }
+            _ => written,
+        })
     }
 
     async fn destination(&self, item: &Item, delay: &Delay) -> Collection {

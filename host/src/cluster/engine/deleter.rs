@@ -3,6 +3,7 @@
 //! No edge leads from a custom resource to the operator that must lift its finalizer, so such
 //! resources go before any workload or role. So do CRDs, which take users' resources along.
 
+use backon::Retryable;
 use futures::future::join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ use tokio::time::Instant;
 use super::orphan;
 use super::progress::{Delay, Progress};
 use crate::cluster::Wait;
-use crate::cluster::api::{Api, ApiError, Backoff, Propagation, Reason};
+use crate::cluster::api::{Api, ApiError, BACKOFF, Propagation, Reason};
 use crate::cluster::plan::cascade::Decision;
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::report::{Action, Outcome, Problem};
@@ -25,8 +26,11 @@ pub async fn delete_all(
     wait: Wait,
     deadline: Instant,
 ) -> Vec<Outcome> {
-    let progress =
-        Progress::new("deleting", deletions.iter().map(|deletion| deletion.object_ref.clone()));
+    let progress = Progress::new(
+        "deleting",
+        deletions.iter().map(|deletion| deletion.object_ref.clone()),
+        api.ui(),
+    );
     let (blockers, is_blocker) = blockers(deletions);
     // For each object, once known: the object, if any, that keeps it from being gone.
     let stuck: Vec<SetOnce<Option<usize>>> = deletions.iter().map(|_| SetOnce::new()).collect();
@@ -109,22 +113,16 @@ async fn delete(
 ) -> Result<(), Problem> {
     let Deletion { object_ref, from, live, .. } = deletion;
     let work = async |delay: &Delay| {
-        let mut backoff = Backoff::default();
-        while let Err(fault) = send(api, deletion).await {
-            if !fault.may_heal() {
-                return Err(fault);
-            }
-            delay.because(fault.message);
-            backoff.pause().await;
-        }
+        let retried = (|| send(api, deletion)).retry(BACKOFF).when(ApiError::may_heal);
+        retried.notify(|fault, _| delay.because(&fault.message)).await?;
         if !must_vanish {
             return Ok(());
         }
-        let lingers = |live: &ObjectMeta| match &live.finalizers {
+        let still_exists = |live: &ObjectMeta| match &live.finalizers {
             Some(names) => delay.because(format!("it has the finalizers {}", names.join(", "))),
             None => delay.because("it is still terminating"),
         };
-        api.until_gone(from, &object_ref.identity.name, live.uid.as_deref(), lingers).await
+        api.until_gone(from, &object_ref.identity.name, live.uid.as_deref(), still_exists).await
     };
     let activity = format!("waiting for {} to go", object_ref.identity);
     match progress.during(object_ref, &activity, deadline, work).await {

@@ -26,7 +26,7 @@ pub async fn delete(api: &Api, deletion: &Deletion, kept: &str) -> Result<(), Ap
         _ => Diagnostic::new(format!("{object} owns {kept}, so all that it owns is left in place"))
             .hint("delete its pods yourself if they are no longer wanted"),
     };
-    warning.warn();
+    warning.warn(&api.warnings);
     Ok(())
 }
 

@@ -1,26 +1,27 @@
 //! Shows a run as it goes: on a terminal, a bar for each application that is under way; in a log,
 //! a line for each change, and for each long wait.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::io::{IsTerminal, stderr};
 use std::pin::pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::cluster::report::{Action, ObjectRef};
-use crate::terminal::{self, printable};
+use crate::text::printable;
+use crate::ui::Ui;
 
 const LOG_WAIT_AFTER: Duration = Duration::from_secs(2);
 const LOG_WAIT_EVERY: Duration = Duration::from_secs(30);
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 pub struct Progress {
+    ui: Ui,
     /// Absent in a log.
     total: Option<ProgressBar>,
-    applications: RefCell<BTreeMap<String, Application>>,
+    applications: Mutex<BTreeMap<String, Application>>,
     name_width: usize,
 }
 
@@ -33,16 +34,16 @@ struct Application {
 
 /// The latest reason why some work is not done.
 #[derive(Default)]
-pub struct Delay(RefCell<Option<String>>);
+pub struct Delay(Mutex<Option<String>>);
 
 impl Delay {
     pub fn because(&self, reason: impl Into<String>) {
-        self.0.replace(Some(reason.into()));
+        *lock(&self.0) = Some(reason.into());
     }
 }
 
 impl Progress {
-    pub fn new(title: &str, object_refs: impl IntoIterator<Item = ObjectRef>) -> Self {
+    pub fn new(title: &str, object_refs: impl IntoIterator<Item = ObjectRef>, ui: &Ui) -> Self {
         let mut applications: BTreeMap<_, Application> = BTreeMap::new();
         for object_ref in object_refs {
             applications.entry(object_ref.application_name()).or_default().objects += 1;
@@ -50,16 +51,14 @@ impl Progress {
         let widths = applications.keys().map(|name| name.chars().count());
         let name_width = widths.fold(title.len(), usize::max).min(32);
         let objects = applications.values().map(|application| application.objects).sum();
-        let is_live =
-            stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        let total = (is_live && objects > 0).then(|| {
+        let total = (ui.has_progress_bars() && objects > 0).then(|| {
             let template =
                 format!("{{spinner:.cyan}} {{prefix:{name_width}!.bold}} {BAR} {{elapsed:.dim}}");
-            let total = bar(title, objects, &template);
+            let total = ui.show(bar(title, objects, &template));
             total.enable_steady_tick(Duration::from_millis(100));
             total
         });
-        Self { total, applications: applications.into(), name_width }
+        Self { ui: ui.clone(), total, applications: applications.into(), name_width }
     }
 
     pub fn acted(&self, object_ref: &ObjectRef, action: Action) {
@@ -67,7 +66,7 @@ impl Progress {
         match action {
             Action::Unchanged => tracing::debug!("{line}"),
             _ if self.total.is_some() => self.show(object_ref, &line),
-            _ => terminal::note(printable(&line)),
+            _ => self.ui.progress(line),
         }
     }
 
@@ -75,8 +74,7 @@ impl Progress {
     pub fn finished(&self, object_ref: &ObjectRef) {
         let Some(total) = &self.total else { return };
         total.inc(1);
-        if let Some(application) =
-            self.applications.borrow_mut().get_mut(&object_ref.application_name())
+        if let Some(application) = lock(&self.applications).get_mut(&object_ref.application_name())
         {
             application.done += 1;
             application.bar.take_if(|bar| {
@@ -108,21 +106,23 @@ impl Progress {
                 outcome = &mut work => return Ok(outcome),
                 () = sleep(pause) => pause = later,
             }
-            match delay.0.borrow().as_ref().map(|reason| format!("{activity}: {reason}")) {
+            match lock(&delay.0).as_ref().map(|reason| format!("{activity}: {reason}")) {
                 Some(status) if self.total.is_some() => self.show(object_ref, &status),
-                Some(status) => terminal::note(printable(&status)),
+                Some(status) => self.ui.progress(status),
                 None => {}
             }
         }
-        Err(delay.0.take().unwrap_or_else(|| "the server has not answered".into()))
+        Err(lock(&delay.0).take().unwrap_or_else(|| "the server has not answered".into()))
     }
 
     fn show(&self, object_ref: &ObjectRef, line: &str) {
         let name = object_ref.application_name();
-        if let Some(application) = self.applications.borrow_mut().get_mut(&name) {
+        if let Some(application) = lock(&self.applications).get_mut(&name) {
             let bar = application.bar.get_or_insert_with(|| {
                 let template = format!("  {{prefix:{}!}} {BAR} {{wide_msg:.dim}}", self.name_width);
-                bar(&name, application.objects, &template).with_position(application.done)
+                self.ui
+                    .show(bar(&name, application.objects, &template))
+                    .with_position(application.done)
             });
             bar.set_message(printable(line).replace('\n', " "));
         }
@@ -135,5 +135,9 @@ fn bar(name: &str, length: u64, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is valid");
     let bar = ProgressBar::hidden().with_style(style.progress_chars("━╸─"));
     bar.set_length(length);
-    terminal::progress(bar.with_prefix(name.to_owned()).with_finish(ProgressFinish::AndClear))
+    bar.with_prefix(name.to_owned()).with_finish(ProgressFinish::AndClear)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

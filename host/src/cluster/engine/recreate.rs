@@ -3,11 +3,12 @@
 //! Nothing is deleted until the server has passed its replacement. What no check foresees, such as
 //! a quota, is met by putting the old object back.
 
+use backon::Retryable;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 
 use super::deleter;
 use super::write::{Writer, Written};
-use crate::cluster::api::{ApiError, Backoff, Collection, MANAGER, Metadata, Reason};
+use crate::cluster::api::{ApiError, BACKOFF, Collection, MANAGER, Metadata, Reason};
 use crate::cluster::desired::body::SERVER_FIELDS;
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::live::current::{self, Current};
@@ -33,7 +34,7 @@ const MUTABLE: [&str; 8] = [
     "volumeAttributesClassName",
 ];
 
-const QUOTA_RETRIES: u32 = 6;
+const QUOTA_RETRIES: usize = 6;
 
 pub struct Replacement {
     pub body: Node,
@@ -54,18 +55,14 @@ impl Writer<'_> {
             self.check_allocations(to, &body, &current.body).await?;
         }
         deleter::delete_now(self.api, &deletion).await?;
-        let mut backoff = Backoff::default();
-        loop {
-            match self.create(item, to, &body, Action::Recreated).await {
-                // A quota counts the old object until its controller has seen it go.
-                Err(fault) if over_quota(&fault).is_some() && backoff.pauses() < QUOTA_RETRIES => {
-                    backoff.pause().await;
-                }
-                Err(fault) if !fault.may_heal() => {
-                    return Err(self.restore(&item.identity, to, &current.body, fault).await);
-                }
-                created => return Ok(self.disown_replicas(item, to, created?).await),
+        let create = || self.create(item, to, &body, Action::Recreated);
+        // A quota counts the old object until its controller has seen it go.
+        let retried = create.retry(BACKOFF.with_max_times(QUOTA_RETRIES));
+        match retried.when(|fault| fault.exceeded_quota().is_some()).await {
+            Err(fault) if !fault.may_heal() => {
+                Err(self.restore(&item.identity, to, &current.body, fault).await)
             }
+            created => Ok(self.disown_replicas(item, to, created?).await),
         }
     }
 
@@ -191,18 +188,18 @@ impl Writer<'_> {
             Err(fault) if fault.reason != Reason::Stale => fault,
             _ => return Ok(()),
         };
+        if fault.exceeded_quota().is_none() {
+            return Err(fault);
+        }
+        // A quota that refuses a second `old` alike has room once the first is gone.
         let second = match to.resource.plural == "services" {
             true => service::yielding_to(&as_new(old), old),
             false => as_new(old),
         };
-        // A quota that refuses a second `old` alike has room once the first is gone.
-        if over_quota(&fault).is_some()
-            && let Err(again) = self.api.create(to, &second, true).await
-            && over_quota(&again) == over_quota(&fault)
-        {
-            return Ok(());
+        match self.api.create(to, &second, true).await {
+            Err(again) if again.exceeded_quota() == fault.exceeded_quota() => Ok(()),
+            _ => Err(fault),
         }
-        Err(fault)
     }
 
     /// Creates `old` again, and adds to `fault` how that went.
@@ -229,15 +226,8 @@ fn as_new(live: &Node) -> Node {
     body
 }
 
-/// The quota that has refused an object, and how much the object asked of it.
-fn over_quota(fault: &ApiError) -> Option<&str> {
-    Some(fault.message.split_once("exceeded quota: ")?.1.split_once(", used: ")?.0)
-}
-
-/// Of a StatefulSet or a claim, the server names no more than `spec`.
+/// Names the immutable fields that differ, where the server has not.
 fn naming_fields(mut refusal: ApiError, body: &Node, current: &Current) -> ApiError {
-    let is_vague =
-        refusal.message.starts_with("spec cannot") || refusal.message.contains("resized");
     let own = own_entry(&current.metadata).map(field_set);
     let live = current.body.get("spec").into_iter().flat_map(Node::entries);
     let wanted = body.get("spec").into_iter().flat_map(Node::entries);
@@ -252,7 +242,7 @@ fn naming_fields(mut refusal: ApiError, body: &Node, current: &Current) -> ApiEr
         };
         differs && !MUTABLE.contains(key)
     });
-    if is_vague && !keys.is_empty() {
+    if refusal.names_only_spec() && !keys.is_empty() {
         refusal.message = format!("spec.{} cannot be changed", keys.join(", spec."));
     }
     refusal

@@ -4,19 +4,19 @@
 //! Pruning comes last, so the holder is deleted early. If the object is refused all the same, the
 //! holder is put back.
 
+use backon::Retryable;
+
 use super::deleter;
 use super::write::{Writer, Written};
-use crate::cluster::api::{ApiError, Backoff, Collection, Reason};
+use crate::cluster::api::{ApiError, BACKOFF, Collection, Reason};
 use crate::cluster::desired::Item;
 use crate::cluster::live::service;
 use crate::cluster::plan::PlannedAction;
 use crate::cluster::plan::removal::Deletion;
-use crate::resource::{Identity, Node};
+use crate::resource::Node;
 
 /// A webhook may take a moment to see that the holder is gone.
-const RETRIES: u32 = 5;
-/// How a refusal says that something is taken.
-const TAKEN: [&str; 5] = ["already", "conflict", "duplicate", "in use", "unique"];
+const RETRIES: usize = 5;
 
 /// An unwanted object that stands in another's way.
 pub struct Holder<'a> {
@@ -55,7 +55,7 @@ impl<'a> Writer<'a> {
         for deletion in &self.plan.removals.deletions {
             let other = &deletion.object_ref.identity;
             if other.is(&object.group, &object.kind)
-                && (is_allocated || blames(refusal, other, object))
+                && (is_allocated || refusal.blames(other, object))
                 && let Some(live) = self.api.get(&deletion.from, &other.name).await?
                 && (!is_allocated || service::overlaps(&item.body, &live))
             {
@@ -99,16 +99,13 @@ impl<'a> Writer<'a> {
         for holder in holders {
             deleter::delete_now(self.api, holder.deletion).await?;
         }
-        let mut backoff = Backoff::default();
-        let mut fault = loop {
-            match self.write(item, planned, to).await {
-                Ok(written) => {
-                    let displaced = holders.iter().map(|holder| holder.deletion.object_ref.clone());
-                    return Ok(Written { displaced: displaced.collect(), ..written });
-                }
-                Err(fault) if backoff.pauses() >= RETRIES => break fault,
-                Err(_) => backoff.pause().await,
+        let write = || self.write(item, planned, to);
+        let mut fault = match write.retry(BACKOFF.with_max_times(RETRIES)).await {
+            Ok(written) => {
+                let displaced = holders.iter().map(|holder| holder.deletion.object_ref.clone());
+                return Ok(Written { displaced: displaced.collect(), ..written });
             }
+            Err(fault) => fault,
         };
         for Holder { deletion, live } in holders {
             fault = self.restore(&deletion.object_ref.identity, &deletion.from, live, fault).await;
@@ -116,18 +113,4 @@ impl<'a> Writer<'a> {
         // Another attempt would only delete the holders again.
         Err(ApiError { reason: Reason::Invalid, ..fault })
     }
-}
-
-/// Whether admission has refused `object` because `holder` has what it asks for.
-fn blames(refusal: &ApiError, holder: &Identity, object: &Identity) -> bool {
-    let message = refusal.message.to_lowercase();
-    let qualified =
-        holder.namespace.as_ref().map(|namespace| format!("{namespace}/{}", holder.name));
-    let is_holder = |word: &str| {
-        Some(word) == qualified.as_deref() || word == holder.name && holder.name != object.name
-    };
-    let words = message.split(|c: char| !c.is_alphanumeric() && !"-./".contains(c));
-    matches!(refusal.reason, Reason::Denied | Reason::Forbidden)
-        && TAKEN.iter().any(|phrase| message.contains(phrase))
-        && words.map(|word| word.trim_end_matches('.')).any(is_holder)
 }

@@ -1,7 +1,6 @@
 //! Waits for an object to reach a state. However many objects need that, it is watched once.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -15,6 +14,7 @@ use crate::cluster::report::ObjectRef;
 use crate::cluster::well_known::is_namespace;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Dependency, Identity, Node, Until};
+use crate::ui::Warnings;
 
 const REDISCOVER_EVERY: Duration = Duration::from_secs(2);
 
@@ -22,13 +22,13 @@ pub struct Waiter<'a> {
     api: &'a Api,
     progress: &'a Progress,
     discovery: Mutex<(Discovery, Instant)>,
-    verdicts: RefCell<FxHashMap<Dependency, Rc<OnceCell<Readiness>>>>,
+    verdicts: Mutex<FxHashMap<Dependency, Arc<OnceCell<Readiness>>>>,
 }
 
 impl<'a> Waiter<'a> {
     pub fn new(api: &'a Api, progress: &'a Progress, discovery: &Discovery) -> Self {
         let discovery = Mutex::new((discovery.clone(), Instant::now()));
-        Self { api, progress, discovery, verdicts: RefCell::default() }
+        Self { api, progress, discovery, verdicts: Mutex::default() }
     }
 
     /// The last state seen: pending, if `deadline` came first. `object_ref` is the one that waits.
@@ -39,7 +39,7 @@ impl<'a> Waiter<'a> {
         resource: Option<&Resource>,
         deadline: Instant,
     ) -> Readiness {
-        let verdict = Rc::clone(self.verdicts.borrow_mut().entry(need.clone()).or_default());
+        let verdict = Arc::clone(self.verdicts.lock().await.entry(need.clone()).or_default());
         let watch = async || {
             let activity = format!("waiting for {}", awaited(need));
             let follow = async |delay: &Delay| self.follow(need, resource, delay).await;
@@ -99,17 +99,18 @@ impl<'a> Waiter<'a> {
             Readiness::Ready => Some(Readiness::Ready),
         };
         let verdict = self.api.follow(&resource.holding(object), &object.name, check).await;
-        verdict.unwrap_or_else(|fault| unobservable(object, fault))
+        verdict.unwrap_or_else(|fault| unobservable(object, fault, &self.api.warnings))
     }
 }
 
 /// A user with a narrow role may not see all that their objects need, such as their Namespace.
-fn unobservable(object: &Identity, fault: ApiError) -> Readiness {
+fn unobservable(object: &Identity, fault: ApiError, warnings: &Warnings) -> Readiness {
     if fault.reason != Reason::Forbidden {
         return Readiness::Failed(fault.message);
     }
     if !is_namespace(object) {
-        Diagnostic::new(format!("not waiting for {object}, which you may not watch")).warn();
+        Diagnostic::new(format!("not waiting for {object}, which you may not watch"))
+            .warn(warnings);
     }
     Readiness::Ready
 }

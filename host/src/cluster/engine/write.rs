@@ -5,16 +5,18 @@ use serde_json::json;
 
 use super::probe::operations;
 use super::update::Update;
+use crate::cluster::ApplyOptions;
+use crate::cluster::api::is_deprecation_of;
 use crate::cluster::api::{Api, ApiError, Apply, Collection, Metadata, PATCH_MANAGER, Reason};
 use crate::cluster::desired::{Item, controllers};
+use crate::cluster::installation::Installation;
 use crate::cluster::live::adoption::Adoption;
 use crate::cluster::live::current::Current;
 use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::{managers, versions};
 use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, ObjectRef};
-use crate::cluster::session::Snapshot;
-use crate::cluster::{Installation, Options};
+use crate::cluster::snapshot::Snapshot;
 use crate::diagnostic::Diagnostic;
 use crate::resource::Node;
 
@@ -22,7 +24,7 @@ use crate::resource::Node;
 pub struct Writer<'a> {
     pub api: &'a Api,
     pub installation: &'a Installation,
-    pub options: &'a Options,
+    pub options: &'a ApplyOptions,
     pub plan: &'a Plan,
     pub snapshot: &'a Snapshot,
 }
@@ -110,7 +112,7 @@ impl Writer<'_> {
                 let removed = format!("removed {path}, which clashed with the config");
                 Diagnostic::new(self.api.redact(removed))
                     .prefixed(&item.identity.to_string())
-                    .warn();
+                    .warn(&self.api.warnings);
             }
         }
         let after_change =
@@ -158,17 +160,17 @@ impl Writer<'_> {
     /// That an API is deprecated is said once, and not for each of its objects.
     fn warn(self, item: &Item, warning: String) {
         let Item { version, identity, .. } = item;
-        let is_about_api = warning.contains(&format!("{version} {} is deprecated", identity.kind));
+        let is_about_api = is_deprecation_of(&warning, version, &identity.kind);
         let mut alike = self.plan.desired.items.iter().filter(|other| {
             (&other.group, &other.version, &other.identity.kind)
                 == (&item.group, version, &identity.kind)
         });
         let first = alike.next().filter(|_| is_about_api).unwrap_or(item);
-        let object_ref = match if is_about_api { alike.count() } else { 0 } {
+        let objects = match if is_about_api { alike.count() } else { 0 } {
             0 => first.identity.to_string(),
             more => format!("{} and {more} more", first.identity),
         };
-        Diagnostic::new(warning).prefixed(&object_ref).at(first.origin).warn();
+        Diagnostic::new(warning).prefixed(&objects).at(first.origin).warn(&self.api.warnings);
     }
 
     pub(super) async fn create(

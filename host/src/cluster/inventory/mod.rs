@@ -8,7 +8,7 @@ mod store;
 
 use std::collections::BTreeMap;
 
-use super::Selection;
+use super::installation::Selection;
 use super::live::fingerprint::Fingerprint;
 use super::report::ObjectRef;
 use crate::resource::{Identity, Scope, Text};

@@ -22,8 +22,8 @@ pub fn check_completions(body: &Node, live: &Node) -> Result<(), ApiError> {
     Ok(())
 }
 
-/// Makes `body` go on stating what kfx once did and a new Job would have too. An apply would remove
-/// it, and be refused for that.
+/// Keeps in `body` the immutable fields that kfx owns, if the config has dropped them and the server
+/// would default them to the same values. An apply without them would try to remove them, and fail.
 pub fn keep_defaults(body: &mut Node, live: &Node, metadata: &ObjectMeta) {
     let Some(own) = own_entry(metadata).map(field_set) else { return };
     let [completions, parallelism] =

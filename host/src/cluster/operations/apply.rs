@@ -1,4 +1,4 @@
-//! `run`: plan, check, take the Lease, record, apply, prune, record.
+//! Carries out a plan under the Lease: records its objects, applies them, prunes, and records again.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 use tokio::time::Instant;
 
-use super::planning::{Assemble, Confirm};
-use super::preflight;
+use crate::cluster::Wait;
 use crate::cluster::desired::Desired;
 use crate::cluster::engine::applier::{AppliedObject, apply_all};
 use crate::cluster::engine::deleter::delete_all;
@@ -17,11 +16,9 @@ use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::metadata_cache::LiveState;
 use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, Outcome, Report};
-use crate::cluster::session::{Purpose, Snapshot};
-use crate::cluster::{Cluster, Options, Wait};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Error};
 use crate::resource::{Identity, Scope};
-use crate::terminal::counted;
+use crate::text::counted;
 
 pub struct Reconciled {
     pub report: Report,
@@ -30,59 +27,46 @@ pub struct Reconciled {
     pub(super) fingerprints: FxHashMap<Identity, Fingerprint>,
 }
 
-impl Cluster {
-    pub fn apply(
-        &self,
-        options: &Options,
-        assemble: Assemble<'_>,
-        confirm: Confirm<'_>,
-    ) -> Result<Reconciled> {
-        loop {
-            let session = self.session(Purpose::Write(options.timeout));
-            let desired = self.desired(&session, assemble)?;
-            let snapshot = session.snapshot()?;
-            let plan = self.block_on(self.plan(desired, snapshot, options))?;
-            self.block_on(preflight::check(self.writer(&plan, snapshot, options)))?;
-            let scaled_away = plan.scale_downs.claims().filter(|_| options.delete_data);
-            confirm(&plan.removals.pending(
-                snapshot,
-                &self.selection,
-                scaled_away.cloned().collect(),
-            ))?;
-
-            let finished = self.block_on(async {
-                plan.implicit_namespaces.ensure(self, &plan.metadata_cache).await?;
-                let work = self.carry_out(&plan, snapshot, options);
-                self.with_lease(snapshot, work, |_| LeaseAction::Release).await
-            })?;
-            if let Some((report, fingerprints)) = finished {
-                return Ok(Reconciled { report, desired: plan.desired, fingerprints });
-            }
-        }
+impl Plan {
+    /// Applies the plan, waits for its objects, and prunes what the config no longer has.
+    ///
+    /// It asks no questions: to review a plan first, call [`diff`](Self::diff). An object that
+    /// fails is no `Err`. It is in the report, so check [`Report::succeeded`].
+    ///
+    /// If another run has got in since the plan was made, it fails with
+    /// [`ErrorKind::StalePlan`](crate::ErrorKind::StalePlan), and has applied nothing.
+    pub async fn apply(self) -> Result<Report, Error> {
+        Ok(self.reconcile().await.map_err(Error::new)?.report)
     }
 
-    async fn carry_out(
-        &self,
-        plan: &Plan,
-        snapshot: &Snapshot,
-        options: &Options,
-    ) -> Result<(Report, FxHashMap<Identity, Fingerprint>)> {
-        let mut store = snapshot.store.clone();
+    /// The same, with what `run --watch` needs to notice drift.
+    pub(crate) async fn reconcile(self) -> Result<Reconciled> {
+        let cluster = &self.cluster;
+        cluster
+            .cancellation
+            .run(self.implicit_namespaces.ensure(cluster, &self.metadata_cache))
+            .await?;
+        let (report, fingerprints) =
+            cluster.with_lease(&self.snapshot, self.carry_out(), |_| LeaseAction::Release).await?;
+        Ok(Reconciled { report, desired: self.desired, fingerprints })
+    }
+
+    async fn carry_out(&self) -> Result<(Report, FxHashMap<Identity, Fingerprint>)> {
+        let mut store = self.snapshot.store.clone();
         let mut inventory = store.inventory.clone();
-        plan.announce(&mut inventory, &self.selection);
-        store.save(&self.api, &inventory, self.selection.scope).await?;
+        self.record_intent(&mut inventory);
+        store.save(&self.cluster.api, &inventory, self.cluster.selection.scope).await?;
 
         let started = Instant::now();
-        let deadline = started + options.timeout;
-        let wait = self.wait(plan, &inventory, options);
-        let applied = apply_all(self.writer(plan, snapshot, options), wait, deadline).await;
+        let deadline = started + self.options.timeout;
+        let wait = self.wait(&inventory);
+        let applied = apply_all(self.writer(), wait, deadline).await;
         tracing::debug!("applied in {:.0?}", started.elapsed());
 
         let sent =
             applied.iter().filter(|applied| applied.written.as_ref().is_some_and(|w| w.was_sent));
-        self.record_fingerprints(sent, plan, &mut inventory);
-        let removed =
-            self.prune(plan, &applied, &mut inventory, snapshot, options, deadline).await?;
+        self.record_fingerprints(sent, &mut inventory);
+        let removed = self.prune(&applied, &mut inventory, deadline).await?;
         // An idle run writes nothing, so what it has only checked is recorded along with a change.
         let is_from_first_release = |entry: &InventoryEntry| {
             !entry.is_kept
@@ -91,36 +75,33 @@ impl Cluster {
                     .as_ref()
                     .is_some_and(|fingerprint| fingerprint.revision.is_none())
         };
-        let mut own = plan.own().filter_map(|(_, item, _)| inventory.get(&item.identity));
-        if inventory != snapshot.store.inventory || own.any(is_from_first_release) {
-            self.record_fingerprints(applied.iter(), plan, &mut inventory);
+        let mut own = self.own().filter_map(|(_, item, _)| inventory.get(&item.identity));
+        if inventory != self.snapshot.store.inventory || own.any(is_from_first_release) {
+            self.record_fingerprints(applied.iter(), &mut inventory);
         }
-        store.save(&self.api, &inventory, self.selection.scope).await?;
+        store.save(&self.cluster.api, &inventory, self.cluster.selection.scope).await?;
 
-        let fingerprints =
-            applied.iter().filter_map(|applied| self.fingerprint(applied, plan)).collect();
+        let fingerprints = applied.iter().filter_map(|applied| self.fingerprint(applied)).collect();
         let outcomes = applied.into_iter().map(|applied| applied.outcome).chain(removed).collect();
-        Ok((Report::new(&self.installation, outcomes), fingerprints))
+        Ok((Report::new(&self.cluster.installation, outcomes), fingerprints))
     }
 
     async fn prune(
         &self,
-        plan: &Plan,
         applied: &[AppliedObject<'_>],
         inventory: &mut Inventory,
-        snapshot: &Snapshot,
-        options: &Options,
         deadline: Instant,
     ) -> Result<Vec<Outcome>> {
         let written = || applied.iter().filter_map(|applied| applied.written.as_ref());
-        if !applied.iter().all(|applied| is_in_place(applied, plan)) {
+        if !applied.iter().all(|applied| is_in_place(applied, self)) {
             let displaced = written().flat_map(|written| &written.displaced);
             let displaced =
                 BTreeMap::from_iter(displaced.map(|gone| (&gone.identity, gone.clone())));
-            let left = plan.removals.deletions.len() - displaced.len();
+            let left = self.removals.deletions.len() - displaced.len();
             if left > 0 {
                 let count = counted(left, "object");
-                Diagnostic::new(format!("not pruning {count} until the rest is in place")).warn();
+                Diagnostic::new(format!("not pruning {count} until the rest is in place"))
+                    .warn(&self.cluster.api.warnings);
             }
             return Ok(displaced
                 .into_values()
@@ -128,26 +109,26 @@ impl Cluster {
                 .collect());
         }
         // Applying may have taken minutes, in which a controller may have made a claim.
-        let afresh = match written().next().and(plan.removals.deletions.first()) {
-            Some(_) => Some(self.removals(plan, snapshot, options).await?.within(&plan.removals)),
+        let afresh = match written().next().and(self.removals.deletions.first()) {
+            Some(_) => Some(self.find_removals().await?.within(&self.removals)),
             None => None,
         };
-        let removals = afresh.as_ref().unwrap_or(&plan.removals);
-        let deleted = delete_all(&self.api, &removals.deletions, options.wait, deadline).await;
-        removals.record(&deleted, inventory, &self.selection);
+        let removals = afresh.as_ref().unwrap_or(&self.removals);
+        let deleted =
+            delete_all(&self.cluster.api, &removals.deletions, self.options.wait, deadline).await;
+        removals.record(&deleted, inventory, &self.cluster.selection);
         Ok(deleted.into_iter().chain(removals.kept.iter().cloned()).collect())
     }
 
     fn record_fingerprints<'a>(
         &self,
         applied: impl Iterator<Item = &'a AppliedObject<'a>>,
-        plan: &Plan,
         inventory: &mut Inventory,
     ) {
         for applied @ AppliedObject { item, written, .. } in applied {
             let fingerprint = match written {
                 Some(written) => Some(written.fingerprint.clone()),
-                None => self.fingerprint(applied, plan).map(|(_, fingerprint)| fingerprint),
+                None => self.fingerprint(applied).map(|(_, fingerprint)| fingerprint),
             };
             if fingerprint.is_some() {
                 inventory
@@ -160,26 +141,22 @@ impl Cluster {
     }
 
     /// How the run left an object, if it is now as the config wants it, and this installation's.
-    fn fingerprint(
-        &self,
-        applied: &AppliedObject<'_>,
-        plan: &Plan,
-    ) -> Option<(Identity, Fingerprint)> {
+    fn fingerprint(&self, applied: &AppliedObject<'_>) -> Option<(Identity, Fingerprint)> {
         let AppliedObject { item, outcome, written } = applied;
         let live = match written {
             Some(written) => &written.live,
-            None => plan.metadata_cache.metadata(&item.identity)?,
+            None => self.metadata_cache.metadata(&item.identity)?,
         };
-        (outcome.action.is_applied() && self.installation.owns(live))
+        (outcome.action.is_applied() && self.cluster.installation.owns(live))
             .then(|| (item.identity.clone(), Fingerprint::of(item, live)))
     }
 
-    /// Before the namespaced share has ever run, the cluster's may be unable to become ready.
-    fn wait(&self, plan: &Plan, inventory: &Inventory, options: &Options) -> Wait {
-        let is_first_half = self.selection.scope == Some(Scope::Cluster)
-            && plan.actions.contains(&PlannedAction::OtherScope)
+    /// Before the namespaced scope has ever run, the cluster scope's objects may be unable to become ready.
+    fn wait(&self, inventory: &Inventory) -> Wait {
+        let is_first_half = self.cluster.selection.scope == Some(Scope::Cluster)
+            && self.actions.contains(&PlannedAction::OtherScope)
             && inventory.entries_of(Scope::Namespaced).is_empty();
-        match options.wait {
+        match self.options.wait {
             Wait::All if is_first_half => Wait::Dependencies,
             wait => wait,
         }

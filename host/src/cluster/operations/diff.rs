@@ -1,24 +1,21 @@
 //! `diff` and `run --dry-run=server`: what a run would do to each object.
 
 use anyhow::Result;
-use futures::{StreamExt, stream};
 
-use super::planning::Assemble;
+use super::few_at_once;
 use super::preflight::check_ownership;
 use super::unified_diff::unified_diff;
+use crate::build::Config;
 use crate::cluster::desired::Item;
 use crate::cluster::engine::dry_run::DryRunResult;
-use crate::cluster::engine::write::Writer;
 use crate::cluster::live::current::comparable;
-use crate::cluster::plan::PlannedAction;
 use crate::cluster::plan::removal::Deletion;
+use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, Outcome, Report};
-use crate::cluster::session::Purpose;
-use crate::cluster::{Cluster, Options};
-use crate::diagnostic::Diagnostic;
+use crate::cluster::snapshot::Access;
+use crate::cluster::{ApplyOptions, Cluster};
+use crate::diagnostic::{Diagnostic, Error};
 use crate::resource::Node;
-
-const AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -27,48 +24,52 @@ pub enum Detail {
 }
 
 impl Cluster {
-    pub fn preview(
+    /// Unlike a plan, this neither waits for another run nor needs the right to take the Lease.
+    pub(crate) async fn diff(
         &self,
-        options: &Options,
-        assemble: Assemble<'_>,
+        config: &Config,
+        options: ApplyOptions,
         detail: Detail,
     ) -> Result<Report> {
-        let session = self.session(Purpose::Read);
-        let desired = self.desired(&session, assemble)?;
-        let snapshot = session.snapshot()?;
-        self.block_on(async {
-            let plan = self.plan(desired, snapshot, options).await?;
-            let writer = self.writer(&plan, snapshot, options);
-            check_ownership(writer).await?;
-            let applies = plan
-                .own()
-                .map(|(_, item, planned)| self.preview_apply(writer, item, planned, detail));
-            let mut outcomes: Vec<_> = stream::iter(applies).buffered(AT_ONCE).collect().await;
-            let deletions = &plan.removals.deletions;
-            if !deletions.is_empty() && outcomes.iter().any(|o| o.action == Action::Failed) {
-                Diagnostic::new("a run would prune nothing until the rest is in place").warn();
-            }
-            let deletions =
-                deletions.iter().map(|deletion| self.preview_deletion(deletion, detail));
-            outcomes.extend(stream::iter(deletions).buffered(AT_ONCE).collect::<Vec<_>>().await);
-            outcomes.extend(plan.removals.kept.iter().cloned());
-            Ok(Report { dry_run: true, ..Report::new(&self.installation, outcomes) })
-        })
+        let built = self.build(config, Access::Read).await?;
+        let diffing = async {
+            let plan = self.unchecked_plan(built, options).await?;
+            check_ownership(plan.writer()).await?;
+            Ok(plan.dry_run(detail).await)
+        };
+        self.cancellation.run(diffing).await
+    }
+}
+
+impl Plan {
+    /// What applying would do to each object, by the server's dry run, as `kfx diff` shows it.
+    pub async fn diff(&self) -> Result<Report, Error> {
+        let diffing = async { Ok(self.dry_run(Detail::Diffs).await) };
+        self.cluster.cancellation.run(diffing).await.map_err(Error::new)
     }
 
-    async fn preview_apply(
-        &self,
-        writer: Writer<'_>,
-        item: &Item,
-        planned: PlannedAction,
-        detail: Detail,
-    ) -> Outcome {
+    async fn dry_run(&self, detail: Detail) -> Report {
+        let applies =
+            self.own().map(|(_, item, planned)| self.dry_run_apply(item, planned, detail));
+        let mut outcomes = few_at_once(applies).await;
+        let deletions = &self.removals.deletions;
+        if !deletions.is_empty() && outcomes.iter().any(|o| o.action == Action::Failed) {
+            Diagnostic::new("a run would prune nothing until the rest is in place")
+                .warn(&self.cluster.api.warnings);
+        }
+        let deletions = deletions.iter().map(|deletion| self.dry_run_deletion(deletion, detail));
+        outcomes.extend(few_at_once(deletions).await);
+        outcomes.extend(self.removals.kept.iter().cloned());
+        Report { dry_run: true, ..Report::new(&self.cluster.installation, outcomes) }
+    }
+
+    async fn dry_run_apply(&self, item: &Item, planned: PlannedAction, detail: Detail) -> Outcome {
         let mut outcome = Outcome {
             origin: item.origin,
             ..Outcome::new(item.object_ref(), Action::Unchanged, None)
         };
         if planned.may_write() {
-            match writer.dry_run_write(item, planned).await {
+            match self.writer().dry_run_write(item, planned).await {
                 Ok(change) => self.describe(&mut outcome, change, detail),
                 Err(fault) => {
                     outcome.action = Action::Failed;
@@ -79,10 +80,15 @@ impl Cluster {
         outcome
     }
 
-    async fn preview_deletion(&self, deletion: &Deletion, detail: Detail) -> Outcome {
+    async fn dry_run_deletion(&self, deletion: &Deletion, detail: Detail) -> Outcome {
         let mut outcome = Outcome::new(deletion.object_ref.clone(), Action::Deleted, None);
         if detail == Detail::Diffs {
-            match self.api.get::<Node>(&deletion.from, &deletion.object_ref.identity.name).await {
+            match self
+                .cluster
+                .api
+                .get::<Node>(&deletion.from, &deletion.object_ref.identity.name)
+                .await
+            {
                 Ok(before) => self.describe(
                     &mut outcome,
                     DryRunResult { action: Action::Deleted, before, after: None },
@@ -101,8 +107,11 @@ impl Cluster {
         if detail == Detail::Diffs && change.action != Action::Unchanged {
             let [before, after] =
                 [change.before, change.after].map(|side| side.as_ref().map(comparable));
-            outcome.diff =
-                Some(self.api.redact(unified_diff(&outcome.object_ref.identity, before, after)));
+            outcome.diff = Some(self.cluster.api.redact(unified_diff(
+                &outcome.object_ref.identity,
+                before,
+                after,
+            )));
         }
     }
 }

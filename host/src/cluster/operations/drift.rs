@@ -6,15 +6,21 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::time::Duration;
 
+use anyhow::Result;
+use backon::BackoffBuilder;
+use futures::StreamExt;
 use futures::future::{join, join_all};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::{Instant, sleep};
 
-use crate::cluster::api::{Api, Backoff, Collection, Filter, Metadata, Reason, Resource};
+use crate::cluster::api::{
+    Api, ApiError, BACKOFF, Collection, Filter, Metadata, MetadataEvent, Reason, Resource,
+};
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::live::conflicting_manager::conflicting_manager;
 use crate::cluster::live::current::Current;
@@ -27,13 +33,12 @@ const ASK_EVERY: Duration = Duration::from_millis(250);
 const READ_EVERY: Duration = Duration::from_secs(1);
 /// A kind in more namespaces than this is watched in all of them at once.
 const FEW_NAMESPACES: usize = 4;
-/// Fewer than the API client allows, so that no watch waits for a turn.
 const WATCHES: usize = 100;
 /// Between two lists of what has no watch, and between two lists of the same collection.
 const LIST_GAP: Duration = Duration::from_millis(10);
 const RELIST_GAP: Duration = Duration::from_secs(2);
-/// A watch that ends sooner than this has failed.
-const SHORT_WATCH: Duration = Duration::from_secs(5);
+/// A failure after this long starts the back-off afresh.
+const HEALTHY_AFTER: Duration = Duration::from_secs(5);
 
 pub struct Drift {
     pub object: Identity,
@@ -48,11 +53,11 @@ type Expected<'a> = FxHashMap<(String, String), (&'a Item, &'a Fingerprint)>;
 impl Cluster {
     /// Asks `is_over` a few times a second, with the drift since it last asked. No object is
     /// reported twice.
-    pub fn watch_drift(
+    pub(crate) async fn watch_drift(
         &self,
         last: Option<&Reconciled>,
         mut is_over: impl FnMut(Vec<Drift>) -> bool,
-    ) {
+    ) -> Result<()> {
         let resources = last.map(expected).unwrap_or_default();
         let observer = Observer {
             api: &self.api,
@@ -62,18 +67,19 @@ impl Cluster {
             reported: RefCell::default(),
             news: RefCell::default(),
         };
-        self.block_on(async {
-            let observing = resources.iter().map(|(of, parts)| observer.observe_kind(of, parts));
-            let asking = async {
-                while !is_over(observer.news.take()) {
-                    sleep(ASK_EVERY).await;
-                }
-            };
-            tokio::select! {
-                _ = join(join_all(observing), observer.read_rewritten()) => {}
-                () = asking => {}
+        let observing = resources.iter().map(|(of, parts)| observer.observe_kind(of, parts));
+        let asking = async {
+            while !is_over(observer.news.take()) {
+                sleep(ASK_EVERY).await;
             }
-        });
+        };
+        let watching = async {
+            tokio::select! {
+                _ = join(join_all(observing), observer.read_rewritten()) => Ok(()),
+                () = asking => Ok(()),
+            }
+        };
+        self.cancellation.run(watching).await
     }
 }
 
@@ -93,7 +99,7 @@ fn expected(last: &Reconciled) -> BTreeMap<Resource, BTreeMap<Collection, Expect
     resources
 }
 
-fn key(Metadata { metadata, .. }: &Metadata) -> (String, String) {
+fn key(metadata: &ObjectMeta) -> (String, String) {
     (metadata.namespace.clone().unwrap_or_default(), metadata.name.clone().unwrap_or_default())
 }
 
@@ -118,41 +124,64 @@ impl<'a> Observer<'a> {
     /// Returns only if the user may not list `from`.
     async fn observe(&self, from: &Collection, expected: &Expected<'a>) {
         let watch = self.watches.try_acquire().ok();
-        let mut backoff = Backoff::default();
+        let mut pauses = BACKOFF.build();
         loop {
-            if watch.is_none() {
-                let _turn = self.turn_to_list.lock().await;
-                sleep(LIST_GAP).await;
-            }
             let started = Instant::now();
-            match self.api.list(from, Filter::All).await {
-                Ok(listing) => {
-                    self.compare_all(&listing.items, expected);
-                    let judge = |found: &Metadata, exists: bool| {
-                        if let Some((item, fingerprint)) = expected.get(&key(found)) {
-                            self.compare(item, fingerprint, exists.then_some(&found.metadata));
-                        }
-                        None::<()>
-                    };
-                    match watch {
-                        Some(_) => drop(self.api.watch(from, Filter::All, &listing, judge).await),
-                        None => sleep(RELIST_GAP).await,
-                    }
-                }
-                Err(fault) if fault.reason == Reason::Forbidden => return,
-                Err(fault) if fault.reason == Reason::NotFound => self.compare_all(&[], expected),
-                Err(_) => {}
+            let failure = match watch {
+                Some(_) => self.watch(from, expected).await,
+                None => self.poll(from, expected).await,
+            };
+            match failure.reason {
+                Reason::Forbidden => return,
+                Reason::NotFound => self.compare_all(&[], expected),
+                _ => {}
             }
-            let shortest = if watch.is_some() { SHORT_WATCH } else { RELIST_GAP };
-            match started.elapsed() < shortest {
-                true => backoff.pause().await,
-                false => backoff = Backoff::default(),
+            if started.elapsed() > HEALTHY_AFTER {
+                pauses = BACKOFF.build();
+            }
+            sleep(pauses.next().unwrap_or_default()).await;
+        }
+    }
+
+    /// Watches until that fails.
+    async fn watch(&self, from: &Collection, expected: &Expected<'a>) -> ApiError {
+        let mut events = pin!(self.api.watch_metadata(from).fuse());
+        loop {
+            let (object, exists) = match events.select_next_some().await {
+                Ok(MetadataEvent::Listed(objects)) => {
+                    self.compare_all(&objects, expected);
+                    continue;
+                }
+                Ok(MetadataEvent::Changed(object)) => (object, true),
+                Ok(MetadataEvent::Deleted(object)) => (object, false),
+                Err(failure) => return failure,
+            };
+            if let Some((item, fingerprint)) = expected.get(&key(&object)) {
+                self.compare(item, fingerprint, exists.then_some(&object));
             }
         }
     }
 
-    fn compare_all(&self, found: &[Metadata], expected: &Expected<'a>) {
-        let found: FxHashMap<_, _> = found.iter().map(|it| (key(it), &it.metadata)).collect();
+    /// Lists again and again, until that fails.
+    async fn poll(&self, from: &Collection, expected: &Expected<'a>) -> ApiError {
+        loop {
+            let turn = self.turn_to_list.lock().await;
+            sleep(LIST_GAP).await;
+            drop(turn);
+            let items = match self.api.list::<Metadata>(from, Filter::All).await {
+                Ok(listing) => listing.items,
+                Err(failure) => return failure,
+            };
+            self.compare_all(
+                &Vec::from_iter(items.into_iter().map(|item| item.metadata)),
+                expected,
+            );
+            sleep(RELIST_GAP).await;
+        }
+    }
+
+    fn compare_all(&self, found: &[ObjectMeta], expected: &Expected<'a>) {
+        let found: FxHashMap<_, _> = found.iter().map(|object| (key(object), object)).collect();
         for (key, (item, fingerprint)) in expected {
             self.compare(item, fingerprint, found.get(key).copied());
         }

@@ -3,23 +3,27 @@
 use anyhow::Result;
 use futures::future::join_all;
 
-use crate::cluster::api::Reason;
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::engine::write::Writer;
 use crate::cluster::installation::OWNER;
 use crate::cluster::plan::PlannedAction;
 use crate::cluster::plan::permissions::RequiredPermissions;
 use crate::cluster::well_known::{RBAC, is_definition, is_namespace};
-use crate::diagnostic::Diagnostic;
-use crate::terminal::counted;
+use crate::diagnostic::{Diagnostic, ErrorKind};
+use crate::text::counted;
 
 pub async fn check(writer: Writer<'_>) -> Result<()> {
     let Writer { plan, snapshot, .. } = writer;
-    let mut needs = RequiredPermissions::bookkeeping(writer.installation);
-    needs.add_plan(plan, writer.options);
-    needs.add_removals(&plan.removals, &plan.metadata_cache, &snapshot.discovery, writer.options);
-    plan.implicit_namespaces.add_permissions(&plan.metadata_cache, &mut needs);
-    needs.check(writer.api, escalations(writer)).await?;
+    let mut required = RequiredPermissions::bookkeeping(writer.installation);
+    required.add_plan(plan, writer.options);
+    required.add_removals(
+        &plan.removals,
+        &plan.metadata_cache,
+        &snapshot.discovery,
+        writer.options,
+    );
+    plan.implicit_namespaces.add_permissions(&plan.metadata_cache, &mut required);
+    required.check(writer.api, escalations(writer)).await?;
     snapshot.check_access()?;
     check_ownership(writer).await
 }
@@ -35,9 +39,8 @@ async fn escalations(writer: Writer<'_>) -> Vec<String> {
         let fault = writer.apply(item, &to, &item.body, true).await.err()?;
         let verb =
             if item.identity.kind.ends_with("Binding") { "bind the role of" } else { "escalate" };
-        let escalates =
-            fault.reason == Reason::Forbidden && fault.message.contains("attempting to grant");
-        escalates
+        fault
+            .is_privilege_escalation()
             .then(|| format!("{verb} {}, which grants rights that you do not hold", item.identity))
     });
     join_all(attempts).await.into_iter().flatten().collect()
@@ -63,6 +66,7 @@ pub async fn check_ownership(writer: Writer<'_>) -> Result<()> {
     Err(Diagnostic::new(format!("another installation owns {} of the config", counted(refusals.len(), "object")))
         .cause(refusals.join("\n"))
         .hint(format!("check the name and namespace; to take an object over, `kubectl annotate KIND NAME {OWNER}-`"))
+        .of_kind(ErrorKind::Conflict)
         .into())
 }
 

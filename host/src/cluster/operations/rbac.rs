@@ -4,17 +4,18 @@
 //! granted by name: binding and escalating roles, and watching what the objects wait for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::planning::Assemble;
+use crate::build::Config;
 use crate::cluster::Cluster;
 use crate::cluster::api::{Collection, Resource};
 use crate::cluster::desired::Item;
 use crate::cluster::installation::LABEL;
-use crate::cluster::session::Purpose;
+use crate::cluster::snapshot::Access;
 use crate::cluster::well_known::{RBAC, claims_near};
 use crate::resource::{Identity, Node, Scope, Text};
 
@@ -30,10 +31,10 @@ struct Grants(BTreeMap<Option<Text>, Rules>);
 type Rules = BTreeMap<(Text, Text, Verbs), BTreeSet<Text>>;
 
 impl Cluster {
-    pub fn rbac(&self, user: &str, assemble: Assemble<'_>) -> Result<Vec<Node>> {
-        let session = self.session(Purpose::Read);
-        let desired = self.desired(&session, assemble)?;
-        let snapshot = session.snapshot()?;
+    pub(crate) async fn rbac(&self, config: &Config, user: &str) -> Result<Vec<Node>> {
+        let built = self.build(config, Access::Read).await?;
+        let snapshot = Arc::clone(&built.snapshot);
+        let desired = self.desired(built).await?;
 
         let mut grants = Grants::default();
         grants.add(&self.installation.config_maps(), MANAGE, None);

@@ -1,20 +1,19 @@
 //! `status`: how each object in the inventory is doing. It needs none of the config's sources.
 
 use anyhow::Result;
-use futures::{StreamExt, stream};
 use serde::Serialize;
 
+use super::few_at_once;
+use crate::cluster::Cluster;
+use crate::cluster::installation::Installation;
 use crate::cluster::inventory::InventoryEntry;
 use crate::cluster::live::metadata_cache::LiveState;
 use crate::cluster::live::readiness::{Readiness, assess, is_inert};
 use crate::cluster::report::ObjectRef;
-use crate::cluster::session::{Purpose, Snapshot};
+use crate::cluster::snapshot::{Access, Snapshot};
 use crate::cluster::well_known::is_definition;
-use crate::cluster::{Cluster, Installation};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, Until};
-
-const AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -45,9 +44,12 @@ pub struct Status {
 }
 
 impl Cluster {
-    pub fn status(&self) -> Result<Status> {
-        let session = self.session(Purpose::Read);
-        let snapshot = session.snapshot()?;
+    pub(crate) async fn status(&self) -> Result<Status> {
+        self.cancellation.run(self.read_status()).await
+    }
+
+    async fn read_status(&self) -> Result<Status> {
+        let snapshot = &self.snapshot(Access::Read).await?;
         if snapshot.store.inventory.is_empty() {
             let fault =
                 Diagnostic::new(format!("the cluster has no installation {}", self.installation));
@@ -63,7 +65,7 @@ impl Cluster {
             let (health, message) = self.examine(object, entry, snapshot).await;
             ObjectStatus { object_ref: entry.object_ref(object), health, message }
         });
-        let objects: Vec<_> = self.block_on(stream::iter(objects).buffered(AT_ONCE).collect());
+        let objects = few_at_once(objects).await;
         let mut wanted = objects.iter().filter(|object| object.health != Health::Kept).peekable();
         let ready = wanted.peek().is_some() && wanted.all(|object| object.health == Health::Ready);
         Ok(Status { installation: self.installation.clone(), ready, objects })

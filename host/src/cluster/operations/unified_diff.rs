@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use similar::TextDiff;
 
-use crate::diagnostic::without_passwords;
 use crate::resource::{Identity, Node, secret, yaml};
+use crate::text::without_passwords;
 
 /// After this the diff is still right, but may not be the shortest.
 const EFFORT: Duration = Duration::from_secs(2);

@@ -1,42 +1,34 @@
-//! The part of a command that writes. It holds the Lease, and lets go of it however it ends.
+//! The part of an operation that writes. It holds the Lease, and releases it however it ends.
 
 use anyhow::Result;
 
 use crate::cluster::Cluster;
 use crate::cluster::lease::LeaseAction;
-use crate::cluster::session::Snapshot;
-use crate::terminal;
+use crate::cluster::snapshot::Snapshot;
+use crate::diagnostic::{Diagnostic, ErrorKind};
 
 impl Cluster {
-    /// Runs `work` under the Lease, and ends that as `ending` says if the work succeeds. Returns `None`
-    /// if another run has made `snapshot` stale.
+    /// Runs `work` under the Lease, unless another run has made `snapshot` stale. If the work
+    /// succeeds, `on_success` says what becomes of the Lease.
     pub(super) async fn with_lease<T>(
         &self,
         snapshot: &Snapshot,
         work: impl Future<Output = Result<T>>,
-        ending: impl FnOnce(&T) -> LeaseAction,
-    ) -> Result<Option<T>> {
-        let mut reprieve = self.interrupts.reprieve();
+        on_success: impl FnOnce(&T) -> LeaseAction,
+    ) -> Result<T> {
+        let _deferred = self.cancellation.defer().await?;
         let Some(mut lease) = snapshot.free_lease.take(&self.api, &self.installation).await? else {
-            return Ok(None);
+            let message = format!("another run of {} has got in since the plan", self.installation);
+            return Err(Diagnostic::new(message).of_kind(ErrorKind::StalePlan).into());
         };
-        match reprieve.run(lease.during(work)).await {
-            Some(Ok(outcome)) => {
-                match ending(&outcome) {
-                    LeaseAction::Release => lease.release().await,
-                    LeaseAction::Delete => lease.delete().await?,
-                }
-                Ok(Some(outcome))
-            }
-            Some(Err(error)) => {
-                lease.release().await;
-                Err(error)
-            }
-            None => {
-                lease.release().await;
-                terminal::note("interrupted; the next run finishes the work");
-                reprieve.give_up().await
-            }
+        let outcome = self.cancellation.run(lease.during(work)).await;
+        match outcome.as_ref().map(on_success) {
+            Ok(LeaseAction::Delete) => lease.delete().await?,
+            Ok(LeaseAction::Release) | Err(_) => lease.release().await,
         }
+        if outcome.is_err() && self.cancellation.is_cancelled() {
+            self.api.ui().progress("interrupted; the next run finishes the work");
+        }
+        outcome
     }
 }

@@ -7,6 +7,8 @@ pub mod recheck;
 pub mod removal;
 pub mod scale_down;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
@@ -14,11 +16,12 @@ use self::namespaces::ImplicitNamespaces;
 use self::removal::Removals;
 use self::scale_down::ScaleDowns;
 use super::desired::{Desired, Item};
+use super::installation::Installation;
 use super::inventory::{Inventory, InventoryEntries, InventoryEntry, SCOPES};
 use super::live::fingerprint::Fingerprint;
 use super::live::metadata_cache::{LiveState, MetadataCache};
-use super::session::Snapshot;
-use super::{Cluster, Installation, Selection};
+use super::snapshot::Snapshot;
+use super::{ApplyOptions, Cluster};
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, break_cycles};
 
@@ -42,26 +45,33 @@ impl PlannedAction {
     }
 }
 
+/// What a run is going to do, from [`Cluster::plan`]. Nothing has been written yet.
+#[must_use]
 pub struct Plan {
-    pub desired: Desired,
+    pub(super) cluster: Cluster,
+    pub(super) options: ApplyOptions,
+    /// What the plan rests on.
+    pub(super) snapshot: Arc<Snapshot>,
+    pub(super) desired: Desired,
     /// One for each of the desired items.
-    pub actions: Vec<PlannedAction>,
-    pub implicit_namespaces: ImplicitNamespaces,
-    pub removals: Removals,
-    pub scale_downs: ScaleDowns,
-    pub metadata_cache: MetadataCache,
+    pub(super) actions: Vec<PlannedAction>,
+    pub(super) implicit_namespaces: ImplicitNamespaces,
+    pub(super) removals: Removals,
+    pub(super) scale_downs: ScaleDowns,
+    pub(super) metadata_cache: MetadataCache,
     /// The live CRDs that the run changes under their resources, by their items' places.
-    pub old_definitions: FxHashMap<usize, Node>,
+    pub(super) old_definitions: FxHashMap<usize, Node>,
 }
 
 impl Plan {
-    /// The steps alone. What takes more than metadata to decide is left empty.
-    pub fn new(
+    /// The actions alone. What takes more than metadata to decide is left empty.
+    pub(super) fn new(
         desired: Desired,
         implicit_namespaces: ImplicitNamespaces,
         metadata_cache: MetadataCache,
-        snapshot: &Snapshot,
+        snapshot: Arc<Snapshot>,
         cluster: &Cluster,
+        options: ApplyOptions,
     ) -> Result<Self> {
         let Cluster { installation, selection, .. } = cluster;
         if desired.items.is_empty() {
@@ -80,12 +90,17 @@ impl Plan {
 
         let inventory = &snapshot.store.inventory;
         let planned = |item: &Item| match selection.has_scope(item.apply_scope) {
-            true => planned(item, metadata_cache.live(&item.identity), inventory, installation),
+            true => {
+                planned_action(item, metadata_cache.live(&item.identity), inventory, installation)
+            }
             false => PlannedAction::OtherScope,
         };
         let actions = desired.items.iter().map(planned).collect();
         let (removals, scale_downs, old_definitions) = Default::default();
         Ok(Self {
+            cluster: cluster.clone(),
+            options,
+            snapshot,
             desired,
             actions,
             implicit_namespaces,
@@ -97,17 +112,13 @@ impl Plan {
     }
 
     /// The selected entries that the config no longer has.
-    pub fn unwanted<'a>(
-        &self,
-        inventory: &'a Inventory,
-        selection: &Selection,
-    ) -> InventoryEntries<'a> {
-        let mut unwanted = inventory.selected(selection);
+    pub(super) fn unwanted(&self) -> InventoryEntries<'_> {
+        let mut unwanted = self.snapshot.store.inventory.selected(&self.cluster.selection);
         unwanted.retain(|identity, _| !self.desired.is_in_config(identity));
         unwanted
     }
 
-    pub fn changes_definition_of(&self, item: &Item) -> bool {
+    pub(super) fn changes_definition_of(&self, item: &Item) -> bool {
         let definition = self.desired.definition_of(item);
         definition.is_some_and(|place| {
             matches!(self.actions[place], PlannedAction::Update | PlannedAction::Verify)
@@ -115,7 +126,7 @@ impl Plan {
     }
 
     /// The config's CRD for the kind of `item`, and then the one that it replaces.
-    pub fn definitions_of(&self, item: &Item) -> Vec<&Node> {
+    pub(super) fn definitions_of(&self, item: &Item) -> Vec<&Node> {
         let Some(place) = self.desired.definition_of(item) else { return Vec::new() };
         [&self.desired.items[place].body]
             .into_iter()
@@ -124,7 +135,7 @@ impl Plan {
     }
 
     /// The items that this run applies.
-    pub fn own(&self) -> impl Iterator<Item = (usize, &Item, PlannedAction)> {
+    pub(super) fn own(&self) -> impl Iterator<Item = (usize, &Item, PlannedAction)> {
         let actions = self.desired.items.iter().zip(&self.actions).enumerate();
         actions
             .map(|(place, (item, planned))| (place, item, *planned))
@@ -132,7 +143,8 @@ impl Plan {
     }
 
     /// What the inventory must say before the first object is written.
-    pub fn announce(&self, inventory: &mut Inventory, selection: &Selection) {
+    pub(super) fn record_intent(&self, inventory: &mut Inventory) {
+        let selection = &self.cluster.selection;
         // What the other scope has taken over is no longer this one's to delete.
         for item in self.desired.items.iter().filter(|item| !selection.has_scope(item.apply_scope))
         {
@@ -173,7 +185,7 @@ impl Plan {
     }
 }
 
-fn planned(
+fn planned_action(
     item: &Item,
     live: &LiveState,
     inventory: &Inventory,

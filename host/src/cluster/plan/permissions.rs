@@ -8,11 +8,12 @@ use futures::future::try_join_all;
 use super::removal::{Deletion, Removals};
 use super::{Plan, PlannedAction};
 use crate::cluster::api::{Api, ApiError, Collection, Discovery, Resource};
+use crate::cluster::installation::Installation;
 use crate::cluster::live::metadata_cache::{LiveState, MetadataCache};
 use crate::cluster::live::readiness::is_inert;
 use crate::cluster::well_known::{claims_near, holds_data};
-use crate::cluster::{Installation, Options, Wait};
-use crate::diagnostic::Diagnostic;
+use crate::cluster::{ApplyOptions, Wait};
+use crate::diagnostic::{Diagnostic, ErrorKind};
 use crate::resource::{Identity, Scope, Text};
 
 /// For each collection and verb, the objects that it is needed for. None means all of them.
@@ -34,7 +35,7 @@ impl RequiredPermissions {
         }
     }
 
-    pub fn add_plan(&mut self, plan: &Plan, options: &Options) {
+    pub fn add_plan(&mut self, plan: &Plan, options: &ApplyOptions) {
         for (_, item, planned) in plan.own() {
             let (object, Some(collection)) = (&item.identity, item.collection()) else { continue };
             let verbs: &[_] = match (planned, plan.metadata_cache.live(object)) {
@@ -71,7 +72,7 @@ impl RequiredPermissions {
         removals: &Removals,
         metadata_cache: &MetadataCache,
         discovery: &Discovery,
-        options: &Options,
+        options: &ApplyOptions,
     ) {
         for Deletion { object_ref, from, .. } in &removals.deletions {
             self.add(from, &["list", "delete"], Some(&object_ref.identity.name));
@@ -115,6 +116,7 @@ impl RequiredPermissions {
         Err(Diagnostic::new("you lack permissions that this needs, so nothing was written")
             .cause(missing.join("\n"))
             .hint("an administrator can run `--scope cluster` and apply what `kfx rbac` prints; then use `--scope namespaced`")
+            .of_kind(ErrorKind::Forbidden)
             .into())
     }
 }

@@ -7,13 +7,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::FxHashSet;
 
 use super::cascade::{Candidates, Cascade, Decision, Keep};
-use crate::cluster::Selection;
 use crate::cluster::api::Collection;
 use crate::cluster::desired::Desired;
+use crate::cluster::installation::Selection;
 use crate::cluster::inventory::{Inventory, InventoryEntries, InventoryEntry, SCOPES};
 use crate::cluster::live::metadata_cache::LiveState;
 use crate::cluster::report::{Action, ObjectRef, Outcome, Problem};
-use crate::cluster::session::Snapshot;
+use crate::cluster::snapshot::Snapshot;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Until};
 

@@ -5,7 +5,7 @@ use futures::future::try_join_all;
 use rustc_hash::FxHashMap;
 
 use super::Plan;
-use crate::cluster::Options;
+use crate::cluster::ApplyOptions;
 use crate::cluster::api::{Api, ApiError, Filter, Metadata, Reason, Resource};
 use crate::cluster::desired::{Item, controllers};
 use crate::cluster::live::autoscaler::is_autoscaler;
@@ -45,7 +45,7 @@ impl ScaleDowns {
         self.0.values().flatten()
     }
 
-    pub fn check(&self, object: &Identity, options: &Options) -> Result<(), ApiError> {
+    pub fn check(&self, object: &Identity, options: &ApplyOptions) -> Result<(), ApiError> {
         let Some(claims) = self.0.get(object).filter(|_| !options.delete_data) else {
             return Ok(());
         };

@@ -19,6 +19,7 @@ use super::{Repo, repo};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{KFDEF_ENTRIES, OVERLAYS};
 use crate::resource::{Decoding, Located, Node, UnknownKeys, decode};
+use crate::ui::Warnings;
 
 const API_VERSIONS: [&str; 3] =
     ["kfdef.apps.kubeflow.org/v1", "kfdef.apps.kubeflow.org/v1beta1", alpha::API_VERSION];
@@ -115,9 +116,13 @@ struct Spec {
 
 impl KfDef {
     /// Reads a document whose kind is `KfDef`. `path` is its file, if that is on this machine.
-    pub fn decode(document: &Node, path: Option<&Path>) -> Result<Self, Diagnostic> {
+    pub fn decode(
+        document: &Node,
+        path: Option<&Path>,
+        warnings: &Warnings,
+    ) -> Result<Self, Diagnostic> {
         let Document { api_version, metadata, mut spec } =
-            decode_except(document, &["kind", "status"])?;
+            decode_except(document, &["kind", "status"], warnings)?;
         if !API_VERSIONS.contains(&api_version.as_str()) {
             return Err(Diagnostic::new(format!("`{api_version}` is not a version of KfDef"))
                 .at(api_version.origin)
@@ -126,9 +131,9 @@ impl KfDef {
         if *api_version == alpha::API_VERSION {
             spec = alpha::upgrade(spec)?;
         }
-        let Metadata { name, namespace } = decode_except(&metadata, &BOOKKEEPING)?;
+        let Metadata { name, namespace } = decode_except(&metadata, &BOOKKEEPING, warnings)?;
         // Only cloud provisioning reads `secrets`.
-        let spec: Spec = decode_except(&spec, &["secrets", "version"])?;
+        let spec: Spec = decode_except(&spec, &["secrets", "version"], warnings)?;
         let folder = folder_of(path)?;
         let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
         let kfdef = Self {
@@ -139,7 +144,8 @@ impl KfDef {
             origin: document.origin,
             repos: repo::distinct(spec.repos)?,
             entries: spec.applications,
-            plugins: (spec.plugins.iter().map(plugin::decode)).collect::<Result<_, _>>()?,
+            plugins: (spec.plugins.iter().map(|node| plugin::decode(node, warnings)))
+                .collect::<Result<_, _>>()?,
             folder,
         };
         kfdef.check_sizes()?;
@@ -184,13 +190,15 @@ impl KfDef {
 }
 
 /// Decodes a map, passing over the keys that are valid and have no effect.
-fn decode_except<T: DeserializeOwned>(node: &Node, ignored: &[&str]) -> Result<T, Diagnostic> {
-    const DECODING: Decoding =
-        Decoding { unknown_keys: UnknownKeys::Warn, keys_in_any_case: true, scalars_as_text: true };
-
+fn decode_except<T: DeserializeOwned>(
+    node: &Node,
+    ignored: &[&str],
+    warnings: &Warnings,
+) -> Result<T, Diagnostic> {
+    let unknown_keys = UnknownKeys::Warn(warnings);
     let mut node = node.clone();
     remove_keys(&mut node, ignored);
-    decode(&node, DECODING)
+    decode(&node, Decoding { unknown_keys, keys_in_any_case: true, scalars_as_text: true })
 }
 
 fn remove_keys(node: &mut Node, keys: &[&str]) {

@@ -6,6 +6,7 @@ use serde::de::IgnoredAny;
 use super::decode_except;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Located, Node};
+use crate::ui::Warnings;
 
 pub const GCP: &str = "KfGcpPlugin";
 pub const AWS: &str = "KfAwsPlugin";
@@ -102,7 +103,7 @@ pub struct Database {
     pub password: Setting,
 }
 
-pub(super) fn decode(plugin: &Node) -> Result<Located<Plugin>, Diagnostic> {
+pub(super) fn decode(plugin: &Node, warnings: &Warnings) -> Result<Located<Plugin>, Diagnostic> {
     #[derive(Deserialize)]
     struct Envelope {
         kind: String,
@@ -110,10 +111,10 @@ pub(super) fn decode(plugin: &Node) -> Result<Located<Plugin>, Diagnostic> {
         spec: Node,
     }
 
-    let Envelope { kind, spec } = decode_except(plugin, &["apiVersion", "metadata"])?;
+    let Envelope { kind, spec } = decode_except(plugin, &["apiVersion", "metadata"], warnings)?;
     let value = match kind.as_str() {
-        GCP => Plugin::Gcp(decode_except(&spec, &GCP_PROVISIONING)?),
-        AWS => Plugin::Aws(decode_except(&spec, &AWS_PROVISIONING)?),
+        GCP => Plugin::Gcp(decode_except(&spec, &GCP_PROVISIONING, warnings)?),
+        AWS => Plugin::Aws(decode_except(&spec, &AWS_PROVISIONING, warnings)?),
         _ => Plugin::Other(kind),
     };
     Ok(Located { value, origin: plugin.origin })

@@ -3,8 +3,8 @@ use crate::resource::yaml;
 
 fn read(version: &str, rest: &str) -> Result<KfDef, Diagnostic> {
     let text = format!("apiVersion: kfdef.apps.kubeflow.org/{version}\nkind: KfDef\n{rest}");
-    let document = yaml::read_one(&text, Origin::named("k.yaml"), yaml::Rules::CONFIG)?;
-    KfDef::decode(&document, Some(Path::new("src/k.yaml")))
+    let document = yaml::read_config(&text, Origin::named("k.yaml"))?;
+    KfDef::decode(&document, Some(Path::new("src/k.yaml")), &Warnings::default())
 }
 
 fn refusal(version: &str, rest: &str) -> String {

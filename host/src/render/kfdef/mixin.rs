@@ -12,6 +12,7 @@ use crate::limits::OVERLAYS;
 use crate::render::kustomize::kustomization::{Generator, Patch, PathEntry};
 use crate::render::kustomize::{Kustomization, View};
 use crate::resource::Located;
+use crate::ui::Warnings;
 
 const BASE: &str = "base";
 
@@ -86,7 +87,7 @@ impl<'a> Mixer<'a> {
             }
         }
         self.open.pop();
-        pour(overlay, &mut self.top);
+        merge_into_top(overlay, &mut self.top, &self.context.build.warnings);
         Ok(())
     }
 
@@ -100,7 +101,7 @@ impl<'a> Mixer<'a> {
         let folder = self.folder.join(part.as_str());
         let file = self.view.kustomization_in(&folder).ok_or_else(|| self.missing(part))?;
         self.context.repos.confine(&file, &file, part.origin)?;
-        let mut overlay = Kustomization::read(&file, self.context.dialect)?;
+        let mut overlay = Kustomization::read(&file, self.context.dialect, self.context.build)?;
         // A path that leaves the application's folder stays in the repo that wrote it.
         let home = file.parent().unwrap_or(&folder);
         for path in local_paths(overlay.clone()) {
@@ -145,7 +146,7 @@ fn inside(path: &Path) -> Option<String> {
 }
 
 /// Everything but `resources`, `bases` and `namespace`.
-fn pour(overlay: Kustomization, top: &mut Kustomization) {
+fn merge_into_top(overlay: Kustomization, top: &mut Kustomization, warnings: &Warnings) {
     for (kept, offered) in
         [(&mut top.name_prefix, overlay.name_prefix), (&mut top.name_suffix, overlay.name_suffix)]
     {
@@ -169,8 +170,8 @@ fn pour(overlay: Kustomization, top: &mut Kustomization) {
 
     append_generators(&mut top.config_map_generator, overlay.config_map_generator);
     append_generators(&mut top.secret_generator, overlay.secret_generator);
-    append_named(&mut top.images, overlay.images, "image", |image| &image.name);
-    append_named(&mut top.vars, overlay.vars, "var", |var| &var.name);
+    append_named(&mut top.images, overlay.images, "image", |image| &image.name, warnings);
+    append_named(&mut top.vars, overlay.vars, "var", |var| &var.name, warnings);
     append_new(&mut top.patches_strategic_merge, overlay.patches_strategic_merge, same_entry);
     append_new(&mut top.configurations, overlay.configurations, same_entry);
     append_new(&mut top.crds, overlay.crds, same_entry);
@@ -222,6 +223,7 @@ fn append_named<T>(
     offered: Vec<Located<T>>,
     noun: &str,
     name: fn(&T) -> &str,
+    warnings: &Warnings,
 ) {
     for item in offered {
         match kept.iter().find(|earlier| name(earlier) == name(&item)) {
@@ -232,7 +234,7 @@ fn append_named<T>(
                     earlier.origin
                 ))
                 .at(item.origin)
-                .warn();
+                .warn(warnings);
             }
             None => kept.push(item),
         }

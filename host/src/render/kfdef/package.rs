@@ -12,10 +12,12 @@ use super::parameters::{self, Filler};
 use super::repos::Repos;
 use super::tree::{self, Tree};
 use crate::config::kfdef::KfDef;
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::render::kustomize::kustomization::Patch;
 use crate::render::kustomize::{Dialect, Kustomization, View};
 use crate::resource::{Located, Target};
+use crate::ui::Warnings;
 
 #[derive(Default)]
 pub struct Package {
@@ -60,6 +62,7 @@ impl Package {
 pub struct KfDefContext<'a> {
     pub kfdef: &'a KfDef,
     pub repos: &'a Repos,
+    pub build: &'a BuildContext,
     pub dialect: Dialect,
     pub uses_stacks: bool,
 }
@@ -109,7 +112,7 @@ impl KfDefContext<'_> {
             mixer.add_overlay(overlay)?;
         }
         let (top, parts) = mixer.finish();
-        let mut filler = Filler::for_mixin(self.kfdef, application);
+        let mut filler = Filler::for_mixin(self.kfdef, application, self.build);
         package.top = Kustomization { origin, namespace: filler.namespace(), ..top };
         for part in parts {
             if let Some(file) =
@@ -120,7 +123,7 @@ impl KfDefContext<'_> {
             }
         }
         if !application.overrides.is_empty() {
-            let tree = tree::read(&package, self.repos, self.dialect)?;
+            let tree = tree::read(&package, self.repos, self.dialect, self.build)?;
             package.override_literals(&tree, &mut filler);
         }
         filler.warn_of_unused();
@@ -128,9 +131,9 @@ impl KfDefContext<'_> {
     }
 
     fn plain(&self, application: &Application, file: &Path, package: Package) -> Result<Package> {
-        warn_of_ignored(application, "it has no `base` folder");
+        warn_of_ignored(application, "it has no `base` folder", &self.build.warnings);
         self.repos.confine(file, file, application.name.origin)?;
-        let mut top = Kustomization::read(file, self.dialect)?;
+        let mut top = Kustomization::read(file, self.dialect, self.build)?;
         if top.namespace.is_empty() {
             top.namespace = Located {
                 value: self.kfdef.namespace.clone(),
@@ -146,7 +149,11 @@ impl KfDefContext<'_> {
         folders: &[PathBuf],
         package: Package,
     ) -> Result<Package> {
-        warn_of_ignored(application, &format!("the KfDef lists `{MAIN_STACK}`"));
+        warn_of_ignored(
+            application,
+            &format!("the KfDef lists `{MAIN_STACK}`"),
+            &self.build.warnings,
+        );
         let mut top = Kustomization { origin: application.name.origin, ..Kustomization::default() };
         for (folder, repo_ref) in folders.iter().zip(&application.folders) {
             let value = folder.to_string_lossy().into_owned();
@@ -168,8 +175,8 @@ impl KfDefContext<'_> {
         if application.overrides.is_empty() {
             return Ok(package);
         }
-        let mut filler = Filler::for_overrides(self.kfdef, application);
-        let tree = tree::read(&package, self.repos, self.dialect)?;
+        let mut filler = Filler::for_overrides(self.kfdef, application, self.build);
+        let tree = tree::read(&package, self.repos, self.dialect, self.build)?;
         for file in tree.files.iter().filter(|file| file.ends_with(parameters::FILE_NAME)) {
             package.fill(file, &mut filler)?;
         }
@@ -192,7 +199,7 @@ fn config_patch(owner: &str, key: &str, value: &Located<String>) -> Located<Patc
     Located { value: patch, origin }
 }
 
-fn warn_of_ignored(application: &Application, reason: &str) {
+fn warn_of_ignored(application: &Application, reason: &str, warnings: &Warnings) {
     let ignored = match (application.overlays.is_empty(), application.parameters.is_empty()) {
         (true, true) => return,
         (false, true) => "overlays",
@@ -204,5 +211,5 @@ fn warn_of_ignored(application: &Application, reason: &str) {
         "the {ignored} of `{name}` have no effect, as in kfctl, since {reason}"
     ))
     .at(name.origin)
-    .warn();
+    .warn(warnings);
 }

@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 
 use super::application::{Application, Parameters};
 use crate::config::kfdef::{KfDef, Plugin};
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::files;
 use crate::resource::Located;
 
 pub const FILE_NAME: &str = "params.env";
@@ -20,6 +20,7 @@ const NAMESPACE: &str = "namespace";
 
 pub struct Filler<'a> {
     kfdef: &'a KfDef,
+    build: &'a BuildContext,
     application: &'a str,
     overrides: &'a Parameters,
     /// None is empty: an empty parameter does not clear a default.
@@ -30,7 +31,11 @@ pub struct Filler<'a> {
 }
 
 impl<'a> Filler<'a> {
-    pub fn for_mixin(kfdef: &'a KfDef, application: &'a Application) -> Self {
+    pub fn for_mixin(
+        kfdef: &'a KfDef,
+        application: &'a Application,
+        build: &'a BuildContext,
+    ) -> Self {
         let from_kfdef = |value: &str| Located { value: value.to_owned(), origin: kfdef.origin };
         let project = kfdef.plugins.iter().find_map(|plugin| match &plugin.value {
             Plugin::Gcp(gcp) => Some(gcp.project.clone()),
@@ -46,11 +51,15 @@ impl<'a> Filler<'a> {
         ]);
         let mut given = application.parameters.clone();
         given.extend(application.overrides.clone());
-        Self::new(kfdef, application, given, implied)
+        Self::new(kfdef, application, given, implied, build)
     }
 
-    pub fn for_overrides(kfdef: &'a KfDef, application: &'a Application) -> Self {
-        Self::new(kfdef, application, application.overrides.clone(), Parameters::new())
+    pub fn for_overrides(
+        kfdef: &'a KfDef,
+        application: &'a Application,
+        build: &'a BuildContext,
+    ) -> Self {
+        Self::new(kfdef, application, application.overrides.clone(), Parameters::new(), build)
     }
 
     fn new(
@@ -58,10 +67,12 @@ impl<'a> Filler<'a> {
         application: &'a Application,
         mut given: Parameters,
         implied: Parameters,
+        build: &'a BuildContext,
     ) -> Self {
         given.retain(|_, value| !value.is_empty());
         Self {
             kfdef,
+            build,
             application: &application.name,
             overrides: &application.overrides,
             given,
@@ -92,7 +103,7 @@ impl<'a> Filler<'a> {
 
     /// The lines of `file`, unless none of them is filled.
     pub fn fill(&mut self, file: &Path) -> Result<Option<Vec<Located<String>>>, Diagnostic> {
-        let text = files::read_text(file, Origin::UNKNOWN)?;
+        let text = self.build.read_text(file, Origin::UNKNOWN)?;
         let file_origin = Origin::file(file);
         let mut is_changed = false;
         let mut lines = Vec::new();
@@ -137,7 +148,7 @@ impl<'a> Filler<'a> {
                 ))
                 .at(value.origin)
                 .suggest(key, keys.filter(|key| !key.is_empty() && !key.starts_with('#')))
-                .warn();
+                .warn(&self.build.warnings);
             }
         }
     }

@@ -8,6 +8,7 @@ use super::parameters::seed;
 use crate::config::kfdef::{Aws, Database, Gcp, KfDef, Plugin};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::Located;
+use crate::ui::Warnings;
 
 const ALB_CONTROLLER: &str = "aws-alb-ingress-controller";
 
@@ -26,9 +27,9 @@ const PLACEHOLDERS: [(&str, &str); 5] = [
 const BCRYPT_COST: u32 = 10;
 const PROFILE_NAME_BYTES: usize = 30;
 
-pub fn apply(kfdef: &KfDef, applications: &mut Applications) -> Result<()> {
+pub fn apply(kfdef: &KfDef, applications: &mut Applications, warnings: &Warnings) -> Result<()> {
     for plugin in &kfdef.plugins {
-        let mut effects = Effects { kfdef, applications, origin: plugin.origin };
+        let mut effects = Effects { kfdef, applications, warnings, origin: plugin.origin };
         match &plugin.value {
             Plugin::Gcp(gcp) => effects.gcp(gcp)?,
             Plugin::Aws(aws) => effects.aws(aws)?,
@@ -40,13 +41,13 @@ pub fn apply(kfdef: &KfDef, applications: &mut Applications) -> Result<()> {
         ))
         .at(plugin.origin)
         .hint("create the cluster, its roles and those Secrets yourself")
-        .warn();
+        .warn(warnings);
     }
     Ok(())
 }
 
 /// Quotes neither value, since one may be a password.
-pub fn warn_of_displaced(application: &Application) {
+pub fn warn_of_displaced(application: &Application, warnings: &Warnings) {
     let Application { name, parameters, overrides, displaced, .. } = application;
     for (key, written) in displaced {
         let winner = &parameters[key];
@@ -58,7 +59,7 @@ pub fn warn_of_displaced(application: &Application) {
             ))
             .at(written.origin)
             .hint(format!("remove the parameter, or keep its value with `--set {name}.{key}=…`"))
-            .warn();
+            .warn(warnings);
         }
     }
 }
@@ -67,6 +68,7 @@ pub fn warn_of_displaced(application: &Application) {
 struct Effects<'a> {
     kfdef: &'a KfDef,
     applications: &'a mut Applications,
+    warnings: &'a Warnings,
     origin: Origin,
 }
 
@@ -139,8 +141,7 @@ impl Effects<'_> {
             Diagnostic::new("`managedRelationDatabase` has no effect, as in kfctl")
                 .at(self.origin)
                 .cause("it is for the applications `metadata` and `api-service`, and neither is listed")
-                .hint("point the stack at the database with an overlay or a Pipeline's `patches`")
-                .warn();
+                .hint("point the stack at the database with an overlay or a Pipeline's `patches`").warn(self.warnings);
         }
     }
 

@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::package::Package;
 use super::repos::Repos;
+use crate::context::BuildContext;
 use crate::render::kustomize::{Dialect, Kustomization};
 
 #[derive(Default)]
@@ -18,7 +19,12 @@ pub struct Tree {
 }
 
 /// Passes over what is missing, which the build reports better.
-pub fn read(package: &Package, repos: &Repos, dialect: Dialect) -> Result<Tree> {
+pub fn read(
+    package: &Package,
+    repos: &Repos,
+    dialect: Dialect,
+    build: &BuildContext,
+) -> Result<Tree> {
     let mut tree = Tree::default();
     let mut pending = vec![(package.folder.clone(), package.top.clone())];
     while let Some((folder, kustomization)) = pending.pop() {
@@ -33,7 +39,7 @@ pub fn read(package: &Package, repos: &Repos, dialect: Dialect) -> Result<Tree> 
                 && let Some(file) = package.view.kustomization_in(&path)
             {
                 repos.confine(&path, &file, origin)?;
-                let inner = Kustomization::read(&file, dialect)?;
+                let inner = Kustomization::read(&file, dialect, build)?;
                 tree.kustomizations.insert(path.clone(), inner.clone());
                 pending.push((path, inner));
             }

@@ -13,6 +13,7 @@ use super::schema::Schema;
 use super::traversal::{Bases, Level, Traversal};
 use super::view::real;
 use super::{Kustomization, Options, View, finish};
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::resource::{Decoding, Located, Node, Object, decode};
 use crate::source::Fetcher;
@@ -21,13 +22,14 @@ use crate::source::Fetcher;
 pub struct Builder<'a> {
     options: Options,
     fetcher: &'a Fetcher,
+    build: &'a BuildContext,
     cache: Cache,
     bases: Bases,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(options: Options, fetcher: &'a Fetcher) -> Self {
-        Self { options, fetcher, cache: Cache::default(), bases: Bases::default() }
+    pub fn new(options: Options, fetcher: &'a Fetcher, build: &'a BuildContext) -> Self {
+        Self { options, fetcher, build, cache: Cache::default(), bases: Bases::default() }
     }
 
     pub fn options(&self) -> &Options {
@@ -85,7 +87,13 @@ impl<'a> Builder<'a> {
     }
 
     fn loader<'s>(&'s self, view: &'s View) -> Loader<'s> {
-        Loader { options: &self.options, fetcher: self.fetcher, cache: &self.cache, view }
+        Loader {
+            options: &self.options,
+            fetcher: self.fetcher,
+            build: self.build,
+            cache: &self.cache,
+            view,
+        }
     }
 
     fn run(
@@ -104,9 +112,9 @@ impl<'a> Builder<'a> {
             origin_path: wants_origins.then(OriginPath::default),
             parent: None,
         };
-        let mut run = Traversal::new(loader, &self.bases);
+        let mut traversal = Traversal::new(loader, &self.bases);
         let mut accumulator = Accumulator::new(resources);
-        loader.with_prefetch(top, folder, || run.accumulate(&level, &mut accumulator))?;
-        finish::finish(accumulator, top, &run.api, &run.budget, self.options.lints)
+        loader.with_prefetch(top, folder, || traversal.accumulate(&level, &mut accumulator))?;
+        finish::finish(accumulator, top, &traversal.api, &traversal.budget, loader)
     }
 }

@@ -11,8 +11,10 @@ use super::load::{Content, Folder, Loader, Parsed};
 use super::model::{Budget, Resources, rewrite};
 use super::provenance::{OriginPath, Provenance};
 use super::schema::Schema;
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Located, Node, Object};
+use crate::ui::Warnings;
 
 #[derive(Clone, Copy)]
 pub struct KustomizationContext<'a> {
@@ -30,14 +32,22 @@ pub struct KustomizationContext<'a> {
     pub vars: &'a [Located<Var>],
 }
 
-impl KustomizationContext<'_> {
+impl<'a> KustomizationContext<'a> {
     pub fn dialect(&self) -> Dialect {
         self.api.dialect
     }
 
     /// Passes on what a check in [`lints`](super::traps) has found.
-    pub fn warn(&self, warnings: impl IntoIterator<Item = Diagnostic>) {
-        self.loader.options.lints.report(warnings);
+    pub fn lint(&self, warnings: impl IntoIterator<Item = Diagnostic>) {
+        self.loader.lint(warnings);
+    }
+
+    pub fn build(&self) -> &'a BuildContext {
+        self.loader.build
+    }
+
+    pub fn warnings(&self) -> &'a Warnings {
+        &self.loader.build.warnings
     }
 
     pub fn documents(&self, entry: &str, origin: Origin, content: Content) -> Result<Arc<Parsed>> {
@@ -62,7 +72,7 @@ pub fn note_transformation(resources: &mut Resources, by: Option<Arc<Provenance>
 }
 
 /// The objects of a file. The items of its lists come after its other documents.
-pub fn objects_in(parsed: &Parsed) -> Result<Vec<Object>, Diagnostic> {
+pub fn objects_in(parsed: &Parsed, build: &BuildContext) -> Result<Vec<Object>, Diagnostic> {
     let is_list = |node: &Node| {
         node.get("kind").and_then(Node::text).is_some_and(|kind| kind.ends_with("List"))
     };
@@ -82,7 +92,7 @@ pub fn objects_in(parsed: &Parsed) -> Result<Vec<Object>, Diagnostic> {
             }
             Some(items) => nodes.extend(items.items()),
             None if is_empty(node) => {}
-            None => objects.extend(Object::from_documents([node.clone()])?),
+            None => objects.extend(Object::from_documents([node.clone()], build)?),
         }
     }
     Ok(objects)

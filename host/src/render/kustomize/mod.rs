@@ -26,6 +26,8 @@ mod traversal;
 mod view;
 
 pub use builder::Builder;
+#[cfg(feature = "fuzzing")]
+pub use generate::env_file::parse_line as parse_env_line;
 pub use kustomization::Kustomization;
 pub use lints::Lints;
 pub use load::Remote;

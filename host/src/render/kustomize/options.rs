@@ -2,20 +2,16 @@
 
 use std::path::PathBuf;
 
-use clap::ValueEnum;
-
 use super::Lints;
 use crate::resource::yaml::Rules;
 
 /// The major version of kustomize whose output is wanted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Dialect {
     /// kustomize 3.2.0, which kfctl embeds
-    #[value(name = "3")]
     V3,
     /// Today's kustomize
     #[default]
-    #[value(name = "5")]
     V5,
 }
 
@@ -28,13 +24,11 @@ impl Dialect {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoadRestrictor {
     /// A kustomization reads only files in or below its folder
-    #[value(name = "LoadRestrictionsRootOnly", alias = "root-only")]
     RootOnly,
     /// A kustomization reads any file
-    #[value(name = "LoadRestrictionsNone", alias = "none")]
     None,
 }
 

@@ -101,8 +101,11 @@ pub fn generate(
         }
         _ => {
             let cause = Cause::new(config.kind(), config.origin());
-            let mut account =
-                Tracked::new(iam::service_account(settings(config)?, &cause)?, 0, context.api);
+            let mut account = Tracked::new(
+                iam::service_account(settings(config)?, &cause, context.build().history)?,
+                0,
+                context.api,
+            );
             account.source = source;
             return Ok(resources.push(account, config.origin())?);
         }
@@ -127,7 +130,7 @@ pub fn transform(
     let given: Settings = settings(config)?;
     let (specs, dialect) = (&Specs::from(given.field_specs.as_slice()), context.dialect());
     if given.field_specs.is_empty() {
-        context.warn(plugin_without_field_specs(config));
+        context.lint(plugin_without_field_specs(config));
     }
     let cause = Cause::new(config.kind(), config.origin());
     match config.kind() {

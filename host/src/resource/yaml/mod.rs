@@ -8,7 +8,7 @@ mod style;
 mod tests;
 mod write;
 
-pub use read::{Document, read, read_documents, read_one};
+pub use read::{Document, read, read_config, read_documents, read_one};
 pub use rules::{RepeatedKeys, Rules};
 pub use style::needs_quotes;
 pub use write::{write, write_stream};

@@ -15,6 +15,7 @@ use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{ALIAS_BYTES, BUILD_OBJECTS, MIB, NESTING};
 use crate::resource::key::quotable;
 use crate::resource::{List, Map, Node, Scalar, ScalarKind, Text, Value};
+use crate::ui::Warnings;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -25,13 +26,16 @@ pub struct Document {
 }
 
 /// The documents of `text` that are not empty. If `origin` has a line, `text` starts there.
-pub fn read(text: &str, origin: Origin, rules: Rules) -> Result<Vec<Node>> {
-    Ok(read_documents(text, origin, rules)?.into_iter().map(|document| document.node).collect())
+pub fn read(text: &str, origin: Origin, rules: Rules, warnings: &Warnings) -> Result<Vec<Node>> {
+    Ok(read_documents(text, origin, rules, warnings)?
+        .into_iter()
+        .map(|document| document.node)
+        .collect())
 }
 
 /// The only document of `text`, which is null if there is none.
-pub fn read_one(text: &str, origin: Origin, rules: Rules) -> Result<Node> {
-    let mut documents = read(text, origin, rules)?.into_iter();
+pub fn read_one(text: &str, origin: Origin, rules: Rules, warnings: &Warnings) -> Result<Node> {
+    let mut documents = read(text, origin, rules, warnings)?.into_iter();
     match (documents.next(), documents.next()) {
         (_, Some(second)) => {
             Err(Diagnostic::new("a second document starts here, but only one is expected")
@@ -42,9 +46,19 @@ pub fn read_one(text: &str, origin: Origin, rules: Rules) -> Result<Node> {
     }
 }
 
-pub fn read_documents(text: &str, origin: Origin, rules: Rules) -> Result<Vec<Document>> {
+/// The only document of a file in one of kfx's own formats, whose rules refuse and never warn.
+pub fn read_config(text: &str, origin: Origin) -> Result<Node> {
+    read_one(text, origin, Rules::CONFIG, &Warnings::default())
+}
+
+pub fn read_documents(
+    text: &str,
+    origin: Origin,
+    rules: Rules,
+    warnings: &Warnings,
+) -> Result<Vec<Document>> {
     faults::refuse_impostor(text, origin)?;
-    let mut reader = Reader::new(text, origin, rules);
+    let mut reader = Reader::new(text, origin, rules, warnings);
     let mut documents = Vec::new();
     let mut start = 0;
     loop {
@@ -77,6 +91,7 @@ struct Reader<'a> {
     text: &'a str,
     origin: Origin,
     rules: Rules,
+    warnings: &'a Warnings,
     parser: Parser<'a, StrInput<'a>>,
     anchors: FxHashMap<usize, Anchor>,
     /// The size so far, as if aliases were written out, and their share of it.
@@ -88,7 +103,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(text: &'a str, origin: Origin, rules: Rules) -> Self {
+    fn new(text: &'a str, origin: Origin, rules: Rules, warnings: &'a Warnings) -> Self {
         let options = granit_parser::options! {
             emit_comments: false,
             block_scalar_eof_without_line_feed: !rules.ends_last_line,
@@ -97,6 +112,7 @@ impl<'a> Reader<'a> {
             text,
             origin,
             rules,
+            warnings,
             parser: Parser::new_from_str_with_options(text, options),
             anchors: FxHashMap::default(),
             bytes: 0,
@@ -216,7 +232,9 @@ impl<'a> Reader<'a> {
         self.spare.push(entries);
         match (repeated, self.rules.repeated_keys) {
             (Some(fault), RepeatedKeys::Refuse) => return Err(fault.hint("keep one of them")),
-            (Some(fault), RepeatedKeys::Warn) => fault.hint("the last one counts").warn(),
+            (Some(fault), RepeatedKeys::Warn) => {
+                fault.hint("the last one counts").warn(self.warnings)
+            }
             (None, _) => {}
         }
         if merged.is_empty() { Ok(map) } else { merge(&map, &merged) }

@@ -1,14 +1,17 @@
 use super::*;
 use crate::diagnostic::Origin;
 use crate::resource::{List, Map, Node};
+use crate::ui::Warnings;
 
 fn json(text: &str, rules: Rules) -> String {
-    let documents = read(text, Origin::named("in.yaml"), rules).unwrap();
+    let documents = read(text, Origin::named("in.yaml"), rules, &Warnings::default()).unwrap();
     documents.iter().map(Node::to_json).collect::<Vec<_>>().join(" ")
 }
 
 fn refusal(text: &str) -> String {
-    read(text, Origin::named("in.yaml"), Rules::KUSTOMIZE_5).unwrap_err().to_string()
+    read(text, Origin::named("in.yaml"), Rules::KUSTOMIZE_5, &Warnings::default())
+        .unwrap_err()
+        .to_string()
 }
 
 #[test]
@@ -183,7 +186,7 @@ fn what_is_written_reads_back_as_the_same_value() {
         let text = write(&node);
         for rules in [Rules::KUBECTL, Rules::KUSTOMIZE_5] {
             assert_eq!(
-                read_one(&text, Origin::UNKNOWN, rules).as_ref(),
+                read_one(&text, Origin::UNKNOWN, rules, &Warnings::default()).as_ref(),
                 Ok(&node),
                 "seed {seed}:\n{text}"
             );

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::source::network::variable;
+use crate::ui::Warnings;
 
 const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";
 
@@ -16,10 +17,12 @@ const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";
 const NO_LOGIN: &str = "credentials not found";
 
 /// With no login the registry is asked anyway: it may be public.
-pub fn find(host: &str) -> Option<DockerCredential> {
+pub fn find(host: &str, warnings: &Warnings) -> Option<DockerCredential> {
     let login = stored(if host == "docker.io" { DOCKER_HUB_KEY } else { host });
     let login = login.unwrap_or_else(|error| {
-        Diagnostic::new(format!("cannot read Docker's login for {host}")).cause(error).warn();
+        Diagnostic::new(format!("cannot read Docker's login for {host}"))
+            .cause(error)
+            .warn(warnings);
         None
     });
     login.filter(|login| {

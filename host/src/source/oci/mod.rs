@@ -17,6 +17,7 @@ use self::registry::Registry;
 use super::cache::{Answer, Request};
 use super::digest::Digest;
 use super::http::Http;
+use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{FILE_BYTES, MIB};
 
@@ -32,6 +33,7 @@ pub fn push(
     component: &[u8],
     imports: &[String],
     exports: &[String],
+    context: BuildContext,
 ) -> Result<String> {
     let image = parse(reference)?;
     if image.digest().is_some() {
@@ -54,7 +56,7 @@ pub fn push(
         "layers": [descriptor(LAYER_TYPE, component)],
     }))?;
 
-    let http = Http::default();
+    let http = Http::new(context);
     let registry = Registry::open(&image, RegistryOperation::Push, &http)?;
     registry.push_blob(component)?;
     registry.push_blob(&config)?;

@@ -19,6 +19,8 @@ use crate::diagnostic::Diagnostic;
 use crate::source::digest::Digest;
 use crate::source::http::{Http, header, progress_bar};
 use crate::source::network::{self, Failure};
+use crate::tls::is_certificate_error;
+use crate::ui::Ui;
 
 const CONTENT_DIGEST: HeaderName = HeaderName::from_static("docker-content-digest");
 
@@ -27,6 +29,7 @@ const UPLOAD_TIME: Duration = Duration::from_mins(15);
 
 pub struct Registry<'a> {
     client: Client<'a>,
+    ui: &'a Ui,
     /// Its `/v2/`.
     root: Url,
     authorization: Option<HeaderValue>,
@@ -39,9 +42,10 @@ impl<'a> Registry<'a> {
         http: &'a Http,
     ) -> Result<Self> {
         let client = Client { image, operation, http: http.client()? };
-        let (root, login) = (root(&client)?, credentials::find(image.registry()));
+        let (root, login) =
+            (root(&client)?, credentials::find(image.registry(), &http.context.warnings));
         let authorization = network::retry(|| login::authorize(&client, &root, login.as_ref()))?;
-        Ok(Self { client, root, authorization })
+        Ok(Self { client, ui: http.ui(), root, authorization })
     }
 
     /// Checked against the digest that was asked for, and the one that the registry states.
@@ -65,7 +69,7 @@ impl<'a> Registry<'a> {
         network::retry(|| {
             let request = self.request(Method::GET, self.url(&["blobs", &layer.digest]));
             let response = self.client.demand(request)?;
-            let bar = progress_bar(&self.client.image.whole(), Some(size));
+            let bar = progress_bar(&self.client.image.whole(), Some(size), self.ui);
             let blob = self.client.read_at_most(bar.wrap_read(response), size + 1)?;
             if blob.len() as u64 > size {
                 return Err(self
@@ -154,7 +158,7 @@ fn root(client: &Client<'_>) -> Result<Url> {
     let secure = with("https")?;
     if network::is_loopback(&secure)
         && let Err(error) = client.http.get(secure.clone()).send()
-        && !network::is_about_a_certificate(&error.into())
+        && !is_certificate_error(&error.into())
     {
         return Ok(with("http")?);
     }

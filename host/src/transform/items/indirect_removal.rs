@@ -14,7 +14,9 @@ const KEEP: &str = "kfx/keep";
 
 impl Items {
     pub(super) fn refuse_withdrawn_secrets(&self) -> Result<()> {
-        for (given, slot) in self.given.iter().zip(&self.slots).filter(|(_, slot)| slot.is_sealed) {
+        for (given, slot) in
+            self.given.iter().zip(&self.slots).filter(|(_, slot)| slot.is_data_hidden)
+        {
             if let Some(field) = withdrawing_field(given, &slot.draft) {
                 let deed = format!("change `{field}` on {given}");
                 return Err(self.grants.refusal(Capability::Secrets, &deed));
@@ -33,7 +35,7 @@ impl Items {
             let had_them = before.is_some_and(|before| {
                 owners(before) == owners(after) && before.identity() == after.identity()
             });
-            let protects = |slot: &Slot| slot.is_sealed || !slot.is_writable;
+            let protects = |slot: &Slot| slot.is_data_hidden || !slot.is_writable;
             if is_namespace_or_crd
                 && !owners(after).is_empty()
                 && !had_them

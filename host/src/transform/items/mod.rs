@@ -15,11 +15,13 @@ mod replacement;
 #[cfg(test)]
 mod tests;
 
+use self::keep_origins::keep_origins;
 use self::order::Order;
 use self::quota::Quota;
 pub use self::reference::Reference;
 use super::grants::Grants;
 use crate::config::Capability;
+use crate::context::History;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{GUEST_ADDED_OBJECTS, GUEST_POINTER_BYTES, MIB, NESTING};
 use crate::resource::{Cause, Dependency, Identity, Node, Object, Pointer, secret};
@@ -36,6 +38,7 @@ pub struct Items {
     order: Order,
     grants: Grants,
     cause: Cause,
+    history: History,
     pub quota: Quota,
 }
 
@@ -43,13 +46,19 @@ struct Slot {
     draft: Object,
     is_writable: bool,
     /// A Secret whose data the guest may not see.
-    is_sealed: bool,
+    is_data_hidden: bool,
     is_removed: bool,
 }
 
 impl Default for Items {
     fn default() -> Self {
-        Self::new(Vec::new(), |_| false, &Grants::default(), &Cause::new("", Origin::UNKNOWN))
+        Self::new(
+            Vec::new(),
+            |_| false,
+            &Grants::default(),
+            &Cause::new("", Origin::UNKNOWN),
+            History::Discard,
+        )
     }
 }
 
@@ -59,11 +68,12 @@ impl Items {
         selects: impl Fn(&Object) -> bool,
         grants: &Grants,
         cause: &Cause,
+        history: History,
     ) -> Self {
         let slot = |object: &Object| Slot {
             draft: object.clone(),
             is_writable: selects(object),
-            is_sealed: object.is_secret() && !grants.has(Capability::Secrets),
+            is_data_hidden: object.is_secret() && !grants.has(Capability::Secrets),
             is_removed: false,
         };
         Self {
@@ -72,6 +82,7 @@ impl Items {
             given,
             grants: grants.clone(),
             cause: cause.clone(),
+            history,
             quota: Quota::default(),
         }
     }
@@ -89,7 +100,7 @@ impl Items {
         }
         let value = self.quota.parse(value, depth)?;
         self.change(id, &pointer, |pointer, body| {
-            let value = keep_origins::keep_origins(pointer.get(body), value, origin);
+            let value = keep_origins(pointer.get(body), value, origin);
             pointer.set(body, value)
         })
     }
@@ -105,8 +116,7 @@ impl Items {
     }
 
     pub fn add(&mut self, object: &str, beside: Option<Id>) -> Result<Id> {
-        let body =
-            keep_origins::keep_origins(None, self.quota.parse(object, 0)?, self.cause.origin);
+        let body = keep_origins(None, self.quota.parse(object, 0)?, self.cause.origin);
         self.insert(body, beside)
     }
 
@@ -119,18 +129,23 @@ impl Items {
         if body.depth() > NESTING {
             return Err(Node::too_deep());
         }
-        let mut draft = Object::new(body, &self.cause)
+        let mut draft = Object::new(body, &self.cause, self.history)
             .map_err(|fault| fault.prefixed("it added an invalid object"))?;
         if let Some(neighbour) = beside {
             draft.application.clone_from(&self.slot(neighbour)?.draft.application);
         }
-        self.slots.push(Slot { draft, is_writable: true, is_sealed: false, is_removed: false });
+        self.slots.push(Slot {
+            draft,
+            is_writable: true,
+            is_data_hidden: false,
+            is_removed: false,
+        });
         Ok(self.order.add(beside))
     }
 
     pub fn remove(&mut self, id: Id) -> Result<()> {
         let slot = self.writable(id, "remove")?;
-        if slot.is_sealed {
+        if slot.is_data_hidden {
             return Err(self
                 .grants
                 .refusal(Capability::Secrets, &format!("remove {}", slot.draft)));
@@ -160,7 +175,7 @@ impl Items {
 
     /// The Secrets whose data the guest could read, as they came and as they are now.
     pub fn open_secrets(&self) -> impl Iterator<Item = &Node> {
-        let open = self.slots.iter().enumerate().filter(|(_, slot)| !slot.is_sealed);
+        let open = self.slots.iter().enumerate().filter(|(_, slot)| !slot.is_data_hidden);
         let bodies = open.flat_map(|(index, slot)| {
             let (given, now) = (self.given.get(index).map(Object::body), slot.draft.body());
             given.filter(|given| *given != now).into_iter().chain([now])
@@ -179,7 +194,7 @@ impl Items {
         let change =
             |body: &mut Node| change(pointer, body).map_err(|e| e.prefixed(&name.to_string()));
         let slot = &mut self.slots[id as usize];
-        if !slot.is_sealed {
+        if !slot.is_data_hidden {
             return slot.draft.edit_draft(change);
         }
         let mut view = slot.view();
@@ -219,7 +234,7 @@ impl Slot {
     /// The body, less what the guest may not see. Every read goes through here.
     fn view(&self) -> Node {
         match self.draft.body() {
-            body if self.is_sealed => secret::public_part(body),
+            body if self.is_data_hidden => secret::public_part(body),
             body => body.clone(),
         }
     }

@@ -48,7 +48,7 @@ impl Items {
     fn protected(&self) -> impl Iterator<Item = Indexed<'_>> {
         let pairs = self.given.iter().zip(&self.slots).enumerate();
         pairs
-            .filter(|(_, (_, slot))| slot.is_sealed || !slot.is_writable)
+            .filter(|(_, (_, slot))| slot.is_data_hidden || !slot.is_writable)
             .flat_map(|(index, (given, slot))| [(index, given), (index, &slot.draft)])
     }
 

@@ -1,7 +1,9 @@
 use super::*;
+use crate::context::BuildContext;
 use crate::resource::yaml::{self, Rules};
 use crate::transform::lookup::Destination;
 use crate::transform::{NoCluster, Transformed};
+use crate::ui::Warnings;
 
 const ANYWHERE: Destination = Destination { cluster: &NoCluster, default_namespace: None };
 
@@ -17,12 +19,19 @@ spec:
 ";
 
 fn items(text: &str) -> Items {
-    let documents = yaml::read(text, Origin::named("file"), Rules::KUBECTL).unwrap();
-    over(Object::from_documents(documents).unwrap())
+    let documents =
+        yaml::read(text, Origin::named("file"), Rules::KUBECTL, &Warnings::default()).unwrap();
+    over(Object::from_documents(documents, &BuildContext::default()).unwrap())
 }
 
 fn over(objects: Vec<Object>) -> Items {
-    Items::new(objects, |_| true, &Grants::default(), &Cause::new("guest", Origin::named("step")))
+    Items::new(
+        objects,
+        |_| true,
+        &Grants::default(),
+        &Cause::new("guest", Origin::named("step")),
+        History::Discard,
+    )
 }
 
 fn pod(name: &str) -> String {

@@ -1,3 +1,4 @@
+use crate::ui::Warnings;
 use std::time::Duration;
 
 use super::bindings::kfx::transformer::{host, resources};
@@ -26,7 +27,11 @@ impl Lookup for Cluster {
 fn look_up(guest: &Component, cluster: &Cluster, time: Option<Duration>) -> Result<(), Failure> {
     let step = Step::new(Module::File("guest.wasm".into()), Origin::UNKNOWN);
     let step = Step { allow: vec![Capability::Lookup], ..step };
-    let grants = Grants::new(&step, &serde_json::from_str(r#"{"name": "guest"}"#).unwrap());
+    let grants = Grants::new(
+        &step,
+        &serde_json::from_str(r#"{"name": "guest"}"#).unwrap(),
+        &Warnings::default(),
+    );
     let invocation = Invocation::new(Items::default(), grants);
     guest.transform(LOOK_UP, invocation, Limits { time, memory: None }, cluster).1
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::*;
 use crate::diagnostic::Origin;
 use crate::limits::SCHEMA_DEPTH;
-use crate::resource::yaml::{self, Rules};
+use crate::resource::yaml;
 
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
@@ -37,7 +37,7 @@ enum Rule {
 }
 
 fn with_schema(with: &str, schema: &Json) -> Result<Json> {
-    let with = yaml::read_one(with, Origin::named("with"), Rules::CONFIG).unwrap();
+    let with = yaml::read_config(with, Origin::named("with")).unwrap();
     typed(&with, schema).map(|typed| serde_json::to_value(typed).unwrap())
 }
 

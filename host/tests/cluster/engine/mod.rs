@@ -7,6 +7,7 @@ mod deletion;
 mod hand_edits;
 mod interruptions;
 mod legacy;
+mod library;
 mod manifests;
 mod preview;
 mod recreate;

@@ -14,7 +14,7 @@ use testbed::{ControlPlane, Request};
 use crate::support::{Outcome, Project};
 
 /// Users without rights, for one test each.
-pub const USERS: [&str; 2] = ["alice", "bob"];
+pub const USERS: [&str; 3] = ["alice", "bob", "carol"];
 
 static SHARED: LazyLock<(ControlPlane, Child)> = LazyLock::new(|| {
     let options = ControlPlane::options().controller("garbagecollector").controller("namespace");

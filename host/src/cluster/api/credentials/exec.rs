@@ -19,7 +19,7 @@ use crate::cluster::api::tls::ClientCertificate;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::resource::decode;
 use crate::resource::yaml::{self, Rules};
-use crate::terminal;
+use crate::ui::{Ui, Warnings};
 
 /// The extension of a cluster that is meant for plugins.
 const EXTENSION: &str = "client.authentication.k8s.io/exec";
@@ -38,7 +38,7 @@ struct Status {
     expiration_timestamp: Option<String>,
 }
 
-pub async fn run(plugin: &Exec, cluster: &Cluster) -> Result<Credential, Diagnostic> {
+pub async fn run(plugin: &Exec, cluster: &Cluster, ui: &Ui) -> Result<Credential, Diagnostic> {
     let is_interactive = is_interactive(plugin)?;
     let mut spec = json!({"interactive": is_interactive});
     if plugin.provide_cluster_info {
@@ -46,7 +46,7 @@ pub async fn run(plugin: &Exec, cluster: &Cluster) -> Result<Credential, Diagnos
     }
     let info = json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec});
 
-    let _hidden = terminal::hide_progress();
+    let _hidden = ui.hide_progress_bars();
     let child = Command::new(&plugin.command)
         .args(&plugin.args)
         .envs(plugin.env.iter().map(|variable| (&variable.name, &variable.value)))
@@ -89,12 +89,13 @@ fn cluster_info(cluster: &Cluster) -> Result<Value, Diagnostic> {
 
 /// No error quotes `stdout`.
 fn credential(plugin: &Exec, stdout: &str) -> Result<Credential, Diagnostic> {
-    let ExecCredential { status } = yaml::read_one(stdout, Origin::UNKNOWN, Rules::KUBECTL)
-        .and_then(|node| decode(&node, LENIENT))
-        .map_err(|_| {
-            fault(plugin, "printed no ExecCredential with a `status`")
-                .hint("its stdout must hold that alone; messages belong on stderr")
-        })?;
+    let ExecCredential { status } =
+        yaml::read_one(stdout, Origin::UNKNOWN, Rules::KUBECTL, &Warnings::default())
+            .and_then(|node| decode(&node, LENIENT))
+            .map_err(|_| {
+                fault(plugin, "printed no ExecCredential with a `status`")
+                    .hint("its stdout must hold that alone; messages belong on stderr")
+            })?;
     let Status { token, client_certificate_data: chain, client_key_data: key, .. } = &status;
     let certificate = match (chain.is_empty(), key.is_empty()) {
         (false, false) => Some(ClientCertificate::from_pem(chain.as_bytes(), key.as_bytes())?),

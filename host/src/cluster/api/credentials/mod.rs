@@ -4,17 +4,19 @@ mod exec;
 mod gcp;
 mod oidc;
 
+use std::panic::resume_unwind;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::HeaderValue;
 use jiff::Timestamp;
-use tokio::task::block_in_place;
+use tokio::task::JoinError;
 
 use self::oidc::Oidc;
 use super::kubeconfig::format::{Cluster, User, data_or_file, is_given, read_named_file};
 use super::tls::ClientCertificate;
 use crate::diagnostic::{Diagnostic, display_path};
+use crate::ui::Warnings;
 
 /// The kubelet, for one, replaces a token's file before the token expires.
 const REREAD_FILES: Duration = Duration::from_secs(60);
@@ -30,13 +32,14 @@ pub struct Credential {
 pub struct Authenticator {
     user: User,
     oidc: Oidc,
+    warnings: Warnings,
     /// Stands in while the files are gone, or half replaced.
     last_read: Option<Credential>,
 }
 
 impl Authenticator {
-    pub fn new(user: User) -> Self {
-        Self { oidc: Oidc::new(&user), user, last_read: None }
+    pub fn new(user: User, warnings: Warnings) -> Self {
+        Self { oidc: Oidc::new(&user, warnings.clone()), user, warnings, last_read: None }
     }
 
     /// `was_refused` says that the server answered the last credential with a 401.
@@ -55,7 +58,8 @@ impl Authenticator {
                 Ok(Credential { authorization: Some(bearer(&token)?), expires, ..stored })
             }
             (Some(provider), _) if provider.name == "gcp" => {
-                let authorization = block_in_place(|| gcp::authorization(provider))?;
+                let provider = provider.clone();
+                let authorization = blocking(move || gcp::authorization(&provider)).await?;
                 Ok(Credential { authorization, expires: None, ..stored })
             }
             (Some(provider), _) => {
@@ -63,7 +67,7 @@ impl Authenticator {
                     .hint("use its credential plugin, under `exec`, as kubectl now requires"))
             }
             (None, Some(plugin)) if stored.certificate.is_none() => {
-                exec::run(plugin, cluster).await
+                exec::run(plugin, cluster, self.warnings.ui()).await
             }
             (None, _) => Ok(stored),
         }
@@ -74,6 +78,16 @@ impl Authenticator {
         let read = read(&self.user).or_else(|fault| self.last_read.clone().ok_or(fault))?;
         self.last_read = Some(read.clone());
         Ok(Credential { expires: Some(Timestamp::now() + REREAD_FILES), ..read })
+    }
+}
+
+/// Runs `work` where it may block. `block_in_place` would panic on a runtime with one thread.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(JoinError::try_into_panic) {
+        Ok(outcome) => outcome,
+        Err(Ok(panic)) => resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this task.
+        Err(Err(_)) => std::future::pending().await,
     }
 }
 

@@ -15,18 +15,19 @@ use http::request::Builder;
 use http::{HeaderValue, Request, Response};
 use jiff::Timestamp;
 use serde_json::Value;
-use tokio::task::block_in_place;
 use tokio::time::timeout;
 use url::Url;
 use url::form_urlencoded::{self, byte_serialize};
 
 use super::basic;
+use super::blocking;
 use crate::cluster::api::client::AGENT;
 use crate::cluster::api::kubeconfig::file;
 use crate::cluster::api::kubeconfig::format::{User, UserEntry, data_or_file, find};
 use crate::cluster::api::route::Route;
 use crate::cluster::api::tls::Trust;
 use crate::diagnostic::{Diagnostic, display_path};
+use crate::ui::Warnings;
 
 const ID_TOKEN: &str = "id-token";
 const REFRESH_TOKEN: &str = "refresh-token";
@@ -44,11 +45,17 @@ pub struct Oidc {
     settings: Settings,
     /// As last seen in the kubeconfig, which lags behind if it cannot be written.
     saved: Settings,
+    warnings: Warnings,
 }
 
 impl Oidc {
-    pub fn new(user: &User) -> Self {
-        Self { entry: user.entry.clone(), settings: settings_of(user), saved: settings_of(user) }
+    pub fn new(user: &User, warnings: Warnings) -> Self {
+        Self {
+            entry: user.entry.clone(),
+            settings: settings_of(user),
+            saved: settings_of(user),
+            warnings,
+        }
     }
 
     /// The token, and when it expires if it says so.
@@ -58,7 +65,8 @@ impl Oidc {
     ) -> Result<(String, Option<Timestamp>), Diagnostic> {
         let refused = was_refused.then(|| self.get(ID_TOKEN).to_owned());
         if !self.has_valid_token(refused.as_deref()) {
-            let _turn = block_in_place(|| lock(&self.entry.file));
+            let kubeconfig = self.entry.file.clone();
+            let _turn = blocking(move || lock(&kubeconfig)).await;
             self.catch_up();
             if !self.has_valid_token(refused.as_deref()) {
                 self.refresh().await.map_err(|error| {
@@ -83,7 +91,7 @@ impl Oidc {
 
     fn catch_up(&mut self) {
         if self.entry.file.is_file()
-            && let Ok(kubeconfig) = file::read(&self.entry.file)
+            && let Ok(kubeconfig) = file::read(&self.entry.file, &self.warnings)
             && let Some(saved) = find(&kubeconfig.users, &self.entry.name).map(settings_of)
             && saved != self.saved
         {
@@ -98,20 +106,23 @@ impl Oidc {
         let answer = self.redeem(&self.token_endpoint().await?).await?;
         let given = |field: &str| answer[field].as_str().filter(|token| !token.is_empty());
         let tokens = [(ID_TOKEN, "id_token"), (REFRESH_TOKEN, "refresh_token")];
-        self.save(&Vec::from_iter(tokens.iter().filter_map(|&(key, of)| Some((key, given(of)?)))));
+        let tokens = tokens.iter().filter_map(|&(key, of)| Some((key, given(of)?.to_owned())));
+        let tokens = tokens.collect();
+        self.save(tokens).await;
         given("id_token").map(drop).context("the issuer's answer has no `id_token`")
     }
 
-    fn save(&mut self, tokens: &[(&str, &str)]) {
-        self.settings.extend(tokens.iter().map(|&(key, token)| (key.into(), token.into())));
-        match block_in_place(|| file::update_provider(&self.entry, tokens)) {
+    async fn save(&mut self, tokens: Vec<(&'static str, String)>) {
+        self.settings.extend(tokens.iter().map(|(key, token)| (key.to_string(), token.clone())));
+        let entry = self.entry.clone();
+        match blocking(move || file::update_provider(&entry, &tokens)).await {
             Ok(()) => self.saved = self.settings.clone(),
             Err(error) => {
                 let name = display_path(&self.entry.file);
                 Diagnostic::new(format!("cannot save the renewed OIDC tokens in {name}"))
                     .cause(error)
                     .hint("the refresh token there may be spent; if so, sign in again")
-                    .warn();
+                    .warn(&self.warnings);
             }
         }
     }
@@ -190,7 +201,7 @@ impl Oidc {
             trust: authority.map_or(Trust::System, Trust::Authorities),
             certificate: None,
         };
-        let connections = route.open()?;
+        let connections = route.open(&self.warnings)?;
         let exchange = async {
             let (head, body) = connections.send(request).await?.into_parts();
             let bytes = body.collect_bytes().await?;

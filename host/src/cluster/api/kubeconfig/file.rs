@@ -15,20 +15,21 @@ use super::format::{Kubeconfig, UserEntry};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{Decoding, List, Map, Node, UnknownKeys, decode};
+use crate::ui::Warnings;
 
 /// For what client-go reads.
-pub const LENIENT: Decoding =
+pub const LENIENT: Decoding<'static> =
     Decoding { unknown_keys: UnknownKeys::Ignore, keys_in_any_case: false, scalars_as_text: true };
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
-pub fn read(file: &Path) -> Result<Kubeconfig, Diagnostic> {
+pub fn read(file: &Path, warnings: &Warnings) -> Result<Kubeconfig, Diagnostic> {
     let mut merged = Kubeconfig::default();
     // kubectl reads only the first, so whatever follows is no fault.
-    let documents = documents(file)?.into_iter().enumerate();
+    let documents = documents(file, warnings)?.into_iter().enumerate();
     for (_, mut document) in documents.filter(|(at, it)| *at == 0 || it.as_map().is_some()) {
         drop_stray_keys(&mut document);
         let decoded = decode(&document, LENIENT);
-        merged.append(decoded.map_err(|fault| invalid(fault.origin()).cause(fault.text()))?);
+        merged.append(decoded.map_err(|fault| invalid(fault.origin).cause(fault.text()))?);
     }
     merged.resolve_paths(&path::absolute(file).map_err(|error| unreadable(file, error))?);
     Ok(merged)
@@ -46,14 +47,14 @@ fn drop_stray_keys(document: &mut Node) {
     }
 }
 
-fn documents(file: &Path) -> Result<Vec<Node>, Diagnostic> {
+fn documents(file: &Path, warnings: &Warnings) -> Result<Vec<Node>, Diagnostic> {
     let bytes = fs::read(file).map_err(|error| unreadable(file, error))?;
     // Not `Origin::file`, whose line an error would show.
     let origin = Origin::named(display_path(file));
     let text = to_text(bytes).ok_or_else(|| invalid(origin))?;
     // The parser's message may quote the file, credentials and all.
-    yaml::read(text.trim_start_matches('\u{feff}'), origin, Rules::KUBECTL)
-        .map_err(|fault| invalid(fault.origin()))
+    yaml::read(text.trim_start_matches('\u{feff}'), origin, Rules::KUBECTL, warnings)
+        .map_err(|fault| invalid(fault.origin))
 }
 
 /// PowerShell's `>` writes UTF-16.
@@ -79,14 +80,14 @@ fn invalid(origin: Origin) -> Diagnostic {
 }
 
 /// Sets `values` in the config of the user's auth provider. Like kubectl, it drops comments.
-pub fn update_provider(user: &UserEntry, values: &[(&str, &str)]) -> Result<()> {
+pub fn update_provider(user: &UserEntry, values: &[(&str, String)]) -> Result<()> {
     ensure!(user.file.is_file(), "it is not a regular file");
     let _lock = LockFile::create(&user.file).context("cannot create its .lock file")?;
-    let mut documents = documents(&user.file)?;
+    let mut documents = documents(&user.file, &Warnings::default())?;
     let config = (documents.iter_mut().find_map(|document| provider_config(document, &user.name)))
         .context("it no longer has the user")?;
-    for &(key, value) in values {
-        config.insert(key, value);
+    for (key, value) in values {
+        config.insert(*key, value.as_str());
     }
     // In place, which keeps its links, its owner and its mode. It is never empty meanwhile.
     let text = yaml::write_stream(&documents);

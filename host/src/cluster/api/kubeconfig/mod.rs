@@ -11,6 +11,7 @@ use percent_encoding::percent_decode_str;
 
 use self::format::{Cluster, Context, Kubeconfig, User, find};
 use crate::diagnostic::Diagnostic;
+use crate::ui::Warnings;
 
 const HINT: &str = "name a file with --kubeconfig or KUBECONFIG";
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -24,10 +25,14 @@ pub struct Config {
     pub namespace: String,
 }
 
-pub fn load(file: Option<&Path>, context: Option<&str>) -> Result<Config, Diagnostic> {
+pub fn load(
+    file: Option<&Path>,
+    context: Option<&str>,
+    warnings: &Warnings,
+) -> Result<Config, Diagnostic> {
     let mut merged = Kubeconfig::default();
     for file in file.map_or_else(default_files, |file| vec![file.to_owned()]) {
-        merged.append(file::read(&file)?);
+        merged.append(file::read(&file, warnings)?);
     }
     let name = context.filter(|name| !name.is_empty()).unwrap_or(&merged.current_context);
     let context = match find(&merged.contexts, name) {

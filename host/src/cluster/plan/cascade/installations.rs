@@ -6,8 +6,8 @@ use futures::future::join_all;
 use k8s_openapi::api::core::v1::ConfigMap;
 
 use super::Candidates;
-use crate::cluster::Installation;
 use crate::cluster::api::{Api, ApiError, Discovery, Filter, Reason};
+use crate::cluster::installation::Installation;
 use crate::cluster::installation::LABEL;
 use crate::cluster::inventory::{Inventory, Store};
 use crate::cluster::live::references::{may_name, named_by};
@@ -80,7 +80,7 @@ async fn others(api: &Api, own: &Installation) -> Result<Vec<(Installation, Inve
         let store = Store::open(&other, parts).map_err(|fault| {
             fault
                 .hint(format!("kfx cannot tell what {other} uses, apart from its namespace"))
-                .warn();
+                .warn(&api.warnings);
         });
         Some((other, store.map(|store| store.inventory).unwrap_or_default()))
     };

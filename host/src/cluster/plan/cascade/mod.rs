@@ -15,11 +15,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::graph::{Graph, Link};
-use crate::cluster::Installation;
 use crate::cluster::api::{Api, ApiError};
+use crate::cluster::installation::Installation;
 use crate::cluster::live::metadata_cache::MetadataCache;
 use crate::cluster::live::stateful_set::{deletes_claims, is_stateful_set};
-use crate::cluster::session::Snapshot;
+use crate::cluster::snapshot::Snapshot;
 use crate::cluster::well_known::{holds_data, is_claim};
 use crate::resource::{Identity, Node, is_custom_group};
 

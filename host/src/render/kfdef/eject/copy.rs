@@ -12,6 +12,7 @@ use anyhow::Result;
 use regex::bytes::Regex;
 
 use super::writer::{Writer, plain_name};
+use crate::context::BuildContext;
 use crate::diagnostic::Origin;
 use crate::files;
 use crate::render::kfdef::package::Package;
@@ -19,6 +20,7 @@ use crate::render::kfdef::repos::Repos;
 use crate::render::kfdef::tree;
 use crate::render::kustomize::{Dialect, Kustomization, View};
 use crate::resource::yaml::{self, Rules};
+use crate::ui::Warnings;
 
 /// The folder that the copies go to.
 pub const SOURCE: &str = "source";
@@ -26,11 +28,12 @@ pub const SOURCE: &str = "source";
 pub struct Copier<'a> {
     pub repos: &'a Repos,
     pub dialect: Dialect,
+    pub build: &'a BuildContext,
 }
 
 impl Copier<'_> {
     pub fn copy(&self, package: &Package, writer: &Writer) -> Result<()> {
-        let tree = tree::read(package, self.repos, self.dialect)?;
+        let tree = tree::read(package, self.repos, self.dialect, self.build)?;
         let top = (package.folder.clone(), package.top.clone());
         for (folder, mut kustomization) in tree.kustomizations.into_iter().chain([top]) {
             let here = self.place(package, &folder);
@@ -113,6 +116,7 @@ fn serves_only_vars(configuration: &Path) -> bool {
             &files::read_text(configuration, Origin::UNKNOWN)?,
             Origin::UNKNOWN,
             Rules::KUSTOMIZATION,
+            &Warnings::default(),
         )
     };
     read().is_ok_and(|node| {
@@ -129,7 +133,7 @@ fn unfold(manifest: &[u8]) -> Option<String> {
     });
 
     let text = str::from_utf8(manifest).ok().filter(|_| FOLDED.is_match(manifest))?;
-    let documents = yaml::read(text, Origin::UNKNOWN, Rules::KUBECTL).ok()?;
+    let documents = yaml::read(text, Origin::UNKNOWN, Rules::KUBECTL, &Warnings::default()).ok()?;
     documents
         .iter()
         .any(|document| document.to_json().contains(r"\n "))

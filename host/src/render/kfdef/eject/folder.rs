@@ -11,9 +11,10 @@ use super::copy::SOURCE;
 use super::fixes::{self, Fix};
 use super::writer::{Writer, plain_name};
 use crate::diagnostic::Diagnostic;
+use crate::render::kfdef::Options;
 use crate::render::kfdef::package::Package;
 use crate::resource::{Object, yaml};
-use crate::source::Fetcher;
+use crate::ui::Warnings;
 
 const PATCHES: &str = "patches";
 const FINISHED: &str = "objects.yaml";
@@ -39,10 +40,10 @@ impl Folder<'_> {
     ///
     /// kustomize points a reference at the object that once had that name, after every patch. Where
     /// kfctl did not, the only cure is an object with no past: a finished one.
-    pub fn correct(&self, fetcher: &Fetcher) -> Result<Corrections> {
+    pub fn correct(&self, options: &Options<'_>) -> Result<Corrections> {
         let (mut patched, mut finished) = (self.objects.clone(), Vec::new());
         loop {
-            let (count, stuck) = self.patch_towards(&patched, fetcher)?;
+            let (count, stuck) = self.patch_towards(&patched, options)?;
             let Some(first) = stuck.first() else {
                 return Ok(Corrections { is_patched: count > 0, finished });
             };
@@ -57,7 +58,7 @@ impl Folder<'_> {
     }
 
     /// How many patches were written, and the fixes that are still needed after them.
-    fn patch_towards(&self, wanted: &[Object], fetcher: &Fetcher) -> Result<(usize, Vec<Fix>)> {
+    fn patch_towards(&self, wanted: &[Object], options: &Options<'_>) -> Result<(usize, Vec<Fix>)> {
         self.remove(PATCHES)?;
         let mut entries = Vec::new();
         let mut round = 1;
@@ -67,7 +68,7 @@ impl Folder<'_> {
                 json!({"resources": [format!("../{SOURCE}")], "patches": entries}),
             )?;
             let needed =
-                fixes::between(&build_anew(&self.writer.folder.join(PATCHES), fetcher)?, wanted)?;
+                fixes::between(&build_anew(&self.writer.folder.join(PATCHES), options)?, wanted)?;
             if needed.is_empty() || round == ROUNDS {
                 return Ok((entries.len(), needed));
             }
@@ -85,7 +86,7 @@ impl Folder<'_> {
         }
     }
 
-    /// Writes the application's kustomization. With no mending, all its objects are finished ones.
+    /// Writes the application's kustomization. With no corrections, all its objects are finished ones.
     pub fn write(&self, corrections: Option<&Corrections>) -> Result<()> {
         let finished = corrections.map_or(&self.objects, |corrections| &corrections.finished);
         let mut resources = Vec::from_iter(
@@ -101,12 +102,12 @@ impl Folder<'_> {
     }
 
     /// Writes the kustomization for good, and removes what it does not use.
-    pub fn finish(&self, corrections: Option<&Corrections>) -> Result<()> {
+    pub fn finish(&self, corrections: Option<&Corrections>, warnings: &Warnings) -> Result<()> {
         if corrections.is_none() {
             let name = &self.package.name;
             Diagnostic::new(format!("`{name}` is written as finished objects, since kustomize 5 builds its files otherwise"))
                 .at(name.origin)
-                .warn();
+                .warn(warnings);
             self.remove(SOURCE)?;
         }
         if corrections.is_none_or(|corrections| !corrections.is_patched) {

@@ -28,21 +28,15 @@ use crate::config::kfdef::KfDef;
 use crate::diagnostic::{Diagnostic, display_path, name_folder};
 use crate::render::kustomize::{self, Builder, View};
 use crate::resource::Object;
-use crate::source::Fetcher;
 
 /// How many applications were written. `target` gets all of them or none.
-pub fn eject(
-    kfdef: &KfDef,
-    options: &Options<'_>,
-    fetcher: &Fetcher,
-    target: &Path,
-) -> Result<usize> {
+pub fn eject(kfdef: &KfDef, options: &Options<'_>, target: &Path) -> Result<usize> {
     if target.exists() && !target.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         let fault = Diagnostic::new(format!("{} is in the way", display_path(target)));
         return Err(fault.hint("name a new or an empty folder").into());
     }
     let (packages, repos) = prepare(kfdef, options)?;
-    let objects = build(&packages, options, fetcher)?;
+    let objects = build(&packages, options)?;
     let write = || -> Result<usize> {
         let target = target.canonicalize().or_else(|_| std::path::absolute(target))?;
         // A folder that is there may be a mounted volume, which no rename from outside reaches.
@@ -53,9 +47,12 @@ pub fn eject(
             .permissions(Permissions::from_mode(0o777))
             .tempdir_in(parent)?;
         name_folder(stage.path(), &display_path(&target));
-        let root = Root { path: stage.path(), fetcher };
+        let root = Root { path: stage.path(), options };
         let folders = root.lay_out(&packages, objects)?;
-        root.fill(&folders, &Copier { repos: &repos, dialect: options.kustomize.dialect })?;
+        root.fill(
+            &folders,
+            &Copier { repos: &repos, dialect: options.kustomize.dialect, build: options.build },
+        )?;
         move_out(stage.path(), &target)?;
         Ok(folders.len())
     };
@@ -73,7 +70,7 @@ fn move_out(stage: &Path, target: &Path) -> io::Result<()> {
 
 struct Root<'a> {
     path: &'a Path,
-    fetcher: &'a Fetcher,
+    options: &'a Options<'a>,
 }
 
 impl Root<'_> {
@@ -107,50 +104,49 @@ impl Root<'_> {
             copier.copy(folder.package, &folder.writer)?;
             let explain =
                 |error: &anyhow::Error| tracing::info!("{}: {error:#}", folder.package.name);
-            Ok(folder.correct(self.fetcher).inspect_err(explain).ok())
+            Ok(folder.correct(self.options).inspect_err(explain).ok())
         };
-        let mut mendings: Vec<Option<Corrections>> =
+        let mut all_corrections: Vec<Option<Corrections>> =
             folders.par_iter().map(correct).collect::<Result<_>>()?;
         let all: Vec<Object> = folders.iter().flat_map(|folder| folder.objects.clone()).collect();
-        if !self.admit(folders, &mut mendings, &all)? {
+        if !self.admit(folders, &mut all_corrections, &all)? {
             Diagnostic::new("kustomize 5 cannot build exactly the objects of this KfDef")
                 .hint("compare `kustomize build` of the folder with `kfx build` of the KfDef")
-                .warn();
+                .warn(&self.options.build.warnings);
         }
-        folders
-            .iter()
-            .zip(&mendings)
-            .try_for_each(|(folder, corrections)| folder.finish(corrections.as_ref()))
+        folders.iter().zip(&all_corrections).try_for_each(|(folder, corrections)| {
+            folder.finish(corrections.as_ref(), &self.options.build.warnings)
+        })
     }
 
     /// kustomize follows references by name across the whole build, so applications that are right
-    /// alone can be wrong together. This finds those by halving, and takes their mendings away.
+    /// alone can be wrong together. This finds those by halving, and takes their corrections away.
     fn admit(
         &self,
         folders: &[Folder<'_>],
-        mendings: &mut [Option<Corrections>],
+        all_corrections: &mut [Option<Corrections>],
         all: &[Object],
     ) -> Result<bool> {
-        let check = || fixes::check(&build_anew(self.path, self.fetcher)?, all);
+        let check = || fixes::check(&build_anew(self.path, self.options)?, all);
         folders
             .iter()
-            .zip(&*mendings)
+            .zip(&*all_corrections)
             .try_for_each(|(folder, corrections)| folder.write(corrections.as_ref()))?;
         let Err(error) = check() else { return Ok(true) };
         tracing::info!("together: {error:#}");
         folders.iter().try_for_each(|folder| folder.write(None))?;
         if folders.len() < 2 {
-            mendings.fill_with(|| None);
+            all_corrections.fill_with(|| None);
             return Ok(check().is_ok());
         }
         let (first, second) = folders.split_at(folders.len() / 2);
-        let (of_first, of_second) = mendings.split_at_mut(first.len());
+        let (of_first, of_second) = all_corrections.split_at_mut(first.len());
         Ok(self.admit(first, of_first, all)? && self.admit(second, of_second, all)?)
     }
 }
 
 /// With a builder of its own, since a builder remembers the files that it has read.
-fn build_anew(folder: &Path, fetcher: &Fetcher) -> Result<Vec<Object>> {
-    let options = kustomize::Options { lints: kustomize::Lints::Ignore, ..Default::default() };
-    Builder::new(options, fetcher).build(folder, &View::default())
+fn build_anew(folder: &Path, options: &Options<'_>) -> Result<Vec<Object>> {
+    let trial = kustomize::Options { lints: kustomize::Lints::Ignore, ..Default::default() };
+    Builder::new(trial, options.fetcher, options.build).build(folder, &View::default())
 }

@@ -9,6 +9,7 @@ use crate::render::kustomize::go::escape_json;
 use crate::render::kustomize::model::rewrite::{self, Rewritten, source_text};
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{Node, Scalar, ScalarKind, Value};
+use crate::ui::Warnings;
 
 pub fn edit(string: &Node, change: impl FnOnce(&Node) -> Rewritten) -> Rewritten {
     let text = source_text(string);
@@ -31,7 +32,7 @@ pub fn edit(string: &Node, change: impl FnOnce(&Node) -> Rewritten) -> Rewritten
 }
 
 fn read(text: &str) -> Option<Node> {
-    yaml::read_one(text, Origin::named("a string"), Rules::KUSTOMIZE_5).ok()
+    yaml::read_one(text, Origin::named("a string"), Rules::KUSTOMIZE_5, &Warnings::default()).ok()
 }
 
 fn json(node: &Node, is_indented: bool) -> String {

@@ -126,8 +126,8 @@ pub fn set_replicas(
         return Err(fault.at(entry.origin).suggest(&entry.name, names).into());
     }
     let is_named = |name: &str| name == entry.name;
-    context.warn(former_names::check(&resources.at(&positions), entry.origin, is_named, |_| true));
-    context.warn(settings::replicas_without_a_count(entry));
+    context.lint(former_names::check(&resources.at(&positions), entry.origin, is_named, |_| true));
+    context.lint(settings::replicas_without_a_count(entry));
     let count = |old: &Node| text_of(old).map(|_| Some(Node::from(*entry.count).at(entry.origin)));
     positions.into_iter().try_for_each(|position| {
         resources

@@ -18,6 +18,7 @@ use crate::render::kustomize::model::rewrite::{self, Rewritten};
 use crate::render::kustomize::model::{Budget, Resources, Tracked};
 use crate::render::kustomize::specs::Specs;
 use crate::resource::{Cause, Located, Node, Pattern, Text, Value};
+use crate::ui::Warnings;
 
 const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 
@@ -29,7 +30,7 @@ pub fn set(
 ) -> Result<()> {
     let dialect = context.dialect();
     let rules: Vec<Rule<'_>> =
-        entries.iter().filter_map(|entry| Rule::new(entry, dialect)).collect();
+        entries.iter().filter_map(|entry| Rule::new(entry, dialect, context.warnings())).collect();
     let fields = Fields { specs, dialect };
     let first = Cause::new("images", entries.first().map_or(Origin::UNKNOWN, |entry| entry.origin));
     resources.edit_all(|tracked| {
@@ -47,11 +48,11 @@ pub fn set(
         Ok(())
     })?;
     let damaging = rules.iter().filter(|rule| rule.gave_two_tags.load(Relaxed));
-    context.warn(damaging.map(|rule| lints::images::second_tag(rule.entry)));
+    context.lint(damaging.map(|rule| lints::images::second_tag(rule.entry)));
     let unmatched: Vec<_> = rules.iter().filter(|rule| !rule.has_matched.load(Relaxed)).collect();
     if !unmatched.is_empty() {
         let images = fields.list_all(resources, &first)?;
-        context.warn(
+        context.lint(
             unmatched
                 .iter()
                 .filter_map(|rule| lints::images::unmatched(context, rule.entry, &images)),
@@ -138,9 +139,9 @@ struct Rule<'a> {
 
 impl<'a> Rule<'a> {
     /// A name that is not a regular expression matches nothing, as in kustomize.
-    fn new(entry: &'a Located<Image>, dialect: Dialect) -> Option<Self> {
+    fn new(entry: &'a Located<Image>, dialect: Dialect, warnings: &Warnings) -> Option<Self> {
         let unusable = |fault: Diagnostic| {
-            fault.at(entry.origin).hint("kustomize reads an image's `name` as one").warn()
+            fault.at(entry.origin).hint("kustomize reads an image's `name` as one").warn(warnings)
         };
         let name =
             Pattern::new(&entry.name).map_err(unusable).ok().filter(|_| !entry.name.is_empty())?;

@@ -54,10 +54,10 @@ fn read(
             .into());
     }
     let file = context.documents(&entry.path, entry.origin, Content::Settings)?;
-    let document = file.only();
+    let document = file.only(context.warnings());
     let nodes = document.as_list().map_or(std::slice::from_ref(document), |list| list);
     // kustomize ignores an unknown key here, so a misspelt `fieldPaths` renames the targets.
-    let decoding = Decoding { unknown_keys: UnknownKeys::Warn, ..AS_GO };
+    let decoding = Decoding { unknown_keys: UnknownKeys::Warn(context.warnings()), ..AS_GO };
     let replacements: Result<_, _> = nodes.iter().map(|node| decode(node, decoding)).collect();
     Ok(replacements.map_err(|fault| fault.at(entry.origin))?)
 }
@@ -140,14 +140,18 @@ fn write_target(
         selector.has_id(tracked) && selector.has_labels(tracked)
     });
     if positions.is_empty() {
-        warn_unmatched(&Located { value: select.clone(), origin: target.origin }, resources);
+        warn_unmatched(
+            &Located { value: select.clone(), origin: target.origin },
+            resources,
+            context.warnings(),
+        );
     }
     positions.retain(|&position| {
         resources
             .get(position)
             .is_some_and(|tracked| !rejected.iter().any(|selector| selector.rejects(tracked)))
     });
-    context.warn(selector.check_former_names(&resources.at(&positions), target.origin));
+    context.lint(selector.check_former_names(&resources.at(&positions), target.origin));
 
     let default = [Located { value: String::new(), origin: target.origin }];
     for path in if target.field_paths.is_empty() { &default[..] } else { &target.field_paths } {

@@ -10,9 +10,10 @@ use super::accumulator::Accumulator;
 use super::generate::hash;
 use super::lints::references::left_behind;
 use super::lints::vars::not_replaced;
+use super::load::Loader;
 use super::model::{Budget, Resources, Tracked, order};
 use super::schema::Schema;
-use super::{Dialect, Kustomization, Lints};
+use super::{Dialect, Kustomization};
 use crate::resource::Object;
 
 pub fn finish(
@@ -20,14 +21,20 @@ pub fn finish(
     top: &Kustomization,
     api: &Schema,
     budget: &Budget,
-    lints: Lints,
+    loader: Loader<'_>,
 ) -> Result<Vec<Object>> {
     let specs = accumulator.configuration();
     let Accumulator { mut resources, vars, .. } = accumulator;
     hash::add_suffixes(&mut resources, api.dialect)?;
     references::update(&mut resources, &specs.name_reference, api.dialect, budget)?;
-    let unused_vars =
-        vars::substitute(&vars, &mut resources, &specs.var_reference, api.dialect, budget)?;
+    let unused_vars = vars::substitute(
+        &vars,
+        &mut resources,
+        &specs.var_reference,
+        api.dialect,
+        budget,
+        loader.build.history,
+    )?;
     resources.iter().try_for_each(|tracked| tracked.object().check())?;
     if api.dialect == Dialect::V5 {
         let mut all = resources.into_vec();
@@ -35,9 +42,9 @@ pub fn finish(
         resources = Resources::unchecked(all);
         resources.check_unique(top.origin)?;
         resources.edit_all(|tracked| metadata::settle(tracked, top))?;
-        lints.report(not_replaced(unused_vars, &resources));
+        loader.lint(not_replaced(unused_vars, &resources));
     }
-    lints.report(left_behind(&resources, &specs.name_reference, api.dialect));
+    loader.lint(left_behind(&resources, &specs.name_reference, api.dialect));
     let mut all = resources.into_vec();
     order::sort(&mut all, top.sort_options.as_ref(), api.dialect)?;
     Ok(all.into_iter().map(Tracked::into_object).collect())

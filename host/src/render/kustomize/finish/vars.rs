@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::context::History;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::customize::FieldPath;
@@ -61,6 +62,7 @@ pub fn substitute<'a>(
     specs: &Specs,
     dialect: Dialect,
     budget: &Budget,
+    history: History,
 ) -> Result<FxHashSet<&'a str>> {
     if vars.is_empty() {
         return Ok(FxHashSet::default());
@@ -71,7 +73,7 @@ pub fn substitute<'a>(
             holders.entry(name).or_insert(tracked);
         }
     }
-    let mut values = Values { known: BTreeMap::new(), dialect, budget };
+    let mut values = Values { known: BTreeMap::new(), dialect, budget, history };
     for (name, var) in vars {
         let node = value_of(var, holders.get(name.as_str()).copied())
             .map_err(|fault| fault.at(var.origin))?;
@@ -119,6 +121,7 @@ struct Values<'a> {
     known: BTreeMap<&'a str, Known>,
     dialect: Dialect,
     budget: &'a Budget,
+    history: History,
 }
 
 impl Values<'_> {
@@ -195,7 +198,7 @@ impl Values<'_> {
             expanded.push_str(&if is_typed { value.canonical() } else { value.text.clone() });
         }
         expanded.push_str(rest);
-        let origin = history::joint_origin(&origins).or(node.origin);
+        let origin = history::joint_origin(&origins, self.history).or(node.origin);
         Ok((expanded != text).then(|| Node::from(expanded.as_str()).at(origin)))
     }
 }

@@ -28,7 +28,7 @@ pub fn read(context: KustomizationContext<'_>, generator: &Generator, kind: Kind
             Err(fault) if context.dialect() == Dialect::V3 || kind == Kind::Secret => {
                 return Err(fault);
             }
-            Err(fault) => fault.warn(),
+            Err(fault) => fault.warn(context.warnings()),
         }
         context.budget.spend((key.len() + value.len()) as u64).map_err(|fault| fault.at(origin))?;
         match data.insert(key.to_owned(), (value, origin)) {
@@ -49,7 +49,7 @@ pub fn read(context: KustomizationContext<'_>, generator: &Generator, kind: Kind
         let reads_variables = context.dialect() == Dialect::V3
             && context.loader.is_trusted(context.folder, entry.origin);
         let lines = context.loader.lines(context.folder, entry, entry.origin)?;
-        context.warn(env_files::check(&lines, context.vars, context.dialect()));
+        context.lint(env_files::check(&lines, context.vars, context.dialect()));
         for (line, origin) in lines {
             if let Some((key, value)) = env_file::parse_line(&line) {
                 let variable = || std::env::var(key).ok().filter(|_| reads_variables);

@@ -63,6 +63,7 @@ fn hashed_part(object: &Object, dialect: Dialect) -> Node {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::context::BuildContext;
 
     #[test]
     fn suffixes_are_those_that_kustomize_gives() {
@@ -77,7 +78,9 @@ mod tests {
                 "46f8b28mk5",
             ),
         ] {
-            let objects = Object::from_documents([Node::from_json(json).unwrap()]).unwrap();
+            let objects =
+                Object::from_documents([Node::from_json(json).unwrap()], &BuildContext::default())
+                    .unwrap();
             assert_eq!(suffix(&objects[0], dialect), expected);
         }
     }

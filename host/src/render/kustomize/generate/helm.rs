@@ -73,8 +73,8 @@ pub fn run(
     let helm = Helm { context, program, globals, chart, scratch: scratch.path() };
     let output = Origin::named(format!("the output of the chart {}", chart.name));
     let text = files::into_text(helm.template(&helm.find_chart()?)?, output)?;
-    let parsed = Parsed::new(&text, output, Content::Objects, context.dialect())?;
-    for object in objects_in(&parsed)? {
+    let parsed = Parsed::new(&text, output, Content::Objects, context.dialect(), context.build())?;
+    for object in objects_in(&parsed, context.build())? {
         let mut tracked =
             Tracked::new(object, parsed.bytes / parsed.documents.len() as u64, context.api);
         tracked.is_from_helm = true;
@@ -188,7 +188,7 @@ impl Helm<'_> {
         let file = match &self.chart.values_file {
             Some(entry) => Some(read(entry)?),
             None if own.is_file() && !own.is_symlink() => {
-                Some(files::read_bytes(&own, self.chart.origin)?)
+                Some(self.context.build().read_bytes(&own, self.chart.origin)?)
             }
             None => None,
         };

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::context::History;
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::rewrite;
 use crate::resource::{Cause, Map, Node, Object};
@@ -22,7 +23,11 @@ struct Account {
     project_id: String,
 }
 
-pub fn service_account(settings: Settings, cause: &Cause) -> Result<Object, Diagnostic> {
+pub fn service_account(
+    settings: Settings,
+    cause: &Cause,
+    history: History,
+) -> Result<Object, Diagnostic> {
     let Settings { cloud, kubernetes_service: account, service_account: google } = settings;
     if cloud != "gke" {
         return Err(Diagnostic::new("IAMPolicyGenerator knows only `cloud: gke`").at(cause.origin));
@@ -40,5 +45,5 @@ pub fn service_account(settings: Settings, cause: &Cause) -> Result<Object, Diag
         ("kind", string("ServiceAccount")),
         ("metadata", metadata.into()),
     ]);
-    Object::new(Node::from(body).at(cause.origin), cause)
+    Object::new(Node::from(body).at(cause.origin), cause, history)
 }

@@ -44,7 +44,7 @@ pub fn run_fields(
     kustomization: &Kustomization,
     resources: &mut Resources,
 ) -> Result<()> {
-    context.warn(settings::hash_option_without_generators(kustomization, resources));
+    context.lint(settings::hash_option_without_generators(kustomization, resources));
     let shared = kustomization.generator_options.clone().unwrap_or_default();
     for (kind, generators) in [
         (Kind::ConfigMap, &kustomization.config_map_generator),
@@ -83,7 +83,8 @@ pub fn run(
         .budget
         .spend_on(body.get("metadata").unwrap_or(&Node::NULL))
         .map_err(|fault| fault.at(cause.origin))?;
-    let mut new = Tracked::new(Object::new(body, &cause)?, bytes, context.api);
+    let mut new =
+        Tracked::new(Object::new(body, &cause, context.build().history)?, bytes, context.api);
     new.wants_hash =
         !generator.options.disable_name_suffix_hash && !shared.disable_name_suffix_hash;
     new.source = source;
@@ -93,7 +94,7 @@ pub fn run(
     let fault = match (generator.behavior.as_str(), existing) {
         (behavior @ ("merge" | "replace"), Some(position)) => {
             return resources.edit(position, |old| {
-                context.warn(settings::lost_secret_type(generator, old));
+                context.lint(settings::lost_secret_type(generator, old));
                 old.wants_hash &= new.wants_hash || context.dialect() == Dialect::V3;
                 old.bytes += new.bytes;
                 if behavior == "replace" {

@@ -12,17 +12,18 @@ use serde::{Deserialize, Serialize};
 
 use super::Dialect;
 use super::load::{Content, Parsed, Remote};
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::files;
 use crate::resource::{Decoding, Located, Node, Text, UnknownKeys, decode};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// How Go reads kustomize's own formats.
-pub(super) const AS_GO: Decoding =
+pub(super) const AS_GO: Decoding<'static> =
     Decoding { unknown_keys: UnknownKeys::Refuse, keys_in_any_case: true, scalars_as_text: false };
 
-pub(super) const AS_GO_LENIENT: Decoding = Decoding { unknown_keys: UnknownKeys::Ignore, ..AS_GO };
+pub(super) const AS_GO_LENIENT: Decoding<'static> =
+    Decoding { unknown_keys: UnknownKeys::Ignore, ..AS_GO };
 
 const NEWER_THAN_3: [&str; 10] = [
     "buildMetadata",
@@ -97,13 +98,12 @@ pub struct Kustomization {
 }
 
 impl Kustomization {
-    pub fn read(file: &Path, dialect: Dialect) -> Result<Self, Diagnostic> {
-        let text = files::read_text(file, Origin::UNKNOWN)?;
-        Self::parse(&text, Origin::file(file), dialect)
-    }
-
-    fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Self, Diagnostic> {
-        let mut node = Parsed::new(text, origin, Content::Settings, dialect)?.only().clone();
+    pub fn read(file: &Path, dialect: Dialect, build: &BuildContext) -> Result<Self, Diagnostic> {
+        let text = build.read_text(file, Origin::UNKNOWN)?;
+        let origin = Origin::file(file);
+        let mut node = Parsed::new(&text, origin, Content::Settings, dialect, build)?
+            .only(&build.warnings)
+            .clone();
         match dialect {
             Dialect::V3 => adapt_to_3(&mut node)?,
             Dialect::V5 if is_empty(&node) => {

@@ -12,8 +12,6 @@ pub mod references;
 pub mod settings;
 pub mod vars;
 
-use crate::diagnostic::Diagnostic;
-
 /// What becomes of the warnings.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Lints {
@@ -21,12 +19,4 @@ pub enum Lints {
     Warn,
     /// For a trial build of files that kfx wrote.
     Ignore,
-}
-
-impl Lints {
-    pub(super) fn report(self, warnings: impl IntoIterator<Item = Diagnostic>) {
-        if self == Self::Warn {
-            warnings.into_iter().for_each(Diagnostic::warn);
-        }
-    }
 }

@@ -9,11 +9,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::files;
 use crate::render::kustomize::{Dialect, Kustomization};
 use crate::resource::Node;
 use crate::resource::yaml::{self, Rules};
+use crate::ui::Warnings;
 
 /// What a file is expected to hold, which decides how its scalars are typed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,13 +38,14 @@ impl Parsed {
         origin: Origin,
         content: Content,
         dialect: Dialect,
+        build: &BuildContext,
     ) -> Result<Self, Diagnostic> {
         let rules = match content {
             Content::Settings => Rules::KUSTOMIZATION,
             Content::Patch if starts_as_list(text) => Rules::KUSTOMIZATION,
             Content::Objects | Content::Patch => dialect.object_rules(),
         };
-        let documents = yaml::read(text, origin, rules)?;
+        let documents = yaml::read(text, origin, rules, &build.warnings)?;
         Ok(Self { bytes: documents.iter().map(Node::weight).sum(), documents })
     }
 
@@ -54,12 +56,12 @@ impl Parsed {
     }
 
     /// The same, for a file of which kustomize reads no more.
-    pub fn only(&self) -> &Node {
+    pub fn only(&self, warnings: &Warnings) -> &Node {
         if let Some(second) = self.documents.get(1) {
             Diagnostic::new("as in kustomize, only the first document here counts")
                 .at(second.origin)
                 .hint("join the documents into one")
-                .warn();
+                .warn(warnings);
         }
         self.first()
     }
@@ -78,19 +80,31 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn file(&self, path: &Path, content: Content, dialect: Dialect) -> Cached<Parsed> {
+    pub fn file(
+        &self,
+        path: &Path,
+        content: Content,
+        dialect: Dialect,
+        build: &BuildContext,
+    ) -> Cached<Parsed> {
         self.files.get((path.to_owned(), content), || {
             Parsed::new(
-                &files::read_text(path, Origin::UNKNOWN)?,
+                &build.read_text(path, Origin::UNKNOWN)?,
                 Origin::file(path),
                 content,
                 dialect,
+                build,
             )
         })
     }
 
-    pub fn kustomization(&self, path: &Path, dialect: Dialect) -> Cached<Kustomization> {
-        self.kustomizations.get(path.to_owned(), || Kustomization::read(path, dialect))
+    pub fn kustomization(
+        &self,
+        path: &Path,
+        dialect: Dialect,
+        build: &BuildContext,
+    ) -> Cached<Kustomization> {
+        self.kustomizations.get(path.to_owned(), || Kustomization::read(path, dialect, build))
     }
 }
 

@@ -16,7 +16,8 @@ use url::Url;
 
 use super::go::clean;
 use super::view::real;
-use super::{Kustomization, Options, View};
+use super::{Kustomization, Lints, Options, View};
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
 use crate::source::{Fetcher, public_name};
@@ -25,6 +26,7 @@ use crate::source::{Fetcher, public_name};
 pub struct Loader<'a> {
     pub options: &'a Options,
     pub fetcher: &'a Fetcher,
+    pub build: &'a BuildContext,
     pub cache: &'a Cache,
     pub view: &'a View,
 }
@@ -37,6 +39,13 @@ pub enum Resource {
 }
 
 impl Loader<'_> {
+    /// Passes on what a check in [`lints`](super::lints) has found.
+    pub fn lint(&self, found: impl IntoIterator<Item = Diagnostic>) {
+        if self.options.lints == Lints::Warn {
+            found.into_iter().for_each(|warning| warning.warn(&self.build.warnings));
+        }
+    }
+
     /// The kustomization of the folder at `path`, and that folder as it sees it.
     pub fn open(
         &self,
@@ -48,7 +57,7 @@ impl Loader<'_> {
             [file] => {
                 let folder = Folder::new(file.parent().unwrap_or(path), clone);
                 self.check_link(&folder, file)?;
-                Ok((folder, self.cache.kustomization(file, self.options.dialect)?))
+                Ok((folder, self.cache.kustomization(file, self.options.dialect, self.build)?))
             }
             [] => Err(Diagnostic::new(format!("{} has no kustomization.yaml", name()))
                 .hint("add one, or name a file in it: a Pipeline or KfDef as the config, a manifest under `resources`")),
@@ -136,7 +145,7 @@ impl Loader<'_> {
             Some(url) => (self.fetcher.file(&url)?, origin_of(&url)),
             None => {
                 let file = self.file(folder, entry, origin)?;
-                (files::read_bytes(&file, origin)?, Origin::file(&file))
+                (self.build.read_bytes(&file, origin)?, Origin::file(&file))
             }
         };
         files::refuse_lfs_pointer(&bytes).map_err(|fault| fault.at(file))?;
@@ -177,13 +186,15 @@ impl Loader<'_> {
         content: Content,
         named_at: Origin,
     ) -> Result<Arc<Parsed>, Diagnostic> {
-        self.cache.file(file, content, self.options.dialect).map_err(|fault| fault.at(named_at))
+        self.cache
+            .file(file, content, self.options.dialect, self.build)
+            .map_err(|fault| fault.at(named_at))
     }
 
     fn download(&self, url: &Url, content: Content) -> Result<Arc<Parsed>> {
         let origin = origin_of(url);
         let text = files::into_text(self.fetcher.file(url)?, origin)?;
-        Ok(Arc::new(Parsed::new(&text, origin, content, self.options.dialect)?))
+        Ok(Arc::new(Parsed::new(&text, origin, content, self.options.dialect, self.build)?))
     }
 }
 

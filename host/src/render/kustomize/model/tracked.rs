@@ -6,12 +6,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ecow::EcoVec;
 
 use super::Id;
 use super::rewrite::{self, Rewritten};
-use crate::diagnostic::Origin;
+use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::provenance::Provenance;
 use crate::render::kustomize::schema::Schema;
@@ -130,17 +130,20 @@ impl Tracked {
         rewrite: impl FnOnce(&Node) -> Rewritten,
     ) -> Result<()> {
         let rewritten = rewrite(self.body()).map_err(|fault| fault.at(cause.origin));
-        if let Some(body) = rewritten.with_context(|| self.while_applying(cause))? {
+        if let Some(body) = rewritten.map_err(|fault| self.while_applying(cause, fault))? {
             self.replace(cause, body);
         }
         Ok(())
     }
 
-    pub fn while_applying(&self, cause: &Cause) -> String {
-        match cause.origin {
+    pub fn while_applying(&self, cause: &Cause, mut fault: Diagnostic) -> anyhow::Error {
+        // A SealedSecret or an ExternalSecret counts too.
+        fault.is_about_secret = self.object.kind().ends_with("Secret");
+        let note = match cause.origin {
             Origin::UNKNOWN => format!("while applying `{}` to {self}", cause.what),
             origin => format!("while applying `{}` ({origin}) to {self}", cause.what),
-        }
+        };
+        anyhow::Error::new(fault).context(note)
     }
 
     pub fn replace(&mut self, cause: &Cause, body: Node) {

@@ -3,16 +3,16 @@
 
 use serde::Deserialize;
 
+use crate::context::History;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::NESTING;
 use crate::render::kustomize::Dialect;
+use crate::render::kustomize::context::KustomizationContext;
 use crate::render::kustomize::kustomization::AS_GO_LENIENT;
-use crate::render::kustomize::model::Budget;
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
 use crate::resource::key::quotable;
-use crate::resource::{
-    Located, Map, Node, Pointer, Scalar, ScalarKind, Text, Value, decode, history, yaml,
-};
+use crate::resource::{Located, Map, Node, Pointer, Scalar, ScalarKind, Text, Value, decode, yaml};
+use crate::ui::Warnings;
 
 pub struct Operations(Vec<Located<Operation>>);
 
@@ -45,12 +45,11 @@ impl Operations {
     pub fn apply(
         &self,
         object: &Node,
-        dialect: Dialect,
-        budget: &Budget,
+        context: KustomizationContext<'_>,
     ) -> Result<Vec<(Origin, Node)>, Diagnostic> {
         let mut object = object.clone();
         // kustomize 5 has its own annotations there, so patches count on the map.
-        let lends_annotations = dialect == Dialect::V5
+        let lends_annotations = context.dialect() == Dialect::V5
             && object.find(&["metadata", "annotations"]).is_none_or(Node::is_null);
         if lends_annotations
             && let Some(metadata) = object.get_mut("metadata").and_then(Node::as_map_mut)
@@ -60,8 +59,8 @@ impl Operations {
         let mut states = Vec::new();
         for (number, operation) in (1..).zip(&self.0) {
             let origin = operation.origin;
-            operation.apply(&mut object, origin, budget).map_err(|fault| fault.at(origin))?;
-            if number == self.0.len() || history::is_recording() {
+            operation.apply(&mut object, origin, context).map_err(|fault| fault.at(origin))?;
+            if number == self.0.len() || context.build().history == History::Keep {
                 states.push((origin, object.clone()));
             }
         }
@@ -82,10 +81,19 @@ impl Operations {
 }
 
 impl Operation {
-    fn apply(&self, root: &mut Node, origin: Origin, budget: &Budget) -> Result<(), Diagnostic> {
-        let path = pointer(&self.path, origin)?;
+    fn apply(
+        &self,
+        root: &mut Node,
+        origin: Origin,
+        context: KustomizationContext<'_>,
+    ) -> Result<(), Diagnostic> {
+        let path = pointer(&self.path, origin, context.warnings())?;
         let from = || {
-            pointer(self.from.as_ref().ok_or_else(|| Diagnostic::new("`from` is missing"))?, origin)
+            pointer(
+                self.from.as_ref().ok_or_else(|| Diagnostic::new("`from` is missing"))?,
+                origin,
+                context.warnings(),
+            )
         };
         let value = match self.op {
             Verb::Remove => return remove(root, &path).map(drop),
@@ -98,7 +106,7 @@ impl Operation {
             Verb::Move => remove(root, &from()?)?,
             Verb::Copy => get(root, &from()?)?.clone(),
         };
-        budget.spend_on(&value)?;
+        context.budget.spend_on(&value)?;
         if path.0.len() + value.depth() > NESTING {
             return Err(Node::too_deep());
         }
@@ -125,13 +133,13 @@ impl Operation {
     }
 }
 
-fn pointer(text: &str, origin: Origin) -> Result<Pointer, Diagnostic> {
+fn pointer(text: &str, origin: Origin, warnings: &Warnings) -> Result<Pointer, Diagnostic> {
     let (ignored, path) = text.split_at(text.find('/').unwrap_or(0));
     if !ignored.is_empty() {
         Diagnostic::new(format!("as in kustomize, `{text}` stands for `{path}`"))
             .at(origin)
             .hint("start the path with `/`")
-            .warn();
+            .warn(warnings);
     }
     path.parse()
 }

@@ -6,13 +6,14 @@ use super::merge::Directive;
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::rewrite::source_text;
 use crate::resource::Node;
+use crate::ui::Warnings;
 
 /// kustomize passes over `what` in silence. kfx gives the same objects, and says so.
-pub fn warn_ignored(patch: &Node, what: &str, hint: &str) {
+pub fn warn_ignored(patch: &Node, what: &str, hint: &str, warnings: &Warnings) {
     Diagnostic::new(format!("as in kustomize, {what} does nothing"))
         .at(patch.origin)
         .hint(hint)
-        .warn();
+        .warn(warnings);
 }
 
 /// The old items of a list, by their merge keys.
@@ -79,7 +80,7 @@ impl<'a> Keys<'a> {
     }
 
     /// The old items that `patch` is for. `None` if it is to be ignored.
-    pub fn matches(&self, patch: &'a Node) -> Option<Vec<usize>> {
+    pub fn matches(&self, patch: &'a Node, warnings: &Warnings) -> Option<Vec<usize>> {
         if let (None, Some(key)) = (self.first_of(patch), self.names.first()) {
             let key = source_text(key);
             Diagnostic::new(format!(
@@ -87,7 +88,7 @@ impl<'a> Keys<'a> {
             ))
             .at(patch.origin)
             .hint(format!("add a `{key}`: without one, kustomize empties the list"))
-            .warn();
+            .warn(warnings);
         }
         let alike = self.alike(patch);
         let wanted = self.of(patch);
@@ -99,7 +100,7 @@ impl<'a> Keys<'a> {
         let second = self.names.last().map_or("", source_text);
         if equal.is_empty() && alike.iter().any(differs_in_form) {
             let what = format!("an item that differs from the object's in having a `{second}`");
-            warn_ignored(patch, &what, &format!("write `{second}` as the object does"));
+            warn_ignored(patch, &what, &format!("write `{second}` as the object does"), warnings);
             return None;
         }
         if self.has_second
@@ -107,7 +108,7 @@ impl<'a> Keys<'a> {
             && Directive::of(patch) == Ok(Directive::Delete)
         {
             let what = format!("deleting an item that has no `{second}`, where others have one,");
-            warn_ignored(patch, &what, "remove the item with a JSON patch");
+            warn_ignored(patch, &what, "remove the item with a JSON patch", warnings);
             return None;
         }
         // Where the key is not unique, as with two ports of one number, a name tells which is meant.

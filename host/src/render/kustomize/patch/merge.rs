@@ -8,6 +8,7 @@ use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::rewrite::{self, Rewritten, source_text};
 use crate::render::kustomize::schema::{Schema, Shape};
 use crate::resource::{List, Map, Node, Scalar, Value};
+use crate::ui::Warnings;
 
 pub const DIRECTIVE: &str = "$patch";
 
@@ -39,20 +40,27 @@ impl Directive {
 }
 
 /// `None` if the patch deletes the object.
-pub fn merge(object: &Node, patch: &Node, api: &Schema) -> Result<Option<Node>, Diagnostic> {
+pub fn merge(
+    object: &Node,
+    patch: &Node,
+    api: &Schema,
+    warnings: &Warnings,
+) -> Result<Option<Node>, Diagnostic> {
     if Directive::of(patch)? == Directive::Replace {
         warn_ignored(
             patch,
             "`$patch: replace` on a whole object",
             "put it in each field that is to be replaced",
+            warnings,
         );
         return Ok(Some(object.clone()));
     }
-    Merger { api }.value(Some(object), patch, None)
+    Merger { api, warnings }.value(Some(object), patch, None)
 }
 
 struct Merger<'a> {
     api: &'a Schema,
+    warnings: &'a Warnings,
 }
 
 impl<'a> Merger<'a> {
@@ -172,7 +180,7 @@ impl<'a> Merger<'a> {
         }
         let (mut first, mut is_patched) = (List::new(), vec![false; items.len()]);
         for patch in keys.distinct(&patches, old.is_none()) {
-            let Some(matches) = keys.matches(patch) else {
+            let Some(matches) = keys.matches(patch, self.warnings) else {
                 if let Some(index) = keys.hidden_by(patch).filter(|&index| !is_patched[index]) {
                     kept[index] = Some(items[index].clone());
                 }
@@ -204,6 +212,7 @@ impl<'a> Merger<'a> {
                 patch,
                 "`$patch: replace` on an item of a list",
                 "replace the item with a JSON patch",
+                self.warnings,
             );
             return Ok(Some(old.clone()));
         }

@@ -10,7 +10,7 @@ mod target;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Dialect;
 use super::context::{KustomizationContext, objects_in};
@@ -51,11 +51,17 @@ pub fn apply_strategic_merges(
     let mut patches = Vec::new();
     for entry in entries {
         let parsed = if is_inline(entry) {
-            Arc::new(Parsed::new(entry, entry.origin, Content::Patch, context.dialect())?)
+            Arc::new(Parsed::new(
+                entry,
+                entry.origin,
+                Content::Patch,
+                context.dialect(),
+                context.build(),
+            )?)
         } else {
             context.documents(entry, entry.origin, Content::Patch)?
         };
-        patches.extend(objects_in(&parsed)?);
+        patches.extend(objects_in(&parsed, context.build())?);
     }
     if context.dialect() == Dialect::V3 {
         conflict::check(&patches, context.api)?;
@@ -79,9 +85,15 @@ pub fn apply(
 ) -> Result<()> {
     let parsed = read(context, entry)?;
     if parsed.first().as_list().is_some() {
-        return apply_operations(context, entry, parsed.only(), Field::Patches, resources);
+        return apply_operations(
+            context,
+            entry,
+            parsed.only(context.warnings()),
+            Field::Patches,
+            resources,
+        );
     }
-    match (&objects_in(&parsed)?[..], &entry.target) {
+    match (&objects_in(&parsed, context.build())?[..], &entry.target) {
         ([], _) => Ok(()),
         (patches, None) => patches.iter().try_for_each(|patch| {
             merge_into_namesake(context, patch, Field::Patches, entry.options, resources)
@@ -130,7 +142,7 @@ pub fn apply_json_6902(
             .at(entry.origin)
             .into());
     }
-    apply_operations(context, entry, parsed.only(), Field::Json6902, resources)
+    apply_operations(context, entry, parsed.only(context.warnings()), Field::Json6902, resources)
 }
 
 fn read(context: KustomizationContext<'_>, entry: &Located<Patch>) -> Result<Arc<Parsed>> {
@@ -152,7 +164,13 @@ fn read(context: KustomizationContext<'_>, entry: &Located<Patch>) -> Result<Arc
             } else {
                 &entry.patch
             };
-            Ok(Arc::new(Parsed::new(text, start, Content::Patch, context.dialect())?))
+            Ok(Arc::new(Parsed::new(
+                text,
+                start,
+                Content::Patch,
+                context.dialect(),
+                context.build(),
+            )?))
         }
         _ => Err(Diagnostic::new("a patch takes a `path` or a `patch`, not both")
             .at(entry.origin)
@@ -172,7 +190,7 @@ fn apply_operations(
         .as_ref()
         .ok_or_else(|| Diagnostic::new("a JSON patch needs a `target`").at(entry.origin))?;
     let operations = json::Operations::read(list)?;
-    context.warn(operations_without_a_value(list));
+    context.lint(operations_without_a_value(list));
     let positions = if field == Field::Json6902 && context.dialect() == Dialect::V3 {
         vec![target::exactly(target, resources, context.api)?]
     } else {
@@ -184,8 +202,8 @@ fn apply_operations(
             if field == Field::Patches {
                 tracked.remember_id();
             }
-            let states = operations.apply(tracked.body(), context.dialect(), context.budget);
-            for (origin, body) in states.with_context(|| tracked.while_applying(&cause))? {
+            let states = operations.apply(tracked.body(), context);
+            for (origin, body) in states.map_err(|fault| tracked.while_applying(&cause, fault))? {
                 tracked.replace(&field.cause(origin), body);
             }
             Ok(())

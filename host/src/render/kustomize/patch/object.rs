@@ -70,13 +70,15 @@ impl Merge<'_> {
             self.context.budget.spend_on(self.patch)?;
             let merged = match self.context.dialect() {
                 Dialect::V3 => kubernetes::merge(old, self.patch, self.context.api)?,
-                Dialect::V5 => merge::merge(old, self.patch, self.context.api)?,
+                Dialect::V5 => {
+                    merge::merge(old, self.patch, self.context.api, self.context.warnings())?
+                }
             };
             remains = merged.is_some();
             Ok(merged.map(|merged| self.restore_identity(old, merged)))
         })?;
         if remains {
-            self.context.warn(patches::merge(
+            self.context.lint(patches::merge(
                 &before,
                 self.patch,
                 tracked.object(),

@@ -7,6 +7,7 @@ use crate::render::kustomize::lints::former_names;
 use crate::render::kustomize::model::{Id, Resources, Tracked, Type};
 use crate::render::kustomize::schema::Schema;
 use crate::resource::{Located, Pattern, Target};
+use crate::ui::Warnings;
 
 /// Warns if there are none.
 pub fn select(
@@ -29,9 +30,9 @@ pub fn select(
     let name = matches!(matcher.name, Pattern::Exact(_)).then_some(target.name.as_str());
     let positions = resources.find(name, picks);
     if positions.is_empty() {
-        warn_unmatched(target, resources);
+        warn_unmatched(target, resources, context.warnings());
     }
-    context.warn(former_names::check(
+    context.lint(former_names::check(
         &resources.at(&positions),
         target.origin,
         |name| matcher.name.matches(name),
@@ -41,7 +42,7 @@ pub fn select(
 }
 
 /// kustomize says nothing here, so a mistyped name goes unnoticed.
-pub fn warn_unmatched(target: &Located<Target>, resources: &Resources) {
+pub fn warn_unmatched(target: &Located<Target>, resources: &Resources, warnings: &Warnings) {
     let warning =
         Diagnostic::new(format!("the target {target} matches no object")).at(target.origin);
     let namesake = resources
@@ -53,7 +54,7 @@ pub fn warn_unmatched(target: &Located<Target>, resources: &Resources) {
         }
         None => warning,
     }
-    .warn();
+    .warn(warnings);
 }
 
 /// In dialect 3, a target under `patchesJson6902` is a whole ID.

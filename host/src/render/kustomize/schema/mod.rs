@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Dialect;
 use super::model::Type;
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::resource::yaml::{self, Rules};
+use crate::resource::yaml;
 use crate::resource::{Node, Text, split_api_version};
 
 /// The only version that a kustomization's `openapi` can name.
@@ -21,7 +21,7 @@ pub const KUBERNETES_VERSION: &str = "v1.21.2";
 const TYPES: &str = "x-kubernetes-group-version-kind";
 
 static BUILT_IN: LazyLock<Node> = LazyLock::new(|| {
-    yaml::read_one(include_str!("kubernetes.yaml"), Origin::UNKNOWN, Rules::CONFIG)
+    yaml::read_config(include_str!("kubernetes.yaml"), Origin::UNKNOWN)
         .expect("the built-in schema is YAML")
 });
 

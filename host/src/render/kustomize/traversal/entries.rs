@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 
 use super::{Level, Traversal};
-use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::diagnostic::{Diagnostic, Origin, display_path, note_origin};
 use crate::limits::{KUSTOMIZATION_DEPTH, KUSTOMIZATION_REPEATS};
 use crate::render::kustomize::View;
 use crate::render::kustomize::accumulator::Accumulator;
@@ -100,7 +100,7 @@ impl Traversal<'_> {
     }
 
     fn track(&self, parsed: &Parsed, source: Option<Arc<Provenance>>) -> Result<Vec<Tracked>> {
-        let objects = objects_in(parsed)?;
+        let objects = objects_in(parsed, self.loader.build)?;
         let bytes = parsed.bytes / objects.len().max(1) as u64;
         let track = |object| {
             let mut tracked = Tracked::new(object, bytes, &self.api);
@@ -216,7 +216,13 @@ impl Traversal<'_> {
         let mut configs = Accumulator::default();
         let (inline, named): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| is_inline(entry));
         for entry in inline {
-            let parsed = Parsed::new(entry, entry.origin, Content::Objects, self.api.dialect)?;
+            let parsed = Parsed::new(
+                entry,
+                entry.origin,
+                Content::Objects,
+                self.api.dialect,
+                self.loader.build,
+            )?;
             for config in self.track(&parsed, level.file_origin_path().map(Provenance::file))? {
                 configs.resources.push(config, entry.origin)?;
             }
@@ -237,8 +243,5 @@ fn included_from(entry: &PathEntry) -> String {
 
 /// Adds the line of `entry` to an error, unless the error is about that line.
 fn listed_at<T>(entry: &PathEntry, outcome: Result<T>) -> Result<T> {
-    outcome.map_err(|error| match error.downcast_ref::<Diagnostic>() {
-        Some(fault) if fault.origin() == entry.origin => error,
-        _ => error.context(included_from(entry)),
-    })
+    outcome.map_err(|error| note_origin(error, entry.origin, included_from(entry)))
 }

@@ -129,7 +129,7 @@ impl<'a> Traversal<'a> {
                     self.loader.documents(level.folder, path, openapi.origin, Content::Settings)?;
                 self.api = self
                     .api
-                    .with_schema(file.only(), self.has_objects)
+                    .with_schema(file.only(&self.loader.build.warnings), self.has_objects)
                     .map_err(|fault| fault.at(openapi.origin))?;
             }
             _ => return fault("`openapi` takes a `path` or a `version`, not both"),
@@ -146,12 +146,15 @@ impl<'a> Traversal<'a> {
         let mut origin = level.kustomization.origin;
         for entry in &level.kustomization.configurations {
             origin = entry.origin;
-            let file = Configuration::read(read(entry)?.only(), self.api.dialect)?;
+            let file = Configuration::read(
+                read(entry)?.only(&self.loader.build.warnings),
+                self.api.dialect,
+            )?;
             own = own.merge(&file).map_err(|fault| fault.at(origin))?.into();
         }
         into.configure(&own, self.defaults()).map_err(|fault| fault.at(origin))?;
         for entry in &level.kustomization.crds {
-            let file = Configuration::from_crds(read(entry)?.only());
+            let file = Configuration::from_crds(read(entry)?.only(&self.loader.build.warnings));
             let merged = file.and_then(|file| into.configure(&file.into(), self.defaults()));
             merged.map_err(|fault| fault.at(entry.origin))?;
         }

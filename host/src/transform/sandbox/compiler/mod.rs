@@ -36,10 +36,23 @@ impl MachineCode {
     }
 }
 
-/// Every program that loads modules other than the built-ins calls this first in `main`.
+/// Lets this program load transformers other than the built-ins. Call it first in `main`.
 ///
-/// If the process was started as the compiler, this compiles, and `main` must return the code. A
-/// program that never calls it is never started again, and cannot compile such a module.
+/// Compiling a module from outside may take any time and memory, and only a process can be stopped
+/// at a limit. So kfx starts the running program again, as a compiler. In that process this
+/// function compiles, and `main` must return the code that it gives. Otherwise it returns `None`.
+///
+/// A program that never calls it is never started again, and can run only the built-ins.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     if let Some(code) = kfx::serve_as_compiler() {
+///         return code;
+///     }
+///     // The program's own work.
+///     std::process::ExitCode::SUCCESS
+/// }
+/// ```
 pub fn serve_as_compiler() -> Option<ExitCode> {
     let mut arguments = env::args_os().skip(1);
     if arguments.next().is_some_and(|first| first == ARGUMENT) {

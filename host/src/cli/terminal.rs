@@ -1,0 +1,100 @@
+//! The two output streams: results go to stdout, and everything else to stderr.
+//!
+//! Text may carry styles anywhere. They are dropped here for a pipe, and under `NO_COLOR`.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use indicatif::MultiProgress;
+
+use super::diagnostics;
+use crate::context::BuildContext;
+use crate::diagnostic::Diagnostic;
+use crate::ui::Warnings;
+use crate::{Error, Event, Ui, Warning};
+
+#[derive(Clone, Default)]
+pub struct Terminal {
+    bars: MultiProgress,
+    printed_warnings: Arc<Mutex<HashSet<Diagnostic>>>,
+}
+
+impl Terminal {
+    /// What the library says through this goes to stderr.
+    pub fn ui(&self) -> Ui {
+        let terminal = self.clone();
+        let ui = Ui::new(move |event| match event {
+            Event::Warning(warning) => terminal.print_warning(warning),
+            Event::Progress(line) => terminal.note(line),
+        });
+        let can_redraw = io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        if can_redraw { ui.with_progress_bars(self.bars.clone()) } else { ui }
+    }
+
+    pub fn warnings(&self) -> Warnings {
+        Warnings::passed_to(self.ui())
+    }
+
+    /// For a command that uses a stage without a config.
+    pub fn build_context(&self) -> BuildContext {
+        BuildContext { warnings: self.warnings(), ..BuildContext::default() }
+    }
+
+    /// Writes a result that may have styles. A reader that has gone, as `head` does, is no failure.
+    pub fn print(&self, text: &str) -> Result<()> {
+        self.write_result(anstream::stdout().lock(), text)
+    }
+
+    /// Writes a result byte for byte.
+    pub fn print_data(&self, text: &str) -> Result<()> {
+        self.write_result(io::stdout().lock(), text)
+    }
+
+    pub fn print_json(&self, value: &impl serde::Serialize) -> Result<()> {
+        self.print_data(&(serde_json::to_string_pretty(value)? + "\n"))
+    }
+
+    fn write_result(&self, mut stdout: impl Write, text: &str) -> Result<()> {
+        match self.bars.suspend(|| stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
+        {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.context("cannot write to standard output"),
+        }
+    }
+
+    /// Writes one line to stderr, above any progress bars.
+    pub fn note(&self, line: impl Display) {
+        // If stderr is gone, there is nowhere left to say so.
+        let _ = self.bars.suspend(|| writeln!(anstream::stderr().lock(), "{line}"));
+    }
+
+    pub fn print_error(&self, error: impl Into<anyhow::Error>) {
+        self.note(diagnostics::error(&Error::new(error)));
+    }
+
+    /// Prints it once, however many builds of one command raise it.
+    fn print_warning(&self, warning: &Warning) {
+        let is_new = self.printed_warnings().insert(warning.key.clone());
+        if is_new {
+            self.note(diagnostics::warning(warning));
+        }
+    }
+
+    /// Lets each warning be printed once more.
+    pub fn forget_warnings(&self) {
+        self.printed_warnings().clear();
+    }
+
+    fn printed_warnings(&self) -> MutexGuard<'_, HashSet<Diagnostic>> {
+        self.printed_warnings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether someone is there to answer a question.
+    pub fn is_interactive(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+}

@@ -1,0 +1,146 @@
+//! Builds a config for a cluster, and answers its transformers' lookups from that cluster.
+//!
+//! A build blocks, so it runs on a thread of its own. Meanwhile the caller's task reads the
+//! snapshot, and answers what the build asks over a channel. If that task is dropped, the channel
+//! closes, and the build fails at its next lookup.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::pin::pin;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures::FutureExt;
+use tokio::sync::{mpsc, oneshot};
+
+use super::Cluster;
+use super::api::Discovery;
+use super::snapshot::{Access, Snapshot};
+use crate::build::{self, Build, Config};
+use crate::diagnostic::{Diagnostic, ErrorKind};
+use crate::resource::{Identity, Node, Scope, Text, split_api_version};
+use crate::transform::{Live, Lookup};
+
+pub struct ClusterBuild {
+    pub build: Build,
+    pub(super) snapshot: Arc<Snapshot>,
+    pub(super) default_namespace: Text,
+    /// The objects that transformers have asked for.
+    pub(super) looked_up: Vec<Identity>,
+}
+
+enum Request {
+    Get { api_version: String, object: Identity, reply: oneshot::Sender<Result<Live>> },
+    Snapshot(oneshot::Sender<Arc<Snapshot>>),
+}
+
+impl Cluster {
+    /// An error of the config is reported at once, even if another run holds the Lease.
+    pub(crate) async fn build(&self, config: &Config, access: Access) -> Result<ClusterBuild> {
+        self.check_installation(config)?;
+        self.cancellation.run(self.build_beside(config, self.snapshot(access))).await
+    }
+
+    pub(super) async fn build_beside(
+        &self,
+        config: &Config,
+        snapshot: impl Future<Output = Result<Arc<Snapshot>, Diagnostic>>,
+    ) -> Result<ClusterBuild> {
+        let (sender, mut requests) = mpsc::unbounded_channel();
+        let default_namespace = self.default_namespace(config);
+        let lookup = ChannelLookup { sender, default_namespace: default_namespace.clone() };
+        let config = config.clone();
+        let mut building = pin!(off_runtime(move || config.build_to_apply(&lookup)));
+
+        let snapshot = snapshot.shared();
+        let mut looked_up = Vec::new();
+        let answering = async {
+            let snapshot = snapshot.clone().await;
+            while let Some(request) = requests.recv().await {
+                // A reply is lost only if the build has ended.
+                match (request, &snapshot) {
+                    (Request::Get { api_version, object, reply }, Ok(snapshot)) => {
+                        let namespace = object.namespace.as_ref().unwrap_or(&default_namespace);
+                        let placed =
+                            Identity { namespace: Some(namespace.clone()), ..object.clone() };
+                        let live =
+                            self.look_up(&api_version, &object, namespace, &snapshot.discovery);
+                        let _ = reply.send(live.await);
+                        looked_up.push(placed);
+                    }
+                    (Request::Get { reply, .. }, Err(fault)) => {
+                        let _ = reply.send(Err(fault.clone().into()));
+                    }
+                    (Request::Snapshot(reply), Ok(snapshot)) => {
+                        let _ = reply.send(Arc::clone(snapshot));
+                    }
+                    (Request::Snapshot(_), Err(_)) => {}
+                }
+            }
+        };
+        let build = tokio::select! {
+            build = &mut building => build,
+            () = answering => building.await,
+        }?;
+        Ok(ClusterBuild { build, snapshot: snapshot.await?, default_namespace, looked_up })
+    }
+
+    async fn look_up(
+        &self,
+        api_version: &str,
+        object: &Identity,
+        namespace: &str,
+        discovery: &Discovery,
+    ) -> Result<Live> {
+        let (group, version) = split_api_version(api_version);
+        let Some(resource) = discovery.at_version(group, version, &object.kind) else {
+            if discovery.preferred(object).is_none() && !discovery.is_silent(group) {
+                return Ok(Live::Absent);
+            }
+            let fault =
+                format!("cannot look up {object}: the cluster does not serve it as {api_version}");
+            return Err(Diagnostic::new(fault).of_kind(ErrorKind::Cluster).into());
+        };
+        let found = self.api.get::<Node>(&resource.within(Some(namespace)), &object.name).await;
+        let found = found.map_err(|fault| fault.during(format_args!("look up {object}")))?;
+        Ok(found.map_or(Live::Absent, Live::Found))
+    }
+}
+
+/// Runs `work`, which blocks, without holding up the runtime or its shutdown.
+pub(super) async fn off_runtime<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (sender, outcome) = oneshot::channel();
+    build::thread::builder()
+        .spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(work)))))?;
+    outcome.await?.unwrap_or_else(|panic| resume_unwind(panic))
+}
+
+struct ChannelLookup {
+    sender: mpsc::UnboundedSender<Request>,
+    default_namespace: Text,
+}
+
+impl ChannelLookup {
+    fn ask<T>(&self, request: impl FnOnce(oneshot::Sender<T>) -> Request) -> Option<T> {
+        let (reply, answer) = oneshot::channel();
+        self.sender.send(request(reply)).ok()?;
+        answer.blocking_recv().ok()
+    }
+}
+
+impl Lookup for ChannelLookup {
+    fn get(&self, api_version: &str, object: &Identity) -> Result<Live> {
+        let (api_version, object) = (api_version.to_owned(), object.clone());
+        self.ask(|reply| Request::Get { api_version, object, reply })
+            .context("the run has ended")?
+    }
+
+    fn default_namespace(&self) -> Option<&str> {
+        Some(&self.default_namespace)
+    }
+
+    fn scope(&self, group: &str, kind: &str) -> Option<Scope> {
+        Some(self.ask(Request::Snapshot)?.discovery.versions(group, kind).first()?.scope)
+    }
+}

@@ -1,0 +1,162 @@
+//! Makes a [`Plan`]: builds the config, reads what the cluster has of it, and checks the result.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::future::join_all;
+use rustc_hash::FxHashMap;
+use tokio::time::Instant;
+
+use super::preflight;
+use crate::build::Config;
+use crate::cluster::desired::Desired;
+use crate::cluster::engine::write::Writer;
+use crate::cluster::inventory::InventoryEntries;
+use crate::cluster::live::metadata_cache::MetadataCache;
+use crate::cluster::lookup::{ClusterBuild, off_runtime};
+use crate::cluster::plan::cascade::Cascade;
+use crate::cluster::plan::namespaces::ImplicitNamespaces;
+use crate::cluster::plan::removal::{PendingDeletions, Removals};
+use crate::cluster::plan::scale_down::ScaleDowns;
+use crate::cluster::plan::{Plan, PlannedAction, recheck};
+use crate::cluster::snapshot::{Access, Snapshot};
+use crate::cluster::{ApplyOptions, Cluster};
+use crate::diagnostic::{Diagnostic, Error};
+use crate::resource::Node;
+
+impl Cluster {
+    /// Builds `config` for this cluster, and works out what applying it takes. It writes nothing.
+    ///
+    /// It waits for any other run of the installation to end, and checks that the user has every
+    /// permission that the plan needs. `config` must name the installation that this connection
+    /// was made for.
+    pub async fn plan(&self, config: &Config, options: ApplyOptions) -> Result<Plan, Error> {
+        let built = self.build(config, Access::Write(options.timeout)).await.map_err(Error::new)?;
+        self.plan_build(built, options).await.map_err(Error::new)
+    }
+
+    /// The second half of [`Self::plan`].
+    pub(crate) async fn plan_build(
+        &self,
+        built: ClusterBuild,
+        options: ApplyOptions,
+    ) -> Result<Plan> {
+        let planning = async {
+            let plan = self.unchecked_plan(built, options).await?;
+            preflight::check(plan.writer()).await?;
+            Ok(plan)
+        };
+        self.cancellation.run(planning).await
+    }
+
+    pub(super) async fn unchecked_plan(
+        &self,
+        built: ClusterBuild,
+        options: ApplyOptions,
+    ) -> Result<Plan> {
+        let snapshot = Arc::clone(&built.snapshot);
+        let desired = self.desired(built).await?;
+        let started = Instant::now();
+        let mut namespaces = ImplicitNamespaces::new(self, &desired);
+        let own = desired.items.iter().filter(|item| self.selection.has_scope(item.apply_scope));
+        let needed = own.clone().flat_map(|item| &item.needs).map(|need| &need.on);
+        let needed = needed.filter(|object| desired.position(object).is_some());
+        let objects =
+            own.map(|item| &item.identity).chain(needed).chain(namespaces.identities()).collect();
+        let mut metadata_cache = snapshot.metadata_cache.clone();
+        metadata_cache.extend(&self.api, &snapshot.discovery, objects).await;
+        namespaces.subtract(&metadata_cache);
+
+        let mut plan = Plan::new(desired, namespaces, metadata_cache, snapshot, self, options)?;
+        for place in recheck::intact(&self.api, &plan, &plan.snapshot.store.inventory).await {
+            plan.actions[place] = PlannedAction::Unchanged;
+        }
+        plan.old_definitions = self.old_definitions(&plan).await;
+        let scale_downs = ScaleDowns::find(&self.api, &plan).await;
+        plan.scale_downs =
+            scale_downs.map_err(|fault| fault.during("read the StatefulSets' claims"))?;
+        plan.removals = plan.find_removals().await?;
+        tracing::debug!("planned in {:.0?}", started.elapsed());
+        Ok(plan)
+    }
+
+    pub(super) async fn desired(&self, built: ClusterBuild) -> Result<Desired> {
+        let Self { api, installation, .. } = self.clone();
+        off_runtime(move || {
+            let ClusterBuild { build, snapshot, default_namespace, looked_up } = built;
+            let discovery = &snapshot.discovery;
+            let mut desired =
+                Desired::new(build, &default_namespace, &installation, discovery, &api.warnings)?;
+            desired.mark_generated(&looked_up);
+            api.conceal(desired.redactor());
+            Ok(desired)
+        })
+        .await
+    }
+
+    pub(super) fn cascade<'a>(
+        &'a self,
+        metadata_cache: &'a MetadataCache,
+        snapshot: &'a Snapshot,
+        options: &ApplyOptions,
+    ) -> Cascade<'a> {
+        let Self { api, installation, .. } = self;
+        Cascade { api, installation, snapshot, metadata_cache, delete_data: options.delete_data }
+    }
+
+    async fn old_definitions(&self, plan: &Plan) -> FxHashMap<usize, Node> {
+        let updated = plan.own().filter(|(_, item, planned)| {
+            *planned == PlannedAction::Update && plan.changes_definition_of(item)
+        });
+        let places = BTreeSet::from_iter(
+            updated.filter_map(|(_, item, _)| plan.desired.definition_of(item)),
+        );
+        let found = join_all(places.into_iter().map(async |place| {
+            let crd = &plan.desired.items[place];
+            Some((place, self.api.get(&crd.collection()?, &crd.identity.name).await.ok()??))
+        }));
+        found.await.into_iter().flatten().collect()
+    }
+
+    /// The selected entries. Without the list, only they can tell a mistyped application.
+    pub(super) fn recorded<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+    ) -> Result<InventoryEntries<'a>, Diagnostic> {
+        let inventory = &snapshot.store.inventory;
+        let known = inventory.entries().filter_map(|(.., entry)| entry.application.as_deref());
+        let known: BTreeSet<_> = known.collect();
+        match self.selection.applications.iter().find(|name| !known.contains(name.as_str())) {
+            Some(name) if snapshot.refusal.is_none() => {
+                Err(Diagnostic::new(format!("{} has no application `{name}`", self.installation))
+                    .suggest(name, known))
+            }
+            _ => Ok(inventory.selected(&self.selection)),
+        }
+    }
+}
+
+impl Plan {
+    pub(super) fn writer(&self) -> Writer<'_> {
+        let Self { cluster: Cluster { api, installation, .. }, options, snapshot, .. } = self;
+        Writer { api, installation, options, plan: self, snapshot }
+    }
+
+    pub(super) async fn find_removals(&self) -> Result<Removals, Diagnostic> {
+        if !self.options.prune {
+            return Ok(Removals::default());
+        }
+        let cascade = self.cluster.cascade(&self.metadata_cache, &self.snapshot, &self.options);
+        Removals::new(&self.unwanted(), Some(&self.desired), &cascade).await
+    }
+
+    pub(crate) fn pending_deletions(&self) -> PendingDeletions {
+        let scaled_away = self.scale_downs.claims().filter(|_| self.options.delete_data);
+        self.removals.pending(
+            &self.snapshot,
+            &self.cluster.selection,
+            scaled_away.cloned().collect(),
+        )
+    }
+}

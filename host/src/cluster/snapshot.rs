@@ -1,0 +1,111 @@
+//! One consistent read of an installation: its Lease, its inventory and its objects' metadata.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Cluster;
+use super::api::{ApiError, Discovery, Reason};
+use super::inventory::Store;
+use super::lease::FreeLease;
+use super::live::metadata_cache::MetadataCache;
+use crate::diagnostic::{Diagnostic, ErrorKind};
+use crate::resource::Scope;
+
+/// What an operation is going to do to the installation.
+#[derive(Clone, Copy)]
+pub enum Access {
+    Read,
+    /// Waits this long for another run to finish first.
+    Write(Duration),
+}
+
+pub struct Snapshot {
+    pub discovery: Discovery,
+    pub free_lease: FreeLease,
+    pub store: Store,
+    /// Of the inventory's objects.
+    pub metadata_cache: MetadataCache,
+    /// The user may not read the Lease or the inventory, so the above has neither. It is reported
+    /// after the preflight, which can name all that they lack.
+    pub refusal: Option<Diagnostic>,
+}
+
+impl Snapshot {
+    pub fn check_access(&self) -> Result<(), Diagnostic> {
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+}
+
+impl Cluster {
+    pub(super) async fn snapshot(&self, access: Access) -> Result<Arc<Snapshot>, Diagnostic> {
+        let Self { api, installation, .. } = self;
+        let started = Instant::now();
+        let mut refusal = None;
+        // The Lease comes first: if it is unchanged when it is taken, no run has changed the rest.
+        let free_lease = match access {
+            Access::Write(timeout) => FreeLease::wait(api, installation, started + timeout).await,
+            Access::Read => Ok(FreeLease::default()),
+        };
+        let free_lease = self.unless_forbidden(
+            access,
+            free_lease,
+            "take the installation's Lease",
+            &mut refusal,
+        )?;
+        let (discovery, stored) = tokio::join!(api.discover(), Store::fetch(api, installation));
+        let undiscovered = |fault| self.read_failure(fault, "list the cluster's APIs");
+        let mut discovery = discovery.map_err(undiscovered)?;
+        let stored = self.unless_forbidden(access, stored, "read the inventory", &mut refusal)?;
+        let store =
+            Store::open(installation, stored).map_err(|fault| fault.of_kind(ErrorKind::Cluster))?;
+
+        // An object of a kind that is not served counts as gone, so that must be certain.
+        if store.inventory.entries().any(|(_, object, _)| discovery.preferred(object).is_none()) {
+            discovery = api.discover_when_ready().await.map_err(undiscovered)?;
+        }
+
+        let mut visible = BTreeSet::new();
+        for (apply_scope, object, _) in store.inventory.entries() {
+            if self.selection.scope != Some(Scope::Namespaced) || apply_scope == Scope::Namespaced {
+                visible.insert(object);
+            }
+        }
+        let mut metadata_cache = MetadataCache::default();
+        metadata_cache.extend(api, &discovery, visible).await;
+        tracing::debug!("read the cluster in {:.0?}", started.elapsed());
+        Ok(Arc::new(Snapshot { discovery, free_lease, store, metadata_cache, refusal }))
+    }
+
+    fn unless_forbidden<T: Default>(
+        &self,
+        access: Access,
+        read: Result<T, ApiError>,
+        task: &str,
+        refusal: &mut Option<Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        match read {
+            Err(fault)
+                if fault.reason == Reason::Forbidden && matches!(access, Access::Write(_)) =>
+            {
+                *refusal = Some(fault.during(task));
+                Ok(T::default())
+            }
+            read => read.map_err(|fault| self.read_failure(fault, task)),
+        }
+    }
+
+    fn read_failure(&self, fault: ApiError, task: &str) -> Diagnostic {
+        let server = &self.api.server;
+        match fault.reason {
+            Reason::Unreachable => fault.during(format_args!("reach the cluster at {server}")),
+            Reason::Unauthorized => {
+                fault.during(format_args!("sign in to the cluster at {server}"))
+            }
+            Reason::Stale => fault.during(task).hint("let it finish, or raise --timeout"),
+            _ => fault.during(task),
+        }
+    }
+}
