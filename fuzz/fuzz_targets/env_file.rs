@@ -2,14 +2,13 @@
 
 #![no_main]
 
-use kfx_fuzz::diagnostic::Origin;
-use kfx_fuzz::env_file::parse_line;
-use kfx_fuzz::files::into_text;
+use kfx::__fuzzing::{Origin, into_text, parse_env_line};
+
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(text) = into_text(bytes.to_vec(), Origin::UNKNOWN) else { return };
     for line in text.lines() {
-        if let Some((key, value)) = parse_line(line) {
+        if let Some((key, value)) = parse_env_line(line) {
             let written = value.map_or(key.to_owned(), |value| format!("{key}={value}"));
             assert!(!key.contains('=') && line.trim_start() == written);
         }
@@ -17,6 +16,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if !text.contains('\r') {
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let windows = into_text(windows.into_bytes(), Origin::UNKNOWN).unwrap();
-        assert!(windows.lines().map(parse_line).eq(text.lines().map(parse_line)));
+        assert!(windows.lines().map(parse_env_line).eq(text.lines().map(parse_env_line)));
     }
 });

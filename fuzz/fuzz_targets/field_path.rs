@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use kfx_fuzz::explain::Field;
-use kfx_fuzz::resource::{Node, Pointer};
+use kfx::__fuzzing::{Field, Node, Pointer};
+
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(field) = text.parse::<Field>() {

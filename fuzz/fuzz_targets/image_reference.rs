@@ -2,7 +2,8 @@
 
 #![no_main]
 
-use kfx_fuzz::image::{Image, full_prefix};
+use image_override::image::{Image, full_prefix};
+
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Some(image) = Image::parse(text) {

@@ -2,7 +2,8 @@
 
 #![no_main]
 
-use kfx_fuzz::resource::{Map, Selector};
+use kfx::__fuzzing::{Map, Selector};
+
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (first, second) = text.split_once('\n').unwrap_or((text, "a"));

@@ -2,9 +2,9 @@
 
 #![no_main]
 
-use kfx_fuzz::diagnostic::Origin;
-use kfx_fuzz::resource::Node;
-use kfx_fuzz::resource::yaml::{self, Rules};
+use kfx::__fuzzing::yaml::{self, Rules};
+use kfx::__fuzzing::{Node, Origin, Warnings};
+
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for rules in [Rules::CONFIG, Rules::KUSTOMIZE_5] {

@@ -48,6 +48,7 @@ mod cluster;
 mod config;
 mod context;
 mod diagnostic;
+mod environment;
 mod explain;
 mod files;
 #[cfg(feature = "cli")]

@@ -45,6 +45,16 @@ pub enum Capability {
     Lookup,
 }
 
+impl Capability {
+    /// As a config spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Secrets => "secrets",
+            Self::Lookup => "lookup",
+        }
+    }
+}
+
 /// What is not given takes the sandbox's default.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {

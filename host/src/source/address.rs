@@ -1,17 +1,12 @@
-//! What a repo's `uri` means, and how to show a URL without the secrets that it may carry.
+//! What a repo's `uri` means: a local path, an archive or a git repository.
 
 use std::path::{Path, PathBuf};
 
-use url::{Position, Url, form_urlencoded};
+use url::{Url, form_urlencoded};
 
-use super::digest::Digest;
-use super::git::Checkout;
+use super::git::{Checkout, is_scp_like};
 use crate::config::{Location, Place};
 use crate::diagnostic::Diagnostic;
-
-/// The query parameters that are known to select content. Any other may be a token.
-const PUBLIC_PARAMETERS: [&str; 9] =
-    ["archive", "at", "format", "inline", "path", "raw", "ref", "sha", "version"];
 
 #[derive(Debug, PartialEq)]
 pub enum Address {
@@ -66,11 +61,6 @@ fn is_github_project(text: &str) -> bool {
         .is_some_and(|path| path.trim_end_matches('/').split('/').count() == 2)
 }
 
-/// `user@host:path`.
-pub fn is_scp_like(text: &str) -> bool {
-    text.split_once(':').is_some_and(|(login, _)| login.contains('@') && !login.contains('/'))
-}
-
 /// The parts of `REPOSITORY//FOLDER?QUERY`.
 fn split_git(text: &str) -> (&str, &str, &str) {
     let (whole, query) = text.split_once('?').unwrap_or((text, ""));
@@ -104,27 +94,6 @@ fn parse_git(text: &str) -> Result<Address, Diagnostic> {
     let checkout =
         Checkout::new(&format!("{scheme}{repository}"), reference.as_deref(), submodules)?;
     Ok(Address::Git { checkout, folder: folder.to_owned() })
-}
-
-pub fn parse_url(text: &str) -> Result<Url, Diagnostic> {
-    Url::parse(text).map_err(|error| Diagnostic::new("this is not a valid URL").cause(error))
-}
-
-/// Names `url` in messages and in the lock. Two URLs with different content never share a name,
-/// so a parameter that may be secret is hashed, not dropped.
-pub fn public_name(url: &Url) -> String {
-    let conceal = |pair: &str| match pair.split_once('=') {
-        Some((key, _)) if PUBLIC_PARAMETERS.contains(&key) => pair.to_owned(),
-        Some((key, value)) => format!("{key}=~{}", Digest::of_bytes(value.as_bytes()).short()),
-        None => format!("~{}", Digest::of_bytes(pair.as_bytes()).short()),
-    };
-    let place = format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath]);
-    match url.query() {
-        Some(query) => {
-            format!("{place}?{}", query.split('&').map(conceal).collect::<Vec<_>>().join("&"))
-        }
-        None => place,
-    }
 }
 
 #[cfg(test)]
@@ -168,13 +137,5 @@ mod tests {
         for uri in [".", "/etc", "file:///etc", "git::file:///r", "file:///r.git", "git::/r"] {
             assert!(Address::parse(uri, &config).is_err(), "{uri}");
         }
-    }
-
-    #[test]
-    fn a_public_name_hides_secrets_and_still_tells_urls_apart() {
-        let name = |url: &str| public_name(&url.parse().unwrap());
-        let hidden = name("https://me:pw@host:8443/a?ref=v1&token=abc");
-        assert_eq!(hidden, "https://host:8443/a?ref=v1&token=~ba7816bf8f01");
-        assert_ne!(name("https://host/a?id=1"), name("https://host/a?id=2"));
     }
 }

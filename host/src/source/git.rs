@@ -9,7 +9,7 @@ use std::{env, fmt, fs, io, thread};
 use anyhow::Result;
 use url::Url;
 
-use super::address::{is_scp_like, public_name};
+use super::urls::public_name;
 use super::cache::{Answer, Request};
 use super::digest::{Digest, is_hex};
 use super::http::progress_bar;
@@ -33,6 +33,11 @@ const INHERITED: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
 
 const POLL: Duration = Duration::from_millis(5);
+
+/// `user@host:path`.
+pub fn is_scp_like(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(login, _)| login.contains('@') && !login.contains('/'))
+}
 
 /// Neither its URL nor its ref can be taken for an option.
 #[derive(Debug, PartialEq)]

@@ -18,6 +18,7 @@ mod resolve;
 mod store;
 mod token;
 mod tree;
+mod urls;
 mod vendor;
 
 use std::fs;

@@ -72,10 +72,6 @@ pub fn unusable(error: impl Into<anyhow::Error>) -> Diagnostic {
     ))
 }
 
-pub fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",

@@ -3,7 +3,7 @@
 //! Left to itself, reqwest lets an empty variable hide its twin in the other case, and knows
 //! neither `*.example.com` nor that `*` covers addresses too.
 
-use super::network::variable;
+use crate::environment::variable;
 
 pub struct Proxies {
     pub http: Option<String>,

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::grants;
 use crate::config::Capability;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{GUEST_DESCRIPTION_BYTES, MIB};
@@ -39,7 +38,7 @@ impl Description {
     /// The capabilities that it asks for, of those that there are.
     pub fn asked(&self) -> Vec<Capability> {
         let is_asked =
-            |known: &Capability| self.capabilities.iter().any(|c| c == grants::name(*known));
+            |known: &Capability| self.capabilities.iter().any(|c| c == known.name());
         [Capability::Secrets, Capability::Lookup].into_iter().filter(is_asked).collect()
     }
 }

@@ -26,7 +26,7 @@ impl Grants {
             needs_trust: !step.is_trusted,
         };
         for capability in asked.into_iter().filter(|capability| !grants.has(*capability)) {
-            let (module, wanted) = (&step.module, name(capability));
+            let (module, wanted) = (&step.module, capability.name());
             Diagnostic::new(format!("{module} asks for `{wanted}`, and runs without it"))
                 .at(step.module.origin)
                 .hint(grants.how_to_grant(capability))
@@ -41,7 +41,7 @@ impl Grants {
 
     /// The fault of a guest that tried to do `deed` without `capability`.
     pub fn refusal(&self, capability: Capability, deed: &str) -> Diagnostic {
-        Diagnostic::new(format!("it may not {deed} without `{}`", name(capability)))
+        Diagnostic::new(format!("it may not {deed} without `{}`", capability.name()))
             .hint(self.how_to_grant(capability))
     }
 
@@ -49,15 +49,8 @@ impl Grants {
         if self.needs_trust {
             "a config from a URL grants nothing; if you trust it, pass --trust".to_owned()
         } else {
-            format!("if you trust it, add `{}` to the step's `allow` list", name(capability))
+            format!("if you trust it, add `{}` to the step's `allow` list", capability.name())
         }
-    }
-}
-
-pub fn name(capability: Capability) -> &'static str {
-    match capability {
-        Capability::Secrets => "secrets",
-        Capability::Lookup => "lookup",
     }
 }
 

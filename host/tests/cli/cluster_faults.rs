@@ -6,7 +6,8 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::api_server::{ApiServer, Reply, Request, kubeconfig, list};
+use crate::api_server::{ApiServer, Reply, is_write, kubeconfig, list};
+use crate::support::web::Request;
 use crate::support::{Project, find, repository};
 
 const CONFIG: &str = "{apiVersion: kfx/v1, kind: Pipeline, metadata: {name: shop}, spec: {sources: [{manifests: objects.yaml}]}}";
@@ -180,7 +181,7 @@ fn a_guest_that_fails_or_is_refused_a_lookup_leaves_the_cluster_unwritten() {
         let message = with_puppet(shop_on(&server, SETTINGS), json!([call])).kfx(RUN).failure();
         assert!(message.contains(phrase), "{message}");
     }
-    assert!(server.requests(Request::is_write).is_empty());
+    assert!(server.requests(is_write).is_empty());
 }
 
 #[test]
@@ -193,7 +194,7 @@ fn a_cycle_that_shows_only_in_the_contexts_namespace_is_named_before_any_write()
     ]);
     let message = with_puppet(shop_on(&server, &objects), calls).kfx(RUN).failure();
     assert!(message.contains("ConfigMap/default/a needs ConfigMap/default/b needs"), "{message}");
-    assert!(server.requests(Request::is_write).is_empty());
+    assert!(server.requests(is_write).is_empty());
 }
 
 #[test]
@@ -255,9 +256,9 @@ fn a_list_is_read_past_an_empty_page_and_again_when_its_token_expires() {
     assert!(message.contains("Secret/default/b belongs to other/one"), "{message}");
 
     let lists = server.requests(|request| request.is("GET", "/secrets?"));
-    let tokens = lists.iter().map(|list| list.line.split_once("continue=").map(|(_, token)| token));
+    let tokens = lists.iter().map(|list| list.target.split_once("continue=").map(|(_, token)| token));
     assert_eq!(Vec::from_iter(tokens), [None, Some("x%2Fy"), None, Some("z")]);
-    assert!(server.requests(Request::is_write).is_empty());
+    assert!(server.requests(is_write).is_empty());
 }
 
 #[test]
@@ -279,7 +280,7 @@ fn a_watch_that_expires_or_breaks_starts_again_from_a_new_list() {
     shop_on(&server, GAUGE).kfx(["run", "config.yaml", "--timeout", "1m"]).success();
     let watches = server.requests(|request| request.is("GET", "watch=true"));
     let versions =
-        watches.iter().map(|watch| &watch.line.split_once("resourceVersion=").unwrap().1[..1]);
+        watches.iter().map(|watch| &watch.target.split_once("resourceVersion=").unwrap().1[..1]);
     assert_eq!(Vec::from_iter(versions), ["7", "8", "9"]);
 }
 

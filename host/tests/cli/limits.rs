@@ -6,9 +6,10 @@ use std::{fs, io};
 
 use serde_json::json;
 
-use crate::api_server::{ApiServer, Request, kubeconfig};
+use crate::api_server::{ApiServer, kubeconfig};
+use crate::support::web::Request;
 use crate::support::Project;
-use crate::support::web::kfdef;
+use crate::support::repo::{kfdef};
 
 const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
 

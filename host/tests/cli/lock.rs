@@ -4,7 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use crate::support::web::{Server, kfdef, response, tarball};
+use crate::support::repo::{kfdef, tarball};
+use crate::support::web::{Server, response};
 use crate::support::{Project, repository};
 
 /// A project whose repo's content, the name of its ConfigMap, can be changed.

@@ -16,7 +16,7 @@ mod function;
 mod kfdef;
 mod kustomize;
 mod kustomize_faults;
-mod kustomize_traps;
+mod kustomize_lints;
 mod library;
 mod limits;
 mod lock;

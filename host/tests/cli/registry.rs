@@ -1,9 +1,5 @@
 //! Modules from a registry that the test scripts. `peers` has a real one.
 
-use std::io::{Read, Write};
-use std::net::TcpListener;
-use std::thread;
-
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -92,19 +88,11 @@ fn a_broken_login_and_a_malformed_token_are_named() {
 
 /// A registry whose answer to the request with `part` in its path has `status` and never ends.
 fn endless(part: &'static str, status: u16) -> Project {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let flood = listener.local_addr().unwrap();
-    thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let _ = stream.read(&mut [0; 4096]);
-            let _ = write!(stream, "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n");
-            while stream.write_all(&[b' '; 1 << 16]).is_ok() {}
-        }
-    });
+    let flood = Server::endless(status).url("/");
     let digest = format!("sha256:{}", "0".repeat(64));
     let server = Server::start(move |request| match &*request.target {
         path if path.contains(part) => {
-            response(307, &[("location", &format!("http://{flood}/"))], b"")
+            response(307, &[("location", &flood)], b"")
         }
         "/v2/" => challenge(request),
         path if path.starts_with("/token") => response(200, &[], br#"{"token": "a"}"#),

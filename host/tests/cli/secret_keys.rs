@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::api_server::{ApiServer, Request, kubeconfig};
+use crate::api_server::{ApiServer, is_write, kubeconfig};
 use crate::support::{Outcome, Project, repository};
 
 const VALUE: &str = "hunter2";
@@ -109,7 +109,7 @@ fn a_key_that_kubernetes_would_refuse_is_never_sent() {
             );
         }
         assert_hidden(&project.kfx(["run", "--dry-run", "config.yaml"]), "warning: db.yaml:");
-        assert!(server.requests(Request::is_write).is_empty());
+        assert!(server.requests(is_write).is_empty());
     }
 }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use crate::support::Project;
-use crate::support::web::{Server, kfdef, pack, response, tarball};
+use crate::support::repo::{kfdef, pack, tarball};
+use crate::support::web::{Server, response};
 
 fn serve(name: &'static str) -> Server {
     Server::start(move |_| response(200, &[], &tarball(name)))

@@ -11,7 +11,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
-use crate::api_server::{ApiServer, Request, kubeconfig, list};
+use crate::api_server::{ApiServer, is_write, kubeconfig, list};
 use crate::support::Project;
 
 const CONFIG: &str = "{apiVersion: kfx/v1, kind: Pipeline, metadata: {name: Corner Shop}, spec: {sources: [{manifests: objects.yaml}]}}";
@@ -26,7 +26,7 @@ fn cluster(inventory: Value) -> (ApiServer, Project) {
         if request.is("GET", "labelSelector=kfx%2Finstallation%3Dkfx-corner-shop-61867ba9e0") {
             return Some(list(inventory.clone()));
         }
-        let names = match request.line.split_once("metadata.name%3D") {
+        let names = match request.target.split_once("metadata.name%3D") {
             Some((_, name)) => vec![name],
             None => request.is("GET", "/secrets").then(|| vec!["tls", "tls-ca"])?,
         };
@@ -66,7 +66,7 @@ fn format_1_gives_its_objects_scopes_applications_and_edges() {
     project.kfx(["delete", "config.yaml", "--wait", "none"]).success();
     let deletions = server.requests(|request| request.is("DELETE", "") && !request.is("", "kfx-"));
     let paths = Vec::from_iter(
-        deletions.iter().map(|request| request.line.split(['?', ' ']).nth(1).unwrap()),
+        deletions.iter().map(|request| request.target.split('?').next().unwrap()),
     );
     let expected = [
         "/apis/apps/v1/namespaces/default/deployments/web",
@@ -101,7 +101,7 @@ fn a_newer_or_damaged_inventory_is_refused_untouched() {
             let message = project.kfx([command, "config.yaml", "--yes"]).failure();
             assert!(message.contains(phrase), "{message}");
         }
-        assert!(server.requests(Request::is_write).is_empty());
+        assert!(server.requests(is_write).is_empty());
     }
 }
 

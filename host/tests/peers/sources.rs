@@ -1,18 +1,12 @@
 //! Repos through the real git and over TLS, and a build with no network.
 
-use std::io::{Read, Write};
-use std::net::TcpListener;
 use std::process::Command;
-use std::sync::Arc;
-use std::thread;
 
 use base64::prelude::*;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use testbed::stdout_of;
 
-use crate::support::web::{Server, repo_files, response, tarball};
+use crate::support::repo::{repo_files, tarball};
+use crate::support::web::{Server, response};
 use crate::support::{Project, repository};
 
 /// A git repository, and its URL.
@@ -212,24 +206,10 @@ pub fn issue_certificate(project: &Project) {
 #[test]
 #[ignore = "needs openssl"]
 fn a_private_ca_is_trusted_through_ssl_cert_file() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let project = Project::of_repo(&format!("https://{}/r", listener.local_addr().unwrap()));
+    let server = Server::start(|_| response(200, &[], &tarball("secure")));
+    let project = Project::of_repo(&format!("https://{}/r", server.host));
     issue_certificate(&project);
-    let chain = vec![CertificateDer::from_pem_file(project.path("cert.pem")).unwrap()];
-    let key = PrivateKeyDer::from_pem_file(project.path("key.pem")).unwrap();
-    #[expect(deprecated, reason = "it picks ring, the only provider that is built")]
-    let config = Arc::new(
-        ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap(),
-    );
-    thread::spawn(move || {
-        for socket in listener.incoming().flatten() {
-            let mut stream =
-                StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), socket);
-            if stream.read(&mut [0; 4096]).is_ok() {
-                stream.write_all(&response(200, &[], &tarball("secure"))).unwrap();
-            }
-        }
-    });
+    server.serve_tls(&project.read("cert.pem"), &project.read("key.pem"));
     assert!(project.kfx(["build", "kfdef.yaml"]).failure().contains("set SSL_CERT_FILE"));
     assert_eq!(project.env("SSL_CERT_FILE", "ca.pem").built_name(&[]), "secure");
 }

@@ -4,7 +4,8 @@
 #![allow(dead_code)]
 
 pub mod cap;
-pub mod traps;
+pub mod lints;
+pub mod repo;
 pub mod web;
 
 use std::ffi::OsStr;

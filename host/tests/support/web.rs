@@ -1,19 +1,24 @@
-//! A web server on loopback, and a repo for it to serve.
+//! The tests' one HTTP server. It answers in raw bytes, so that it can also answer wrongly.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex};
-use std::thread;
+use std::time::Instant;
+use std::{mem, thread};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use serde_json::Value;
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub method: String,
     /// The path and query or, for a proxy, the whole URL.
     pub target: String,
     headers: Vec<(String, String)>,
     pub body: String,
+    pub time: Instant,
 }
 
 impl Request {
@@ -21,12 +26,14 @@ impl Request {
         let mut reader = BufReader::new(stream);
         let mut lines =
             reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-        let target = lines.next()?.split(' ').nth(1)?.to_owned();
+        let first = lines.next()?;
+        let mut words = first.split(' ').map(str::to_owned);
+        let (method, target) = (words.next()?, words.next()?);
         let header = |line: String| {
             line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()))
         };
-        let mut request =
-            Self { target, headers: lines.filter_map(header).collect(), body: String::new() };
+        let headers = lines.filter_map(header).collect();
+        let mut request = Self { method, target, headers, body: String::new(), time: Instant::now() };
         let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
         reader.take(length).read_to_string(&mut request.body).ok()?;
         Some(request)
@@ -35,43 +42,111 @@ impl Request {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
+
+    /// Whether it has this method, and `part` in its target.
+    pub fn is(&self, method: &str, part: &str) -> bool {
+        self.method == method && self.target.contains(part)
+    }
+
+    /// The body, or null if that is not JSON.
+    pub fn json(&self) -> Value {
+        self.body.parse().unwrap_or_default()
+    }
 }
 
-/// Serves until the tests end.
+/// Serves on loopback until the tests end.
 pub struct Server {
-    /// `127.0.0.1:PORT`.
+    /// `ADDRESS:PORT`.
     pub host: String,
-    requests: Arc<Mutex<Vec<Request>>>,
+    pub port: u16,
+    state: Arc<State>,
+}
+
+#[derive(Default)]
+struct State {
+    tls: Mutex<Option<Arc<ServerConfig>>>,
+    requests: Mutex<Vec<Request>>,
 }
 
 impl Server {
-    /// `answer` gives the bytes of the whole response, so it can also give a broken one.
+    /// `answer` gives the bytes of the whole response. With none, the server hangs up.
     pub fn start(answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server =
-            Self { host: listener.local_addr().unwrap().to_string(), requests: Arc::default() };
-        let (requests, answer) = (server.requests.clone(), Arc::new(answer));
+        Self::start_at((Ipv4Addr::LOCALHOST, 0), answer)
+    }
+
+    pub fn start_at(
+        address: impl Into<SocketAddr>,
+        answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static,
+    ) -> Self {
+        Self::listen(address.into(), move |request| Cursor::new(answer(request)))
+    }
+
+    /// A server whose answers have `status`, and never end.
+    pub fn endless(status: u16) -> Self {
+        let head = format!("HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n");
+        let answer = move |_: &Request| Cursor::new(head.clone()).chain(io::repeat(b' '));
+        Self::listen((Ipv4Addr::LOCALHOST, 0).into(), answer)
+    }
+
+    fn listen<R: Read>(
+        address: SocketAddr,
+        answer: impl Fn(&Request) -> R + Send + Sync + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind(address).unwrap();
+        let address = listener.local_addr().unwrap();
+        let server = Self { host: address.to_string(), port: address.port(), state: Arc::default() };
+        let (state, answer) = (server.state.clone(), Arc::new(answer));
         thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let (requests, answer) = (requests.clone(), answer.clone());
-                thread::spawn(move || {
-                    let Some(request) = Request::read(&stream) else { return };
-                    requests.lock().unwrap().push(request.clone());
-                    // A client that has seen enough may hang up.
-                    let _ = stream.write_all(&answer(&request));
+            for stream in listener.incoming().flatten() {
+                let (state, answer) = (state.clone(), answer.clone());
+                let tls = state.tls.lock().unwrap().clone();
+                thread::spawn(move || match tls.map(|tls| ServerConnection::new(tls).unwrap()) {
+                    Some(tls) => state.serve(StreamOwned::new(tls, stream), &*answer),
+                    None => state.serve(stream, &*answer),
                 });
             }
         });
         server
     }
 
+    /// Speaks TLS from the next connection on. Both arguments are PEM.
+    pub fn serve_tls(&self, certificate: &str, key: &str) {
+        *self.state.tls.lock().unwrap() = Some(tls_config(certificate, key));
+    }
+
     pub fn url(&self, path: &str) -> String {
-        format!("http://{}{path}", self.host)
+        let scheme = if self.state.tls.lock().unwrap().is_some() { "https" } else { "http" };
+        format!("{scheme}://{}{path}", self.host)
     }
 
     pub fn requests(&self) -> Vec<Request> {
-        self.requests.lock().unwrap().clone()
+        self.state.requests.lock().unwrap().clone()
     }
+
+    /// The requests since the last call.
+    pub fn take_requests(&self) -> Vec<Request> {
+        mem::take(&mut self.state.requests.lock().unwrap())
+    }
+}
+
+impl State {
+    fn serve<R: Read>(&self, mut stream: impl Read + Write, answer: impl Fn(&Request) -> R) {
+        let Some(request) = Request::read(&mut stream) else { return };
+        self.requests.lock().unwrap().push(request.clone());
+        // A client that has seen enough may hang up.
+        let _ = io::copy(&mut answer(&request), &mut stream).and_then(|_| stream.flush());
+    }
+}
+
+/// Both arguments are PEM.
+#[expect(deprecated, reason = "ring is the provider that kfx is built with")]
+pub fn tls_config(certificate: &str, key: &str) -> Arc<ServerConfig> {
+    let provider = rustls::crypto::ring::default_provider();
+    let config = ServerConfig::builder_with_provider(provider.into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
+    let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).unwrap();
+    Arc::new(config.with_single_cert(chain, key).unwrap())
 }
 
 pub fn response(status: u16, headers: &[(&str, &str)], body: &[u8]) -> Vec<u8> {
@@ -79,62 +154,4 @@ pub fn response(status: u16, headers: &[(&str, &str)], body: &[u8]) -> Vec<u8> {
         format!("HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {}\r\n", body.len());
     head.extend(headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
     [head.as_bytes(), b"\r\n", body].concat()
-}
-
-/// The files of a repo whose folder `app` makes the ConfigMap `name`.
-pub fn repo_files(name: &str) -> [(&'static str, String); 2] {
-    [
-        ("app/kustomization.yaml", "resources: [map.yaml]\n".to_owned()),
-        ("app/map.yaml", format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n")),
-    ]
-}
-
-/// That repo, packed as GitHub would.
-pub fn tarball(name: &str) -> Vec<u8> {
-    pack(repo_files(name))
-}
-
-pub fn pack(files: impl IntoIterator<Item = (&'static str, String)>) -> Vec<u8> {
-    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
-    for (path, text) in files {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(text.len() as u64);
-        header.set_mode(0o644);
-        archive.append_data(&mut header, format!("repo-1.0/{path}"), text.as_bytes()).unwrap();
-    }
-    archive.into_inner().unwrap().finish().unwrap()
-}
-
-/// A KfDef for that repo at `uri`.
-pub fn kfdef(uri: &str) -> String {
-    format!(
-        "apiVersion: kfdef.apps.kubeflow.org/v1
-kind: KfDef
-spec:
-  repos:
-  - {{name: repo, uri: '{uri}'}}
-  applications:
-  - name: app
-    kustomizeConfig:
-      repoRef: {{name: repo, path: app}}
-"
-    )
-}
-
-impl super::Project {
-    /// A project with that KfDef in `kfdef.yaml`, and an empty cache.
-    pub fn of_repo(uri: &str) -> Self {
-        Self::new().with_own_cache().file("kfdef.yaml", kfdef(uri))
-    }
-
-    /// The name of the ConfigMap that it builds.
-    #[track_caller]
-    pub fn built_name(&self, flags: &[&str]) -> String {
-        let objects = self.build([&["kfdef.yaml"], flags].concat());
-        objects[0]["metadata"]["name"].as_str().unwrap().to_owned()
-    }
-
-    pub fn empty_cache(&self) {
-        std::fs::remove_dir_all(self.path(".cache")).unwrap();
-    }
 }

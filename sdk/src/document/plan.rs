@@ -12,7 +12,7 @@ const LOOKAHEAD: usize = 32;
 #[derive(Default)]
 pub(super) struct Plan<'a> {
     /// For each entry, its old and new value, or none if it goes.
-    pub fates: Vec<Option<(&'a Value, &'a Value)>>,
+    pub changes: Vec<Option<(&'a Value, &'a Value)>>,
     pub added: Vec<Addition<'a>>,
 }
 
@@ -36,18 +36,18 @@ impl<'a> Plan<'a> {
                 [item, old_rest @ ..] => (is_ahead(value, old_rest), is_ahead(item, new_rest)),
             };
             if goes && !(comes && new.len() > old.len()) {
-                plan.fates.push(None);
+                plan.changes.push(None);
                 old = &old[1..];
             } else if comes {
                 plan.added.push(Addition { after, key: None, value });
                 new = new_rest;
             } else {
-                after = Some(plan.fates.len());
-                plan.fates.push(Some((&old[0], value)));
+                after = Some(plan.changes.len());
+                plan.changes.push(Some((&old[0], value)));
                 (old, new) = (&old[1..], new_rest);
             }
         }
-        plan.fates.extend(old.iter().map(|_| None));
+        plan.changes.extend(old.iter().map(|_| None));
         plan
     }
 
@@ -59,7 +59,7 @@ impl<'a> Plan<'a> {
     ) -> Self {
         // Of a repeated key, only the last counts.
         let written: BTreeMap<_, _> = entries.iter().map(|e| (&e.key, e.start)).collect();
-        let fate = |entry: &Entry| match (old.get(&entry.key), new.get(&entry.key)) {
+        let change = |entry: &Entry| match (old.get(&entry.key), new.get(&entry.key)) {
             (Some(_), None) => None,
             (Some(old), Some(new)) if written[&entry.key] == entry.start => Some((old, new)),
             _ => Some((&Value::Null, &Value::Null)),
@@ -73,7 +73,7 @@ impl<'a> Plan<'a> {
         let after = entries.len().checked_sub(1);
         let add = |(key, value): (&'a String, _)| Addition { after, key: Some(key), value };
         Self {
-            fates: entries.iter().map(fate).collect(),
+            changes: entries.iter().map(change).collect(),
             added: new.iter().filter(is_added).map(add).collect(),
         }
     }

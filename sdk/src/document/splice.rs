@@ -123,11 +123,11 @@ impl Splicer<'_> {
     }
 
     fn edit_entries(&mut self, style: StructureStyle, entries: &[Entry], plan: &Plan) -> bool {
-        let Some(first_kept) = plan.fates.iter().position(Option::is_some) else {
+        let Some(first_kept) = plan.changes.iter().position(Option::is_some) else {
             return false;
         };
-        for (index, (entry, fate)) in entries.iter().zip(&plan.fates).enumerate() {
-            match fate {
+        for (index, (entry, change)) in entries.iter().zip(&plan.changes).enumerate() {
+            match change {
                 Some((old, new)) if self.edit_in_place(&entry.node, old, new) => {}
                 Some((_, new)) => self.replace(style, entry, new),
                 None => {

@@ -35,6 +35,6 @@ pub fn follow_target(autoscaler: &Object, target: Release) -> bool {
     const API_VERSION: &str = "/spec/scaleTargetRef/apiVersion";
     let field = |at| autoscaler.get_str(at).unwrap_or_default();
     let removal = removals::find(&field(API_VERSION), &field("/spec/scaleTargetRef/kind"), target);
-    let successor = removal.and_then(|removal| removal.fate.successor());
+    let successor = removal.and_then(|removal| removal.migration.successor());
     successor.inspect(|successor| autoscaler.set(API_VERSION, successor)).is_some()
 }

@@ -18,7 +18,7 @@ mod workloads;
 
 use kfx_sdk::prelude::*;
 
-use crate::removals::{Fate, Release};
+use crate::removals::{Migration, Release};
 
 transformer!(run);
 
@@ -49,21 +49,21 @@ fn upgrade(object: &Object, target: Release) -> bool {
         return false;
     };
     let gone = format!("Kubernetes {} removed {}", removal.release, object.api_version());
-    match removal.fate {
+    match removal.migration {
         _ if !object.is_writable() => object.warn(format!("is not selected, but {gone}")),
-        Fate::Dropped { advice } => {
+        Migration::Dropped { advice } => {
             object.warn(format!(
                 "is dropped: {gone}, and this kind has no successor\nhint: {advice}"
             ));
             object.remove();
         }
-        Fate::Renamed(successor) => object.set("/apiVersion", successor),
-        Fate::Converted(successor, convert) => {
+        Migration::Renamed(successor) => object.set("/apiVersion", successor),
+        Migration::Converted(successor, convert) => {
             convert(&mut object.edit(), object);
             object.set("/apiVersion", successor);
         }
     }
-    if object.is_writable() && removal.fate.successor().is_some() {
+    if object.is_writable() && removal.migration.successor().is_some() {
         upgrade(object, target);
     }
     true

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use kfx_sdk::prelude::*;
 
-use self::Fate::{Converted, Dropped, Renamed};
+use self::Migration::{Converted, Dropped, Renamed};
 use crate::{autoscaling, crd, networking, policy, records, webhooks, workloads};
 
 /// A minor version of Kubernetes 1.
@@ -32,12 +32,12 @@ impl Display for Release {
 pub struct Removal {
     /// The first that lacks the API.
     pub release: Release,
-    pub fate: Fate,
+    pub migration: Migration,
 }
 
 /// A successor is an `apiVersion` that the removing release serves.
 #[derive(Clone, Copy)]
-pub enum Fate {
+pub enum Migration {
     Renamed(&'static str),
     /// The function is given the object's body, and the object with its old `apiVersion`.
     Converted(&'static str, fn(&mut Value, &Object)),
@@ -46,7 +46,7 @@ pub enum Fate {
     },
 }
 
-impl Fate {
+impl Migration {
     pub fn successor(self) -> Option<&'static str> {
         match self {
             Renamed(successor) | Converted(successor, _) => Some(successor),
@@ -57,13 +57,13 @@ impl Fate {
 
 /// What became of the kind at this `apiVersion`, if `target` no longer serves it.
 pub fn find(api_version: &str, kind: &str, target: Release) -> Option<Removal> {
-    let (minor, fate) = early(api_version, kind).or_else(|| late(api_version, kind))?;
+    let (minor, migration) = early(api_version, kind).or_else(|| late(api_version, kind))?;
     let release = Release(minor);
-    (release <= target).then_some(Removal { release, fate })
+    (release <= target).then_some(Removal { release, migration })
 }
 
 /// Up to 1.22.
-fn early(api_version: &str, kind: &str) -> Option<(u32, Fate)> {
+fn early(api_version: &str, kind: &str) -> Option<(u32, Migration)> {
     Some(match (api_version, kind) {
         (
             "extensions/v1beta1" | "apps/v1beta1" | "apps/v1beta2",
@@ -109,7 +109,7 @@ fn early(api_version: &str, kind: &str) -> Option<(u32, Fate)> {
 }
 
 /// From 1.25 on.
-fn late(api_version: &str, kind: &str) -> Option<(u32, Fate)> {
+fn late(api_version: &str, kind: &str) -> Option<(u32, Migration)> {
     Some(match (api_version, kind) {
         ("batch/v1beta1", "CronJob") => (25, Renamed("batch/v1")),
         ("node.k8s.io/v1beta1", "RuntimeClass") => (25, Renamed("node.k8s.io/v1")),

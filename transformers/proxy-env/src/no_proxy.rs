@@ -57,10 +57,10 @@ impl NoProxy {
     /// The list for a pod, which calls the Services of its own namespace by their bare names.
     /// A Service that names no namespace may be bound for that one.
     pub fn in_namespace(&self, namespace: Option<&str>) -> String {
-        let homes = [namespace.map(String::from), None];
+        let namespaces = [namespace.map(String::from), None];
         let mut lists = self.lists.borrow_mut();
-        let list = lists.entry(homes[0].clone()).or_insert_with(|| {
-            let neighbours = homes.iter().filter_map(|home| self.services.get(home)).flatten();
+        let list = lists.entry(namespaces[0].clone()).or_insert_with(|| {
+            let neighbours = namespaces.iter().filter_map(|at| self.services.get(at)).flatten();
             let rest = self.domains.iter().chain(neighbours).chain(&self.given);
             union(ALWAYS.into_iter().chain(rest.map(String::as_str)))
         });

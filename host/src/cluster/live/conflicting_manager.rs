@@ -9,8 +9,8 @@ use crate::resource::Node;
 /// The last to write, of the managers that own a value which `manifest` sets and kfx does not own.
 pub fn conflicting_manager<'a>(manifest: &Node, live: &'a ObjectMeta) -> Option<&'a str> {
     let own = own_entry(live).map_or(&Value::Null, field_set);
-    let rivals = entries(live).filter(|entry| has_taken(field_set(entry), own, manifest));
-    rivals.max_by_key(|entry| &entry.time).map(manager)
+    let conflicting = entries(live).filter(|entry| has_taken(field_set(entry), own, manifest));
+    conflicting.max_by_key(|entry| &entry.time).map(manager)
 }
 
 /// `theirs` and `own` are the `fieldsV1` trees at `node`.

@@ -43,7 +43,7 @@ impl Fingerprint {
     }
 
     /// For `current`, which is the server's answer to `body`. If a webhook has changed what was
-    /// sent, it may not do so next time, so the seal matches no revision.
+    /// sent, it may not do so next time, so the fingerprint matches no revision.
     pub fn of_answer(item: &Item, body: &Node, current: &Current) -> Self {
         let fingerprint = Self::of(item, &current.metadata);
         match stored::has_values(&current.body, body) {

@@ -1,4 +1,4 @@
-//! Decides the fate of the objects that the inventory lists and nobody wants any more.
+//! Decides what happens to the objects that the inventory lists and nobody wants any more.
 //!
 //! The inventory is only a list of candidates. An object is deleted if the live one also carries
 //! this installation's annotation, and the [`Cascade`] finds that nothing is lost with it.

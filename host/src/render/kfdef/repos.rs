@@ -35,19 +35,19 @@ impl Repos {
     }
 
     /// The roots of the repos whose files may name no others.
-    fn fences(&self) -> impl Iterator<Item = &Path> {
-        let fenced = self.by_name.values().filter(|repo| repo.fetched || !self.is_trusted);
-        fenced.map(|repo| repo.root.as_path())
+    fn confined_roots(&self) -> impl Iterator<Item = &Path> {
+        let confined = self.by_name.values().filter(|repo| repo.fetched || !self.is_trusted);
+        confined.map(|repo| repo.root.as_path())
     }
 
     pub fn view(&self) -> View {
-        let view = self.fences().fold(View::default(), View::with_repo);
+        let view = self.confined_roots().fold(View::default(), View::with_repo);
         if self.is_trusted { view } else { view.without_local_files() }
     }
 
-    /// Refuses `path` if it was reached from the inside of a fenced repo and lies outside it.
+    /// Refuses `path` if it was reached from the inside of a confined repo and lies outside it.
     pub fn confine(&self, from: &Path, path: &Path, named_at: Origin) -> Result<(), Diagnostic> {
-        if self.fences().any(|root| from.starts_with(root) && !is_inside(path, root)) {
+        if self.confined_roots().any(|root| from.starts_with(root) && !is_inside(path, root)) {
             return Err(Diagnostic::new(format!("{} leads out of its repo", display_path(path)))
                 .at(named_at));
         }

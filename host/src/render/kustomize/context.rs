@@ -37,7 +37,7 @@ impl<'a> KustomizationContext<'a> {
         self.api.dialect
     }
 
-    /// Passes on what a check in [`lints`](super::traps) has found.
+    /// Passes on what a check in [`lints`](super::lints) has found.
     pub fn lint(&self, warnings: impl IntoIterator<Item = Diagnostic>) {
         self.loader.lint(warnings);
     }

@@ -65,14 +65,14 @@ impl Items {
         }
         let within = |namespace| by_namespace.get(&namespace).map_or(&[][..], Vec::as_slice);
         for &(index, newcomer) in newcomers {
-            let rivals = match placement.namespace(newcomer) {
+            let namesakes = match placement.namespace(newcomer) {
                 None => [protected, &[]],
                 named => [within(named), within(None)],
             };
             let is_replaced = |(other, object): &&Indexed<'_>| {
                 *other != index && !self.were_renamed_together(index, *other, object, placement)
             };
-            if let Some(&(other, object)) = rivals.into_iter().flatten().find(is_replaced) {
+            if let Some(&(other, object)) = namesakes.into_iter().flatten().find(is_replaced) {
                 return Err(self.refusal_to_replace(other, object, newcomer));
             }
         }

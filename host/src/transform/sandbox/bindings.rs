@@ -1,4 +1,4 @@
-//! The imports of the WIT, each handed on to the session. An error here traps the guest.
+//! The imports of the WIT, each handed on to the invocation. An error here traps the guest.
 
 use wasmtime::Result;
 use wasmtime::component::Resource;

@@ -1,4 +1,4 @@
-//! All that an instance can reach: its session, a bounded memory, and a WASI that grants nothing.
+//! All that an instance can reach: its invocation, a bounded memory, and a WASI that grants nothing.
 
 use wasmtime::component::ResourceTable;
 use wasmtime::{Engine, ResourceLimiter, Store};
@@ -50,7 +50,7 @@ impl State {
         store
     }
 
-    /// The session, with what the guest printed, and a fault if that was too much.
+    /// The invocation, with what the guest printed, and a fault if that was too much.
     pub fn into_invocation(mut self) -> (Invocation, Option<Diagnostic>) {
         let printed = self.printed.contents();
         if printed.len() as u64 > GUEST_LOG_BYTES {

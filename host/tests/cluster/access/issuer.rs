@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 
 use super::case::base64;
 use super::lab::{KeyPair, shell};
-use super::relay::tls_front;
 use crate::support::web::{Request, Server, response};
 
 pub const SECRET: &str = "s3cr+t";
@@ -34,7 +33,7 @@ impl Issuer {
         let signing_key = shell("openssl genrsa 2048", &[]);
         let state = Arc::new(State { url: OnceLock::new(), signing_key, spent: Mutex::default() });
         let shared = Arc::clone(&state);
-        let plain = Server::start(move |request| {
+        let server = Server::start(move |request| {
             if request.target == "/token" && request.body.contains("=moved.") {
                 return response(307, &[("location", "/token?moved")], b"");
             }
@@ -49,8 +48,8 @@ impl Issuer {
             response(status, &[("content-type", "application/json")], body.to_string().as_bytes())
         });
         let pair = KeyPair::self_signed("issuer");
-        let port = tls_front(&pair, plain.host.rsplit_once(':').unwrap().1.parse().unwrap());
-        let url = state.url.get_or_init(|| format!("https://127.0.0.1:{port}")).clone();
+        server.serve_tls(&pair.certificate, &pair.key);
+        let url = state.url.get_or_init(|| server.url("")).clone();
         Self { url, certificate: pair.certificate, state }
     }
 

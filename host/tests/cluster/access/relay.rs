@@ -5,15 +5,13 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::ServerConfig;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
 
 use super::lab::KeyPair;
+use crate::support::web::tls_config;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
@@ -101,11 +99,7 @@ async fn counted(stream: &mut Stream) -> io::Result<String> {
 
 /// Serves `port` over TLS, and returns the new port.
 pub fn tls_front(pair: &KeyPair, port: u16) -> u16 {
-    let certificate = CertificateDer::from_pem_slice(pair.certificate.as_bytes()).unwrap();
-    let key = PrivateKeyDer::from_pem_slice(pair.key.as_bytes()).unwrap();
-    #[expect(deprecated, reason = "ring is the provider that kfx is built with")]
-    let config = ServerConfig::builder().with_no_client_auth();
-    let tls = TlsAcceptor::from(Arc::new(config.with_single_cert(vec![certificate], key).unwrap()));
+    let tls = TlsAcceptor::from(tls_config(&pair.certificate, &pair.key));
     listen(move |stream| {
         let handshake = tls.accept(stream);
         async move { relay(handshake.await?, "", port).await }

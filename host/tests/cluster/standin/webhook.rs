@@ -3,7 +3,7 @@
 //! The API server reaches Services through a tunnel, the control plane's egress socket, so one
 //! listener serves them all and needs no port. It allows every request, unless a test says otherwise.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Write;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::process::Command;
@@ -12,14 +12,12 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::crypto::CryptoProvider;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 use testbed::{ControlPlane, stdout_of};
 
 use super::world::World;
+use crate::support::web::{self, Request};
 
 /// The namespaces whose Services the certificate is good for.
 const NAMESPACES: [&str; 5] =
@@ -34,7 +32,7 @@ pub struct Call {
 }
 
 pub struct MockWebhooks {
-    certificate: Vec<u8>,
+    certificate: String,
     server: Arc<Server>,
 }
 
@@ -51,15 +49,10 @@ pub type Review = Box<dyn FnMut(&Value) -> Value + Send>;
 impl MockWebhooks {
     pub fn start(plane: &ControlPlane, world: Arc<Mutex<World>>) -> Self {
         let (certificate, key) = self_signed(plane.dir()).unwrap();
-        let chain = vec![CertificateDer::from_pem_slice(&certificate).unwrap()];
-        let key = PrivateKeyDer::from_pem_slice(&key).unwrap();
-        let provider = CryptoProvider::get_default().expect("kube's client has installed one");
-        let tls = ServerConfig::builder_with_provider(provider.clone())
-            .with_safe_default_protocol_versions();
-        let tls = tls.unwrap().with_no_client_auth().with_single_cert(chain, key);
+        let tls = web::tls_config(&certificate, &key);
         let review: Mutex<Review> = Mutex::new(Box::new(|_| json!({"allowed": true})));
         let server =
-            Arc::new(Server { tls: tls.unwrap().into(), world, calls: <_>::default(), review });
+            Arc::new(Server { tls, world, calls: <_>::default(), review });
 
         // Of several stand-ins on one control plane, the latest answers.
         let socket = plane.egress_socket();
@@ -89,10 +82,10 @@ impl MockWebhooks {
 
 impl Server {
     fn answer(&self, mut tunnel: UnixStream) -> Result<()> {
-        read_request(&mut tunnel)?;
+        Request::read(&mut tunnel).context("no CONNECT")?;
         tunnel.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
         let mut stream = StreamOwned::new(ServerConnection::new(self.tls.clone())?, tunnel);
-        let review: Value = serde_json::from_slice(&read_request(&mut stream)?)?;
+        let review = Request::read(&mut stream).context("no review")?.json();
 
         let host = stream.conn.server_name().and_then(|host| host.strip_suffix(".svc"));
         let (service, namespace) =
@@ -106,33 +99,14 @@ impl Server {
         let mut response = self.review.lock().unwrap()(request);
         response["uid"] = request["uid"].clone();
         let body = json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}).to_string();
-        let status = if answered { "200 OK" } else { "502 Bad Gateway" };
-        let head = "Connection: close\r\nContent-Type: application/json\r\nContent-Length";
-        write!(stream, "HTTP/1.1 {status}\r\n{head}: {}\r\n\r\n{body}", body.len())?;
+        let (status, kind) = (if answered { 200 } else { 502 }, ("content-type", "application/json"));
+        stream.write_all(&web::response(status, &[kind], body.as_bytes()))?;
         Ok(stream.flush()?)
     }
 }
 
-/// Returns the body.
-fn read_request(stream: impl Read) -> Result<Vec<u8>> {
-    let mut reader = BufReader::new(stream);
-    let mut length = 0;
-    for line in reader.by_ref().lines() {
-        let line = line?;
-        if line.is_empty() {
-            break;
-        }
-        if let Some(value) = line.strip_prefix("Content-Length: ") {
-            length = value.parse()?;
-        }
-    }
-    let mut body = vec![0; length];
-    reader.read_exact(&mut body)?;
-    Ok(body)
-}
-
 /// A certificate and its key, in PEM.
-fn self_signed(parent: &Path) -> Result<(Vec<u8>, Vec<u8>)> {
+fn self_signed(parent: &Path) -> Result<(String, String)> {
     let dir = tempfile::tempdir_in(parent)?;
     let names = NAMESPACES.map(|namespace| format!("DNS:*.{namespace}.svc")).join(",");
     stdout_of(
@@ -142,5 +116,6 @@ fn self_signed(parent: &Path) -> Result<(Vec<u8>, Vec<u8>)> {
             .args("-subj /CN=webhooks -keyout key -out certificate -addext".split(' '))
             .arg(format!("subjectAltName={names}")),
     )?;
-    Ok((fs::read(dir.path().join("certificate"))?, fs::read(dir.path().join("key"))?))
+    let read = |name| fs::read_to_string(dir.path().join(name));
+    Ok((read("certificate")?, read("key")?))
 }

@@ -13,9 +13,9 @@ use testbed::kubelet::{Kubelet, Running, loopback_address};
 use testbed::{Tool, stdout_of};
 use url::form_urlencoded;
 
-use super::servers::{Certificate, WebServer};
+use super::certificate::Certificate;
 use super::tree::{Checkout, RECENT_TREES, V1_10};
-use crate::support::web::response;
+use crate::support::web::{Server, response};
 use crate::support::{Project, find};
 
 const CLIENT: &str = "kubeflow-oidc-authservice";
@@ -40,14 +40,14 @@ fn token(issuer: &str) -> String {
 }
 
 /// Redeems any code for a token of `issuer`, and gives its keys at any other path.
-fn oidc_server(address: Ipv4Addr, port: u16, issuer: &str) -> WebServer {
+fn oidc_server(address: Ipv4Addr, port: u16, issuer: &str) -> Server {
     let modulus =
         openssl(&["rsa", "-in", "key", "-noout", "-modulus", "-out", "out"], "").read("out");
     let modulus = hex::decode(modulus.trim().trim_start_matches("Modulus=")).unwrap();
     let keys = json!({"keys": [{"kty": "RSA", "n": BASE64.encode(modulus), "e": "AQAB"}]});
     let tokens = json!({"access_token": "a", "token_type": "bearer", "id_token": token(issuer)});
     let discovery = json!({"issuer": issuer, "jwks_uri": format!("{issuer}/keys")});
-    WebServer::start((address, port), move |request| {
+    Server::start_at((address, port), move |request| {
         let body = match request.target.rsplit('/').next() {
             Some("token") => &tokens,
             Some("openid-configuration") => &discovery,
@@ -59,7 +59,7 @@ fn oidc_server(address: Ipv4Addr, port: u16, issuer: &str) -> WebServer {
 
 struct Dex {
     address: Ipv4Addr,
-    server: WebServer,
+    server: Server,
 }
 
 impl Dex {
@@ -69,7 +69,7 @@ impl Dex {
         let port = config["web"]["https"].as_str().unwrap().rsplit(':').next().unwrap();
         let server =
             oidc_server(address, port.parse().unwrap(), config["issuer"].as_str().unwrap());
-        server.serve_tls(&Self::certificate(objects));
+        Self::certificate(objects).serve_from(&server);
         Self { address, server }
     }
 
@@ -158,7 +158,7 @@ fn a_login_succeeds_on_each_release_and_only_with_dexs_own_certificate() {
         assert_eq!(proxy.log_in().as_deref(), Ok(USER));
 
         let impostor = Certificate::authority("other").issue("dex.auth.svc.cluster.local");
-        dex.server.serve_tls(&impostor);
+        impostor.serve_from(&dex.server);
         assert!(proxy.log_in().unwrap_err().contains("unknown authority"));
     }
 }
@@ -194,7 +194,7 @@ fn after_a_renewal_a_login_succeeds_in_the_old_pod_and_in_a_new_one() {
     let after = build_into_folder(&checkout);
     let renewed = Dex::certificate(&after);
     assert_ne!(renewed.pem(), Dex::certificate(&before).pem());
-    dex.server.serve_tls(&renewed);
+    renewed.serve_from(&dex.server);
     assert_eq!(old_pod.log_in().as_deref(), Ok(USER));
     assert_eq!(Oauth2Proxy::start(&dex.node(&after), &after).log_in().as_deref(), Ok(USER));
 }
@@ -206,7 +206,7 @@ fn a_token_of_the_clusters_own_issuer_is_still_accepted() {
     let (address, issuer) = (loopback_address(), format!("https://{HOST}:6443"));
     let cluster_ca = Certificate::authority("cluster");
     let api_server = oidc_server(address, 6443, &issuer);
-    api_server.serve_tls(&cluster_ca.issue(HOST));
+    cluster_ca.issue(HOST).serve_from(&api_server);
 
     let mut objects = V1_10.build().objects.clone();
     let mut issuers = objects.iter_mut().filter_map(|o| o.pointer_mut("/data/EXTRA_JWT_ISSUERS"));

@@ -4,5 +4,5 @@ mod login;
 mod pod_defaults;
 mod proxy;
 mod releases;
-mod servers;
+mod certificate;
 mod tree;

@@ -9,9 +9,9 @@ use testbed::Tool;
 use testbed::kubelet::{Container, Kubelet, Running, loopback_address};
 
 use super::pod_defaults::{admit, step, trainer};
-use super::servers::{Certificate, WebServer};
+use super::certificate::Certificate;
 use super::tree::{Build, PRIVATE_CA, V1_10, V26_03};
-use crate::support::web::response;
+use crate::support::web::{Server, response};
 use crate::support::{Project, find};
 
 const OUTSIDE: &str = "files.example";
@@ -57,7 +57,7 @@ impl Client {
 
 /// Only the proxy can resolve the outside host, and only a pod the cluster's.
 struct Network {
-    outside: WebServer,
+    outside: Server,
     proxy_address: Ipv4Addr,
     _proxy: Running,
 }
@@ -66,7 +66,7 @@ impl Network {
     fn start() -> Self {
         let (address, proxy_address) = (loopback_address(), loopback_address());
         let (outside, public_ca) = (empty_pages(address), Certificate::authority("public"));
-        outside.serve_tls(&public_ca.issue(OUTSIDE));
+        public_ca.issue(OUTSIDE).serve_from(&outside);
         let args = [
             &format!("--listen-host={proxy_address}"),
             "--listen-port=3128",
@@ -95,8 +95,8 @@ impl Network {
 }
 
 /// To git, an empty page is a repository with no branch.
-fn empty_pages(address: Ipv4Addr) -> WebServer {
-    WebServer::start((address, 0), |_| response(200, &[], b""))
+fn empty_pages(address: Ipv4Addr) -> Server {
+    Server::start_at((address, 0), |_| response(200, &[], b""))
 }
 
 fn dashboard(build: &Build, kubelet: &Kubelet) -> Container {
@@ -105,7 +105,7 @@ fn dashboard(build: &Build, kubelet: &Kubelet) -> Container {
 }
 
 #[track_caller]
-fn assert_each_reaches(container: &Container, url: &str, server: &WebServer, is_proxied: bool) {
+fn assert_each_reaches(container: &Container, url: &str, server: &Server, is_proxied: bool) {
     for client in CLIENTS {
         let output = client.get(container, url);
         assert!(output.status.success(), "{client:?} on {url}: {output:?}");
@@ -179,7 +179,7 @@ fn each_client_reaches_each_spelling_of_a_cluster_host_directly() {
 fn no_client_loses_a_root_that_its_container_was_given() {
     let (address, own_ca) = (loopback_address(), Certificate::authority("own"));
     let server = empty_pages(address);
-    server.serve_tls(&own_ca.issue(OUTSIDE));
+    own_ca.issue(OUTSIDE).serve_from(&server);
     let url = format!("https://{OUTSIDE}:{}/file.tgz", server.port);
     let mount = |path| json!([{"name": "own", "mountPath": path, "subPath": "ca.crt"}]);
     let variables =

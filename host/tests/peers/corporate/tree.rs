@@ -8,7 +8,7 @@ use kfx_sdk::testing::yaml;
 use serde_json::{Value, json};
 use testbed::corpus;
 
-use super::servers::Certificate;
+use super::certificate::Certificate;
 use crate::support::{Outcome, Project, copy_folder, repository};
 
 /// Takes the place of the example's own, which has no key.

@@ -4,7 +4,7 @@ mod generated;
 mod helm;
 mod overlays;
 mod remote;
-mod traps;
+mod lints;
 
 use std::process::Command;
 

@@ -28,7 +28,7 @@ pub enum Link {
 pub struct Graph<'a> {
     discovery: &'a Discovery,
     objects: MetadataCache,
-    /// The doomed Profiles by name, and all doomed custom resources.
+    /// Of the candidates for deletion, the Profiles by name and all custom resources.
     profiles: FxHashMap<&'a str, &'a Identity>,
     custom: Vec<&'a Identity>,
 }

@@ -65,7 +65,7 @@ pub struct Cascade<'a> {
 
 #[derive(Default)]
 pub struct Decisions {
-    /// Of each doomed object that is not simply deleted.
+    /// Of each candidate that is not simply deleted.
     decisions: FxHashMap<Identity, Decision>,
     /// What is deleted and holds data, directly or with its owner.
     pub data: Vec<Identity>,
@@ -88,7 +88,7 @@ impl Decisions {
 }
 
 impl Cascade<'_> {
-    /// `wanted` are objects that stay, besides all others that the survey has found.
+    /// `wanted` are objects that stay, besides all others that the metadata cache has.
     pub async fn decide(
         &self,
         mut candidates: Candidates<'_>,
@@ -186,7 +186,7 @@ struct Guard<'a> {
 }
 
 impl Guard<'_> {
-    /// Spares `protected`, and each doomed object that would take it along.
+    /// Spares `protected`, and each candidate that would take it along.
     fn protect(&mut self, protected: &Identity, reason: &Keep) {
         if self.candidates.contains_key(protected) {
             self.decisions.spare(protected, Decision::Keep(reason.clone()));

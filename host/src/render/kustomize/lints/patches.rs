@@ -104,14 +104,14 @@ impl Check<'_> {
             let what = format!("this adds a container `{name}` with no image to {object}");
             return Some(warning(what).suggest(name, old_names));
         }
-        let (kept, added) = rival_sources(list, item)?;
+        let (kept, added) = conflicting_sources(list, item)?;
         let what = format!("`{name}` in {object} keeps its `{kept}` beside the new `{added}`");
         Some(warning(what).hint(format!("Kubernetes takes only one: add `{kept}: null`")))
     }
 }
 
 /// The old and the new source of a variable or a volume, if it is left with both.
-fn rival_sources<'a>(list: &str, item: Place<'a>) -> Option<(&'a str, &'a str)> {
+fn conflicting_sources<'a>(list: &str, item: Place<'a>) -> Option<(&'a str, &'a str)> {
     let source_in = |side: &'a Node| {
         let keys = side.entries().map(|(key, _)| key.as_str());
         keys.filter(|key| *key != "name" && !key.starts_with('$')).find(|key| has(side, key))

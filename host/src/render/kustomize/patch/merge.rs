@@ -3,41 +3,13 @@
 //! It visits the whole object, and drops every key with an empty value on the way. kustomize also
 //! collapses list items that share a key; here, an item goes only if the patch deletes it.
 
+use super::directive::{DIRECTIVE, Directive};
 use super::keys::{Keys, warn_ignored};
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::rewrite::{self, Rewritten, source_text};
 use crate::render::kustomize::schema::{Schema, Shape};
 use crate::resource::{List, Map, Node, Scalar, Value};
 use crate::ui::Warnings;
-
-pub const DIRECTIVE: &str = "$patch";
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Directive {
-    Merge,
-    Replace,
-    Delete,
-}
-
-impl Directive {
-    pub fn of(node: &Node) -> Result<Self, Diagnostic> {
-        let Some(directive) = node.get(DIRECTIVE) else {
-            return Ok(Self::Merge);
-        };
-        match source_text(directive) {
-            "merge" => Ok(Self::Merge),
-            "replace" => Ok(Self::Replace),
-            "delete" => Ok(Self::Delete),
-            _ => Err(Diagnostic::new("`$patch` takes `merge`, `replace` or `delete`")
-                .at(directive.origin)),
-        }
-    }
-
-    /// Whether `item` is a directive for its list, and nothing else.
-    pub fn is_all_of(item: &Node) -> bool {
-        item.as_map().is_some_and(|map| map.keys().eq([DIRECTIVE]))
-    }
-}
 
 /// `None` if the patch deletes the object.
 pub fn merge(

@@ -1,6 +1,7 @@
 //! Reads patches, finds their targets, and applies them.
 
 mod conflict;
+mod directive;
 mod json;
 mod keys;
 mod kubernetes;

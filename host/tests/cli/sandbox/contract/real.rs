@@ -80,13 +80,13 @@ fn serve(objects: Vec<Value>) -> ApiServer {
         let object = kfx_sdk::Ref::of(object);
         let namespace = object.namespace.map(|name| format!("/namespaces/{name}"));
         let resource = object.kind.to_lowercase();
-        format!("GET /api/v1{}/{resource}s/{}", namespace.unwrap_or_default(), object.name)
+        format!("/api/v1{}/{resource}s/{}", namespace.unwrap_or_default(), object.name)
     };
     ApiServer::start(move |request| {
-        let line = request.line.trim_end_matches('?');
-        match objects.iter().find(|object| path(object) == line) {
+        let target = request.target.trim_end_matches('?');
+        match objects.iter().find(|object| path(object) == target) {
             Some(object) => Some(Reply::Json(object.clone())),
-            None => line.ends_with("/live").then_some(Reply::Status(404, "not found")),
+            None => target.ends_with("/live").then_some(Reply::Status(404, "not found")),
         }
     })
 }

@@ -1,6 +1,6 @@
 //! Finds the fields that name another object, in any kind of object, by Kubernetes' conventions.
 //!
-//! kustomize goes by a list of paths instead, and a field that is not on it is one of the traps.
+//! kustomize goes by a list of paths instead, and does not update a field that is not on it.
 
 use crate::render::kustomize::model::Tracked;
 use crate::resource::{Node, Value};

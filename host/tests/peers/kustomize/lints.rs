@@ -1,4 +1,4 @@
-//! The warnings about kustomize's traps change no byte, and add no noise to Kubeflow.
+//! The lints of kustomizations change no byte, and add no noise to Kubeflow.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use testbed::corpus;
 
 use super::assert_same;
-use crate::support::{Project, traps};
+use crate::support::{Project, lints};
 
-/// What stock Kubeflow is known to draw, none of it about a trap.
+/// What stock Kubeflow is known to draw, none of it from a lint.
 const KNOWN: [&str; 5] = [
     "matches no object",
     "has no effect, since no params.env has that key",
@@ -20,7 +20,7 @@ const KNOWN: [&str; 5] = [
 #[test]
 #[ignore = "needs kustomize"]
 fn kustomize_builds_each_trap_to_the_same_bytes() {
-    for case in traps::all() {
+    for case in lints::all() {
         assert_same(&case.project(), &["."]);
     }
 }
