@@ -4,7 +4,6 @@
 
 use kfx::__fuzzing::{Origin, into_text, parse_env_line};
 
-
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(text) = into_text(bytes.to_vec(), Origin::UNKNOWN) else { return };
     for line in text.lines() {

@@ -4,7 +4,6 @@
 
 use kfx::__fuzzing::{Field, Node, Pointer};
 
-
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(field) = text.parse::<Field>() {
         assert_eq!(field.to_string().parse(), Ok(field));

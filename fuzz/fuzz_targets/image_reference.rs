@@ -4,7 +4,6 @@
 
 use image_override::image::{Image, full_prefix};
 
-
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Some(image) = Image::parse(text) {
         assert_eq!(image.to_string(), text);

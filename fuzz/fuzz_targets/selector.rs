@@ -4,7 +4,6 @@
 
 use kfx::__fuzzing::{Map, Selector};
 
-
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (first, second) = text.split_once('\n').unwrap_or((text, "a"));
     let (Ok(a), Ok(b)) = (first.parse::<Selector>(), second.parse::<Selector>()) else { return };

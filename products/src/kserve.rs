@@ -1,5 +1,7 @@
 //! KServe, once KFServing, by the image of the storage initializer that downloads its models.
 
+use kfx_sdk::Object;
+
 use crate::{Product, Releases};
 
 /// The ConfigMap that holds its settings, and the key of those for the storage initializer.
@@ -28,3 +30,7 @@ pub const STORAGE_INITIALIZER: Product<BundleServes> = Product {
         Releases::new("0.20", "0.20", BundleServes::AllButHdfsAndGit),
     ],
 };
+
+pub fn is_config(object: &Object) -> bool {
+    object.is("", "ConfigMap") && object.name() == CONFIG
+}

@@ -151,3 +151,9 @@ pub fn api_server(items: &Items) -> Option<Value> {
         containers.as_array()?.iter().find(|container| PIPELINES.runs_in(container)).cloned()
     })
 }
+
+/// The rule for the release in the list. With no API server there, it is the latest.
+pub fn rule(items: &Items) -> &'static Rule {
+    let server = api_server(items).unwrap_or_default();
+    PIPELINES.rule_in(&server, items).unwrap_or(&LATEST)
+}

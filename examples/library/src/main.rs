@@ -26,7 +26,8 @@ async fn main() -> Result<ExitCode> {
 }
 
 async fn apply(config: Config, kubeconfig: String) -> Result<bool, kfx::Error> {
-    let cluster = Cluster::connect(&config, ConnectOptions::default().kubeconfig(&kubeconfig)).await?;
+    let cluster =
+        Cluster::connect(&config, ConnectOptions::default().kubeconfig(&kubeconfig)).await?;
     let report = loop {
         let plan = cluster.plan(&config, ApplyOptions::default()).await?;
         match plan.apply().await {

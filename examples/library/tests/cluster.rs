@@ -17,6 +17,12 @@ fn it_installs_a_config_whose_transformer_it_has_to_compile() {
     assert!(output.status.success(), "{output:?}");
     let expected = format!("{}: created ConfigMap/greeting\n", plane.kubeconfig().display());
     assert!(String::from_utf8(output.stdout).unwrap().ends_with(&expected));
-    let labelled = ["get", "configmaps", "--namespace=greeting", "--selector=corp.example/cost-centre=platform", "--output=name"];
+    let labelled = [
+        "get",
+        "configmaps",
+        "--namespace=greeting",
+        "--selector=corp.example/cost-centre=platform",
+        "--output=name",
+    ];
     assert_eq!(plane.kubectl(labelled).unwrap().trim(), "configmap/greeting");
 }

@@ -9,13 +9,14 @@ use std::{env, fmt, fs, io, thread};
 use anyhow::Result;
 use url::Url;
 
-use super::urls::public_name;
 use super::cache::{Answer, Request};
 use super::digest::{Digest, is_hex};
 use super::http::progress_bar;
 use super::network;
 use super::token::Tokens;
+use super::urls::public_name;
 use crate::diagnostic::Diagnostic;
+use crate::environment;
 use crate::ui::Ui;
 
 const SCHEMES: [&str; 5] = ["https", "http", "ssh", "git", "file"];
@@ -123,7 +124,7 @@ fn command() -> Result<Command, Diagnostic> {
         git.env_remove(variable);
     }
     if let Some(bundle) =
-        network::variable(network::CA_VARIABLE).and_then(|path| std::path::absolute(path).ok())
+        environment::variable(network::CA_VARIABLE).and_then(|path| std::path::absolute(path).ok())
         && env::var_os("GIT_SSL_CAINFO").is_none()
     {
         git.env("GIT_SSL_CAINFO", bundle);

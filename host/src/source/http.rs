@@ -16,10 +16,10 @@ use reqwest::redirect::Policy;
 use reqwest::{NoProxy, Proxy, StatusCode};
 use url::Url;
 
-use super::address::public_name;
 use super::cache::{Answer, Request};
 use super::network::{self, Failure, Settings};
 use super::token::{self, Tokens};
+use super::urls::public_name;
 use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
 use crate::limits::MIB;

@@ -28,9 +28,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use url::Url;
 
-pub use self::address::public_name;
 pub use self::cache::cache_dir;
 pub use self::lock::{Change, UnusedPins};
+pub use self::urls::public_name;
 pub use self::vendor::VENDOR_FOLDER;
 
 use self::address::Address;
@@ -125,7 +125,7 @@ impl Fetcher {
     /// The transformer at an `https://` or `oci://` reference.
     pub fn module(&self, reference: &str) -> Result<Vec<u8>, Diagnostic> {
         if !reference.starts_with(oci::SCHEME) {
-            return self.download(Kind::Module, &address::parse_url(reference)?);
+            return self.download(Kind::Module, &urls::parse_url(reference)?);
         }
         let image = oci::parse(reference)?;
         let key = Key { kind: Kind::Module, uri: reference.to_owned() };

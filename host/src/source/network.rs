@@ -2,8 +2,8 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use anyhow::Result;
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -17,6 +17,7 @@ use url::{Host, Url};
 use super::proxy::Proxies;
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::environment::variable;
 use crate::tls::{self, is_certificate_error};
 
 pub const USER_AGENT: &str = concat!("kfx/", env!("CARGO_PKG_VERSION"));

@@ -3,7 +3,7 @@
 //! Left to itself, reqwest lets an empty variable hide its twin in the other case, and knows
 //! neither `*.example.com` nor that `*` covers addresses too.
 
-use crate::environment::variable;
+use crate::environment::variable_in_either_case;
 
 pub struct Proxies {
     pub http: Option<String>,
@@ -14,9 +14,9 @@ pub struct Proxies {
 
 impl Proxies {
     pub fn from_environment() -> Self {
-        let in_either_case = |name: &str| variable(name).or_else(|| variable(&name.to_lowercase()));
-        let proxy = |name| in_either_case(name).or_else(|| in_either_case("ALL_PROXY"));
-        let listed = in_either_case("NO_PROXY").unwrap_or_default();
+        let proxy =
+            |name| variable_in_either_case(name).or_else(|| variable_in_either_case("ALL_PROXY"));
+        let listed = variable_in_either_case("NO_PROXY").unwrap_or_default();
         let exempt = listed.split(',').map(|entry| match entry.trim() {
             "*" => "*,0.0.0.0/0,::/0",
             entry => entry.strip_prefix("*.").unwrap_or(entry),

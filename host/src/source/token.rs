@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use url::{Position, Url};
 
-use super::network::{is_loopback, variable};
+use super::network::is_loopback;
 use crate::diagnostic::Diagnostic;
+use crate::environment::variable;
 
 /// `HOST=TOKEN`, with commas or white space between several.
 pub const VARIABLE: &str = "KFX_TOKENS";

@@ -37,8 +37,7 @@ impl Description {
 
     /// The capabilities that it asks for, of those that there are.
     pub fn asked(&self) -> Vec<Capability> {
-        let is_asked =
-            |known: &Capability| self.capabilities.iter().any(|c| c == known.name());
+        let is_asked = |known: &Capability| self.capabilities.iter().any(|c| c == known.name());
         [Capability::Secrets, Capability::Lookup].into_iter().filter(is_asked).collect()
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::invocation::Invocation;
 use super::sandbox::Component;
@@ -59,7 +60,7 @@ impl Guest {
         Self::new(name, Component::compile(bytes), origin)
     }
 
-    pub(super) fn built_in(name: &str, bytes: &'static [u8], origin: Origin) -> Result<Self> {
+    fn built_in(name: &str, bytes: &'static [u8], origin: Origin) -> Result<Self> {
         Self::new(name, Component::compile_embedded(bytes), origin)
     }
 
@@ -100,4 +101,14 @@ impl Guest {
     pub(super) fn cause(&self) -> &Cause {
         &self.cause
     }
+}
+
+/// What each built-in says of itself, by name.
+pub fn built_ins() -> Result<Vec<Description>> {
+    let modules: Vec<_> = built_in::modules().collect();
+    let describe = |(name, bytes)| {
+        Guest::built_in(name, bytes, Origin::UNKNOWN)?
+            .describe(Limits::default(), &Warnings::default())
+    };
+    modules.into_par_iter().map(describe).collect()
 }

@@ -23,9 +23,8 @@ mod transformer;
 use anyhow::Result;
 use rayon::prelude::*;
 
-pub use self::built_in::built_ins;
 pub use self::description::Description;
-pub use self::guest::Guest;
+pub use self::guest::{Guest, built_ins};
 use self::lookup::Destination;
 pub use self::lookup::{Live, Lookup, NoCluster};
 #[cfg(not(feature = "sandbox"))]

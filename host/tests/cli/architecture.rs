@@ -28,7 +28,8 @@ fn a_module_uses_only_those_listed_before_it() {
 
     let source = repository().join("host/src");
     let uses = Regex::new(r"\bcrate::(\w+|\{[^}]*\})").unwrap();
-    for file in rust_files(&source).iter().filter(|file| **file != source.join("main.rs")) {
+    let roots = [source.join("lib.rs"), source.join("main.rs")];
+    for file in rust_files(&source).iter().filter(|file| !roots.contains(file)) {
         let module = Path::new(file.strip_prefix(&source).unwrap().iter().next().unwrap())
             .file_stem()
             .unwrap();

@@ -256,7 +256,8 @@ fn a_list_is_read_past_an_empty_page_and_again_when_its_token_expires() {
     assert!(message.contains("Secret/default/b belongs to other/one"), "{message}");
 
     let lists = server.requests(|request| request.is("GET", "/secrets?"));
-    let tokens = lists.iter().map(|list| list.target.split_once("continue=").map(|(_, token)| token));
+    let tokens =
+        lists.iter().map(|list| list.target.split_once("continue=").map(|(_, token)| token));
     assert_eq!(Vec::from_iter(tokens), [None, Some("x%2Fy"), None, Some("z")]);
     assert!(server.requests(is_write).is_empty());
 }

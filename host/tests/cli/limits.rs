@@ -7,9 +7,9 @@ use std::{fs, io};
 use serde_json::json;
 
 use crate::api_server::{ApiServer, kubeconfig};
-use crate::support::web::Request;
 use crate::support::Project;
-use crate::support::repo::{kfdef};
+use crate::support::repo::kfdef;
+use crate::support::web::Request;
 
 const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
 

@@ -91,9 +91,7 @@ fn endless(part: &'static str, status: u16) -> Project {
     let flood = Server::endless(status).url("/");
     let digest = format!("sha256:{}", "0".repeat(64));
     let server = Server::start(move |request| match &*request.target {
-        path if path.contains(part) => {
-            response(307, &[("location", &flood)], b"")
-        }
+        path if path.contains(part) => response(307, &[("location", &flood)], b""),
         "/v2/" => challenge(request),
         path if path.starts_with("/token") => response(200, &[], br#"{"token": "a"}"#),
         _ => response(200, &[], manifest(&digest, 1_000).to_string().as_bytes()),

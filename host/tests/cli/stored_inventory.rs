@@ -65,9 +65,8 @@ fn format_1_gives_its_objects_scopes_applications_and_edges() {
 
     project.kfx(["delete", "config.yaml", "--wait", "none"]).success();
     let deletions = server.requests(|request| request.is("DELETE", "") && !request.is("", "kfx-"));
-    let paths = Vec::from_iter(
-        deletions.iter().map(|request| request.target.split('?').next().unwrap()),
-    );
+    let paths =
+        Vec::from_iter(deletions.iter().map(|request| request.target.split('?').next().unwrap()));
     let expected = [
         "/apis/apps/v1/namespaces/default/deployments/web",
         "/api/v1/namespaces/default/configmaps/settings",

@@ -33,7 +33,8 @@ impl Request {
             line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()))
         };
         let headers = lines.filter_map(header).collect();
-        let mut request = Self { method, target, headers, body: String::new(), time: Instant::now() };
+        let mut request =
+            Self { method, target, headers, body: String::new(), time: Instant::now() };
         let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
         reader.take(length).read_to_string(&mut request.body).ok()?;
         Some(request)
@@ -94,7 +95,8 @@ impl Server {
     ) -> Self {
         let listener = TcpListener::bind(address).unwrap();
         let address = listener.local_addr().unwrap();
-        let server = Self { host: address.to_string(), port: address.port(), state: Arc::default() };
+        let server =
+            Self { host: address.to_string(), port: address.port(), state: Arc::default() };
         let (state, answer) = (server.state.clone(), Arc::new(answer));
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {

@@ -52,7 +52,8 @@ impl Catalog {
             }
         }
         let mut catalog = Self { objects, index, crds, pods, workloads: Vec::new() };
-        catalog.workloads = catalog.nodes().filter(|node| catalog.pods.contains_key(node)).collect();
+        catalog.workloads =
+            catalog.nodes().filter(|node| catalog.pods.contains_key(node)).collect();
         catalog
     }
 

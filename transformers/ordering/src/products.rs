@@ -55,7 +55,8 @@ impl<'a> CertManager<'a> {
             let text = |key, default| issuer[key].as_str().unwrap_or(default);
             let kind = (text("group", CERTIFICATE.0), text("kind", "Issuer"));
             let issuer = self.catalog.find(kind, self.catalog[node].namespace(), text("name", ""));
-            graph.prefer(node, self.workloads.iter().copied().chain(issuer).map(Dependency::exists));
+            graph
+                .prefer(node, self.workloads.iter().copied().chain(issuer).map(Dependency::exists));
         }
     }
 

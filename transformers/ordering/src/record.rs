@@ -52,10 +52,12 @@ pub fn record(order: &[Node], graph: &Graph, catalog: &Catalog, max_edges: usize
 fn is_prompt(node: Node, can_lead: &[bool], graph: &Graph, catalog: &Catalog) -> bool {
     let is_quick = |dependency: &Dependency| {
         dependency.node().is_some_and(|other| {
-            can_lead[other] && (dependency.state == State::Exists || kind_of(&catalog[other]) == CRD)
+            can_lead[other]
+                && (dependency.state == State::Exists || kind_of(&catalog[other]) == CRD)
         })
     };
-    graph.dependencies(node).iter().all(is_quick) && catalog[node].annotation(LOCAL_CONFIG).is_none()
+    graph.dependencies(node).iter().all(is_quick)
+        && catalog[node].annotation(LOCAL_CONFIG).is_none()
 }
 
 fn record_for(node: Node, dependencies: &BTreeSet<Dependency>, catalog: &Catalog) {

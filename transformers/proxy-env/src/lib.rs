@@ -86,8 +86,7 @@ fn give_proxy(object: &Object, proxies: &Proxies, no_proxy: &NoProxy, items: &It
 /// KServe makes the container that downloads a model, and takes variables for it from one kind only.
 fn warn_of_model_downloads(items: &Items) {
     let (group, kind) = kserve::STORAGE_CONTAINER;
-    let is_config = |found: &Object| found.name() == kserve::CONFIG && found.is("", "ConfigMap");
-    if let Some(config) = items.writable().find(is_config)
+    if let Some(config) = items.writable().find(kserve::is_config)
         && items.of_kind(group, kind).next().is_none()
     {
         config.warn(format!("models are downloaded with no proxy, since there is no {kind}"));

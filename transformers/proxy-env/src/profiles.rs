@@ -5,7 +5,7 @@
 
 use kfx_sdk::prelude::*;
 use kfx_sdk::{encode_base64, kubeflow};
-use products::pipelines::{self, PIPELINES};
+use products::pipelines;
 
 use crate::no_proxy::NoProxy;
 use crate::proxy::Proxies;
@@ -20,9 +20,8 @@ pub fn reach(proxies: &Proxies, no_proxy: &NoProxy, items: &Items) -> Result<()>
         items.warn("`profiles` is set, but there is no Profile");
         return Ok(());
     }
-    let server = pipelines::api_server(items).unwrap_or_default();
-    let rule = PIPELINES.rule_in(&server, items).unwrap_or(&pipelines::LATEST);
-    let has_server = !server.is_null();
+    let rule = pipelines::rule(items);
+    let has_server = pipelines::api_server(items).is_some();
 
     for profile in &profiles {
         let env = variables::all(proxies, &no_proxy.in_namespace(Some(profile.name())));

@@ -4,6 +4,7 @@
 //! has one of them, the other copies it.
 
 use kfx_sdk::prelude::*;
+use products::environment;
 
 use crate::no_proxy::{self, NoProxy};
 use crate::programs;
@@ -34,8 +35,7 @@ pub fn set(
     no_proxy: &NoProxy,
     items: &Items,
 ) -> bool {
-    let imported = imported_configs(container, owner, items);
-    let own = |container: &Container, variable| own_definition(container, variable, &imported);
+    let own = |container: &Container, variable| own_definition(container, variable, owner, items);
     if proxies.iter().all(|proxy| own(container, proxy.variable).is_some()) {
         return false;
     }
@@ -85,27 +85,19 @@ fn add_missing(
 }
 
 /// How the container itself defines the variable, in either case.
-fn own_definition(container: &Container, variable: &str, imported: &[Object]) -> Option<Value> {
+fn own_definition(
+    container: &Container,
+    variable: &str,
+    owner: &Object,
+    items: &Items,
+) -> Option<Value> {
     let names = cases(variable);
     let in_env = names.iter().find_map(|name| container.env(name).cloned());
     in_env.or_else(|| {
-        let defines = |name: &str| imported.iter().any(|c| matches!(c.data(name), Ok(Some(_))));
-        let name = names.iter().find(|name| defines(name))?;
+        let is_imported = |name| environment::imported(container, name, owner, items).is_some();
+        let name = names.iter().find(|name| is_imported(name.as_str()))?;
         Some(json!({"value": format!("$({name})")}))
     })
-}
-
-/// The ConfigMaps and Secrets in the list that the container takes whole, with `envFrom`.
-fn imported_configs(container: &Container, owner: &Object, items: &Items) -> Vec<Object> {
-    let sources = container["envFrom"].as_array().into_iter().flatten();
-    let configs = sources.filter(|source| source["prefix"].is_null()).filter_map(|source| {
-        let (kind, name) = match source["configMapRef"]["name"].as_str() {
-            Some(name) => ("ConfigMap", name),
-            None => ("Secret", source["secretRef"]["name"].as_str()?),
-        };
-        items.find(&Ref::new("v1", kind, name).within(owner.namespace()))
-    });
-    configs.collect()
 }
 
 fn cases(variable: &str) -> [String; 2] {

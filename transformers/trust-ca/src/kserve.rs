@@ -6,6 +6,7 @@
 use kfx_sdk::prelude::*;
 use products::kserve::{
     BundleServes, CONFIG, STORAGE_CONTAINER, STORAGE_INITIALIZER, STORAGE_INITIALIZER_KEY as KEY,
+    is_config,
 };
 
 use crate::variables::VARIABLES;
@@ -22,7 +23,6 @@ pub fn is_template(object: &Object) -> bool {
 pub fn configure(items: &Items) -> Result<Vec<Object>> {
     let mut templates = Vec::from_iter(items.writable().filter(is_template));
     let mut configured = Vec::new();
-    let is_config = |found: &Object| found.is("", "ConfigMap") && found.name() == CONFIG;
     for config in items.writable().filter(is_config) {
         let Some(text) = config.data(KEY)? else { continue };
         let document =

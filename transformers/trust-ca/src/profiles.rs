@@ -2,7 +2,7 @@
 
 use kfx_sdk::kubeflow;
 use kfx_sdk::prelude::*;
-use products::pipelines::{self, PIPELINES};
+use products::pipelines;
 
 use crate::{DIR, NAME, VOLUME, containers, variables};
 
@@ -18,8 +18,7 @@ pub fn reach(bundle: &Value, items: &Items) -> Result<()> {
         "volumes": [containers::optional_volume()],
         "volumeMounts": [{"name": VOLUME, "mountPath": DIR, "readOnly": true}],
     });
-    let server = pipelines::api_server(items).unwrap_or_default();
-    let step_label = PIPELINES.rule_in(&server, items).unwrap_or(&pipelines::LATEST).step_label;
+    let step_label = pipelines::rule(items).step_label;
     let pod_defaults = [
         ("trust-ca-pipelines", step_label, "Trust the private CA (pipelines)"),
         (NAME, NAME, "Trust the private CA"),

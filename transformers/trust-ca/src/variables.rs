@@ -52,14 +52,13 @@ pub fn set(container: &mut Container<'_>, owner: &Object, items: &Items) {
     let names = VARIABLES.iter().map(|variable| variable.name).chain([FOLDERS]);
     let own = Vec::from_iter(names.filter(|name| is_own(container, name, owner, items)));
     let mounted = mounted_roots(container);
-    let mut is_file_set = false;
-    for variable in &VARIABLES {
+    let is_wanted = |variable: &&Variable| {
         let hides_own = variable.hides.iter().any(|name| own.contains(name))
             || mounted.is_some() && variable.file == ALL;
-        if own.contains(&variable.name) || hides_own {
-            continue;
-        }
-        is_file_set |= variable.name == FILE;
+        !own.contains(&variable.name) && !hides_own
+    };
+    let wanted = Vec::from_iter(VARIABLES.iter().filter(is_wanted));
+    for variable in &wanted {
         if owner.is_namespaced() {
             container.set_env(variable.name, &variable.path());
         } else {
@@ -67,7 +66,7 @@ pub fn set(container: &mut Container<'_>, owner: &Object, items: &Items) {
             container.set_env_from(variable.name, json!({"configMapKeyRef": key}));
         }
     }
-    if !is_file_set && !own.contains(&FOLDERS) {
+    if wanted.iter().all(|variable| variable.name != FILE) && !own.contains(&FOLDERS) {
         roots::add_folder(container, DIR, owner, items);
         // Given both, some releases of curl read only the folders.
         if own.contains(&FILE) && !own.contains(&CURL) {

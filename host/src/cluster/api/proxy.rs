@@ -12,6 +12,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::diagnostic::Diagnostic;
+use crate::environment::variable_in_either_case;
 use crate::ui::Warnings;
 
 pub struct Proxy {
@@ -46,8 +47,9 @@ impl Proxy {
         };
         let host = target.host().unwrap_or_default().trim_matches(['[', ']']);
         let port = target.port_u16().unwrap_or(default_port);
-        let no_proxy = variable("NO_PROXY").unwrap_or_default();
-        let Some(url) = variable(name).filter(|_| !is_exempt(host, port, &no_proxy)) else {
+        let no_proxy = variable_in_either_case("NO_PROXY").unwrap_or_default();
+        let Some(url) = variable_in_either_case(name).filter(|_| !is_exempt(host, port, &no_proxy))
+        else {
             return Ok(None);
         };
         let proxy = Self::parse(&url);
@@ -76,12 +78,6 @@ impl Proxy {
             login: Some(login).filter(|(user, password)| !user.is_empty() || !password.is_empty()),
         })
     }
-}
-
-/// The name in capitals comes first, unless its value is empty.
-fn variable(name: &str) -> Option<String> {
-    let value = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
-    value(name).or_else(|| value(&name.to_lowercase()))
 }
 
 fn is_exempt(host: &str, port: u16, no_proxy: &str) -> bool {

@@ -12,6 +12,7 @@ mod customize;
 mod finish;
 mod generate;
 mod go;
+mod gvk;
 pub mod kustomization;
 mod lints;
 mod load;

@@ -8,7 +8,7 @@ use docker_credential::{CredentialRetrievalError, DockerCredential};
 use serde_json::{Map, Value};
 
 use crate::diagnostic::{Diagnostic, display_path};
-use crate::source::network::variable;
+use crate::environment::variable;
 use crate::ui::Warnings;
 
 const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";

@@ -5,9 +5,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::compiler::SCALE_VARIABLE;
-use super::world::EXPORT;
 use crate::diagnostic::Diagnostic;
 use crate::limits::MIB;
+
+/// The interface that a transformer exports, up to its version.
+pub const EXPORT: &str = "kfx:transformer/guest@";
 
 #[derive(Debug, Deserialize, Serialize)]
 pub enum Refusal {

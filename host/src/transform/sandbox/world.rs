@@ -6,10 +6,7 @@ use wasmparser::component_types::ComponentEntityType;
 use wasmparser::types::Types;
 use wasmparser::{Parser, Payload, ValidPayload, Validator, WasmFeatures};
 
-use super::Refusal;
-
-/// The interface that a transformer exports, up to its version.
-pub const EXPORT: &str = "kfx:transformer/guest@";
+use super::refusal::{EXPORT, Refusal};
 
 /// The packages that the linker has.
 const PACKAGES: [&str; 7] = [

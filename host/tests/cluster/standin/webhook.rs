@@ -51,8 +51,7 @@ impl MockWebhooks {
         let (certificate, key) = self_signed(plane.dir()).unwrap();
         let tls = web::tls_config(&certificate, &key);
         let review: Mutex<Review> = Mutex::new(Box::new(|_| json!({"allowed": true})));
-        let server =
-            Arc::new(Server { tls, world, calls: <_>::default(), review });
+        let server = Arc::new(Server { tls, world, calls: <_>::default(), review });
 
         // Of several stand-ins on one control plane, the latest answers.
         let socket = plane.egress_socket();
@@ -99,7 +98,8 @@ impl Server {
         let mut response = self.review.lock().unwrap()(request);
         response["uid"] = request["uid"].clone();
         let body = json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}).to_string();
-        let (status, kind) = (if answered { 200 } else { 502 }, ("content-type", "application/json"));
+        let (status, kind) =
+            (if answered { 200 } else { 502 }, ("content-type", "application/json"));
         stream.write_all(&web::response(status, &[kind], body.as_bytes()))?;
         Ok(stream.flush()?)
     }

@@ -1,8 +1,8 @@
 //! `examples/corporate` on each Kubeflow release in the corpus, and real programs in its pods.
 
+mod certificate;
 mod login;
 mod pod_defaults;
 mod proxy;
 mod releases;
-mod certificate;
 mod tree;

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use testbed::Tool;
 use testbed::kubelet::{Container, Kubelet, Running, loopback_address};
 
-use super::pod_defaults::{admit, step, trainer};
 use super::certificate::Certificate;
+use super::pod_defaults::{admit, step, trainer};
 use super::tree::{Build, PRIVATE_CA, V1_10, V26_03};
 use crate::support::web::{Server, response};
 use crate::support::{Project, find};

@@ -2,9 +2,9 @@
 
 mod generated;
 mod helm;
+mod lints;
 mod overlays;
 mod remote;
-mod lints;
 
 use std::process::Command;
 

@@ -30,7 +30,11 @@ struct Match {
 impl Match {
     /// What the configuration waits for, if this object is to be applied first.
     fn as_dependency(&self) -> Dependency {
-        if self.has_pods_at_risk { Dependency::ready(self.node) } else { Dependency::exists(self.node) }
+        if self.has_pods_at_risk {
+            Dependency::ready(self.node)
+        } else {
+            Dependency::exists(self.node)
+        }
     }
 }
 

@@ -31,7 +31,12 @@ impl<'a> Backends<'a> {
     }
 
     /// What must hold before the webhook whose `clientConfig` is at `pointer` in `owner` answers.
-    pub fn webhook(&self, owner: Node, pointer: &str, failure_policy: FailurePolicy) -> Vec<Dependency> {
+    pub fn webhook(
+        &self,
+        owner: Node,
+        pointer: &str,
+        failure_policy: FailurePolicy,
+    ) -> Vec<Dependency> {
         let client = self.catalog[owner].get(pointer).unwrap_or_default();
         let service = &client["service"];
         let mut dependencies = match self.aggregated_api_of(service) {
@@ -42,8 +47,11 @@ impl<'a> Backends<'a> {
         // No public CA signs a Service's name. So if `caBundle` is blank, some controller must fill
         // it in before the webhook can be called. `Cg==` is a newline.
         let is_blank = matches!(client["caBundle"].as_str(), None | Some("" | "Cg=="));
-        if injection.is_some() || is_blank && service.is_object() && failure_policy == FailurePolicy::Fail {
-            dependencies.push(Dependency::new(owner, State::Field(format!("{pointer}/caBundle").into())));
+        if injection.is_some()
+            || is_blank && service.is_object() && failure_policy == FailurePolicy::Fail
+        {
+            dependencies
+                .push(Dependency::new(owner, State::Field(format!("{pointer}/caBundle").into())));
         }
         dependencies.extend(injection.into_iter().flatten());
         dependencies
@@ -60,14 +68,13 @@ impl<'a> Backends<'a> {
             for node in self.catalog.of_kind(kind) {
                 let version =
                     self.catalog[node].api_version().rsplit('/').next().unwrap_or_default();
-                let dependencies = by_version.entry(version).or_insert_with(|| {
-                    match self.catalog.crd(kind) {
+                let dependencies =
+                    by_version.entry(version).or_insert_with(|| match self.catalog.crd(kind) {
                         Some(crd) => self.conversion(crd, version),
                         None => self
                             .api_service(kind.0, version)
                             .map_or_else(Vec::new, |api| self.aggregated_api(api)),
-                    }
-                });
+                    });
                 graph.prefer(node, dependencies.iter().cloned());
             }
         }
@@ -113,7 +120,11 @@ impl<'a> Backends<'a> {
     }
 
     /// The Service that `reference` names, and a `dependency` on each workload that it selects.
-    fn service_and_workloads(&self, reference: &Value, dependency: fn(Node) -> Dependency) -> Vec<Dependency> {
+    fn service_and_workloads(
+        &self,
+        reference: &Value,
+        dependency: fn(Node) -> Dependency,
+    ) -> Vec<Dependency> {
         let name = reference["name"].as_str().unwrap_or_default();
         let Some(service) = self.catalog.find(SERVICE, reference["namespace"].as_str(), name)
         else {
@@ -127,7 +138,12 @@ impl<'a> Backends<'a> {
         let namespaces = [reference["namespace"].as_str(), None];
         let servers =
             namespaces.iter().filter_map(|namespace| self.servers.get(namespace)).flatten();
-        servers.copied().filter(is_selected).map(dependency).chain([Dependency::exists(service)]).collect()
+        servers
+            .copied()
+            .filter(is_selected)
+            .map(dependency)
+            .chain([Dependency::exists(service)])
+            .collect()
     }
 }
 

@@ -11,7 +11,7 @@ mod workloads;
 use std::collections::BTreeSet;
 
 use crate::catalog::Catalog;
-use crate::dependency::{Dependency};
+use crate::dependency::Dependency;
 use crate::graph::Graph;
 use crate::products::CertManager;
 pub use annotation::DEPENDS_ON;

@@ -1,7 +1,7 @@
 //! Edges to the objects that another one names.
 
 use crate::catalog::{Catalog, Kind, NAMESPACE, Node, SERVICE, SERVICE_ACCOUNT, kind_of};
-use crate::dependency::{Dependency};
+use crate::dependency::Dependency;
 use crate::products;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";

@@ -11,6 +11,7 @@ use percent_encoding::percent_decode_str;
 
 use self::format::{Cluster, Context, Kubeconfig, User, find};
 use crate::diagnostic::Diagnostic;
+use crate::environment::variable;
 use crate::ui::Warnings;
 
 const HINT: &str = "name a file with --kubeconfig or KUBECONFIG";
@@ -84,7 +85,6 @@ fn no_cluster(merged: &Kubeconfig, name: &str, context: &Context) -> Diagnostic 
 }
 
 fn pod_address() -> Option<(String, String)> {
-    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
     variable("KUBERNETES_SERVICE_HOST").zip(variable("KUBERNETES_SERVICE_PORT"))
 }
 

@@ -5,10 +5,11 @@ use anyhow::Result;
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::context::KustomizationContext;
+use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::kustomization::{Pairs, Replicas};
 use crate::render::kustomize::lints::{former_names, settings};
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
-use crate::render::kustomize::model::{Resources, Tracked, Type};
+use crate::render::kustomize::model::{Resources, Tracked};
 use crate::render::kustomize::specs::Specs;
 use crate::resource::{Cause, Located, Node, Text};
 
@@ -20,9 +21,9 @@ pub fn set_all(
     dialect: Dialect,
     mut change: impl FnMut(&Node) -> Rewritten,
 ) -> Result<()> {
-    let of = tracked.id().of.clone();
+    let gvk = tracked.id().gvk.clone();
     specs
-        .selecting(&of)
+        .selecting(&gvk)
         .try_for_each(|spec| tracked.rewrite(cause, |body| spec.set(body, dialect, &mut change)))
 }
 
@@ -58,8 +59,8 @@ pub fn add_affix(
         context.budget.string_over(old, &name, text.origin).map(Some)
     };
     resources.edit_all(move |tracked| {
-        let of = tracked.original_id().of.clone();
-        for spec in specs.selecting(&of).filter(|_| !keeps_its_name(&of, dialect)) {
+        let gvk = tracked.original_id().gvk.clone();
+        for spec in specs.selecting(&gvk).filter(|_| !keeps_its_name(&gvk, dialect)) {
             if spec.path == "metadata/name" {
                 tracked.remember_id();
                 match affix {
@@ -75,10 +76,10 @@ pub fn add_affix(
     })
 }
 
-fn keeps_its_name(of: &Type, dialect: Dialect) -> bool {
-    of.is_crd()
-        || (of.kind == "APIService" && of.group == "apiregistration.k8s.io")
-        || (of.kind == "Namespace" && dialect == Dialect::V5)
+fn keeps_its_name(gvk: &Gvk, dialect: Dialect) -> bool {
+    gvk.is_crd()
+        || (gvk.kind == "APIService" && gvk.group == "apiregistration.k8s.io")
+        || (gvk.kind == "Namespace" && dialect == Dialect::V5)
 }
 
 pub fn add_pairs(
@@ -113,7 +114,7 @@ pub fn set_replicas(
     resources: &mut Resources,
 ) -> Result<()> {
     let cause = Cause::new("replicas", entry.origin);
-    let is_scalable = |tracked: &Tracked| specs.selecting(&tracked.id().of).next().is_some();
+    let is_scalable = |tracked: &Tracked| specs.selecting(&tracked.id().gvk).next().is_some();
     let positions = resources.find(Some(&entry.name), |tracked| {
         is_scalable(tracked) && tracked.ids().any(|id| id.name == entry.name.as_str())
     });

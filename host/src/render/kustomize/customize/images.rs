@@ -34,7 +34,7 @@ pub fn set(
     let fields = Fields { specs, dialect };
     let first = Cause::new("images", entries.first().map_or(Origin::UNKNOWN, |entry| entry.origin));
     resources.edit_all(|tracked| {
-        if tracked.id().of.is_crd() {
+        if tracked.id().gvk.is_crd() {
             return Ok(());
         }
         let mut images = fields.list(tracked, &first)?;
@@ -70,7 +70,7 @@ struct Fields<'a> {
 impl Fields<'_> {
     fn list_all(&self, resources: &Resources, cause: &Cause) -> Result<BTreeSet<Text>> {
         let mut images = BTreeSet::new();
-        for tracked in resources.iter().filter(|tracked| !tracked.id().of.is_crd()) {
+        for tracked in resources.iter().filter(|tracked| !tracked.id().gvk.is_crd()) {
             images.extend(self.list(&mut tracked.clone(), cause)?);
         }
         Ok(images)
@@ -92,8 +92,8 @@ impl Fields<'_> {
         change: &mut dyn FnMut(&Node) -> Rewritten,
     ) -> Result<()> {
         tracked.rewrite(cause, |body| self.search(body, change))?;
-        let of = tracked.id().of.clone();
-        for spec in self.specs.selecting(&of) {
+        let gvk = tracked.id().gvk.clone();
+        for spec in self.specs.selecting(&gvk) {
             let mut steps = spec.path.rsplit('/').map(|step| step.trim_end_matches("[]"));
             let is_searched = self.dialect == Dialect::V5
                 && steps.next() == Some("image")

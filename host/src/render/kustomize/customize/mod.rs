@@ -13,8 +13,9 @@ use anyhow::Result;
 pub use field_path::FieldPath;
 
 use super::context::{KustomizationContext, note_transformation};
+use super::gvk::Gvk;
 use super::kustomization::{Labels, Pairs};
-use super::model::{Resources, Type};
+use super::model::Resources;
 use super::specs::{Configuration, Spec, Specs};
 use super::{Dialect, Kustomization, patch};
 use crate::diagnostic::Diagnostic;
@@ -124,5 +125,5 @@ fn label_specs(labels: &Labels, specs: &Configuration) -> Result<Specs, Diagnost
     if labels.include_templates {
         own = own.merge(&specs.template_labels)?;
     }
-    own.merge(&Specs::from_iter([Spec::new(Type::default(), "metadata/labels", true)]))
+    own.merge(&Specs::from_iter([Spec::new(Gvk::default(), "metadata/labels", true)]))
 }

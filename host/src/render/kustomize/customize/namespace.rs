@@ -74,21 +74,21 @@ impl<'a> Move<'a> {
     }
 
     pub fn apply(&self, tracked: &mut Tracked) -> Result<()> {
-        let of = tracked.id().of.clone();
+        let gvk = tracked.id().gvk.clone();
         if !tracked.id().is_cluster_scoped() {
             tracked.rewrite_metadata("namespace", &self.cause, |old| self.field(old))?;
         }
-        let is_binding = of.kind == "RoleBinding" || of.kind == "ClusterRoleBinding";
+        let is_binding = gvk.kind == "RoleBinding" || gvk.kind == "ClusterRoleBinding";
         if is_binding {
             tracked.rewrite(&self.cause, |body| self.subjects(body))?;
         }
         let applies = |spec: &&Spec| match spec.path.as_str() {
             "metadata/namespace" => false,
-            "metadata/name" => of.group.is_empty() && of.version == "v1",
-            "subjects" | "subjects/namespace" => !is_binding || spec.of.kind.is_empty(),
+            "metadata/name" => gvk.group.is_empty() && gvk.version == "v1",
+            "subjects" | "subjects/namespace" => !is_binding || spec.gvk.kind.is_empty(),
             _ => true,
         };
-        for spec in self.specs.selecting(&of).filter(applies) {
+        for spec in self.specs.selecting(&gvk).filter(applies) {
             tracked.rewrite(&self.cause, |body| {
                 spec.set(body, self.context.dialect(), &mut |old| self.field(old))
             })?;

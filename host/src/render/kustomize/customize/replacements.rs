@@ -7,12 +7,13 @@ use super::selector::ObjectSelector;
 use crate::diagnostic::Diagnostic;
 use crate::limits::NESTING;
 use crate::render::kustomize::context::KustomizationContext;
+use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::kustomization::{
     AS_GO, FieldOptions, Replacement, ReplacementSource, ReplacementTarget,
 };
 use crate::render::kustomize::load::Content;
 use crate::render::kustomize::model::rewrite::{self, source_text};
-use crate::render::kustomize::model::{Id, Resources, Type};
+use crate::render::kustomize::model::{Id, Resources};
 use crate::render::kustomize::patch::warn_unmatched;
 use crate::resource::yaml::Rules;
 use crate::resource::{
@@ -76,10 +77,10 @@ fn source_value(replacement: &Replacement, resources: &Resources) -> Result<Node
 }
 
 fn read_source(source: &ReplacementSource, resources: &Resources) -> Result<Node, Diagnostic> {
-    let of = Type::new(&source.group, &source.version, &source.kind);
+    let gvk = Gvk::new(&source.group, &source.version, &source.kind);
     let agrees = |wanted: &str, actual: &str| wanted.is_empty() || wanted == actual;
     let is_meant = |id: &Id| {
-        of.selects(&id.of)
+        gvk.selects(&id.gvk)
             && agrees(&source.name, &id.name)
             && (id.is_cluster_scoped() || agrees(&source.namespace, &id.namespace))
     };
@@ -90,7 +91,7 @@ fn read_source(source: &ReplacementSource, resources: &Resources) -> Result<Node
         [] => {
             let names = resources
                 .iter()
-                .filter(|other| of.selects(&other.id().of))
+                .filter(|other| gvk.selects(&other.id().gvk))
                 .map(|other| other.id().name.as_str());
             return Err(
                 Diagnostic::new("this source matches no object").suggest(&source.name, names)

@@ -36,7 +36,7 @@ impl<'a> ObjectSelector<'a> {
 
     pub fn has_id(&self, tracked: &Tracked) -> bool {
         tracked.ids().any(|id| {
-            let values = [&id.of.group, &id.of.version, &id.of.kind, &id.name, &id.namespace];
+            let values = [&id.gvk.group, &id.gvk.version, &id.gvk.kind, &id.name, &id.namespace];
             self.fields.iter().zip(values).all(|(field, value)| matches(field, value))
         })
     }

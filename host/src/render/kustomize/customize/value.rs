@@ -8,7 +8,8 @@ use serde::Deserialize;
 use super::{fields, namespace};
 use crate::render::kustomize::context::KustomizationContext;
 use crate::render::kustomize::go::clean;
-use crate::render::kustomize::model::{Resources, Type};
+use crate::render::kustomize::gvk::Gvk;
+use crate::render::kustomize::model::Resources;
 use crate::render::kustomize::patch;
 use crate::render::kustomize::specs::{Spec, Specs};
 use crate::resource::{Cause, Located, Node, Target};
@@ -42,7 +43,7 @@ pub fn add(
     let into_namespace =
         namespace::Move::new(context, &value, namespace::Settings::default(), &no_specs);
     for target in &settings.targets {
-        let specs = Specs::from_iter([Spec::new(Type::default(), &target.field_path, true)]);
+        let specs = Specs::from_iter([Spec::new(Gvk::default(), &target.field_path, true)]);
         let insert = |old: &Node| {
             let text = inserted(&value, fields::text_of(old)?, target.file_path_position);
             context.budget.string_over(old, &text, cause.origin).map(Some)

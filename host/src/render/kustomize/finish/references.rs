@@ -5,8 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
+use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::model::rewrite::{self, Rewritten, source_text};
-use crate::render::kustomize::model::{Budget, Resources, Tracked, Type};
+use crate::render::kustomize::model::{Budget, Resources, Tracked};
 use crate::render::kustomize::specs::{References, Spec};
 use crate::resource::{Cause, Node, Text, Value};
 
@@ -19,17 +20,17 @@ pub fn update(
     // Referrers change while they look at one another, so they look at a copy.
     let before: Vec<Tracked> = resources.iter().cloned().collect();
     let referents = Referents::new(&before);
-    let mut specs: FxHashMap<&Type, Vec<(&Type, &Spec)>> = FxHashMap::default();
+    let mut specs: FxHashMap<&Gvk, Vec<(&Gvk, &Spec)>> = FxHashMap::default();
     for tracked in &before {
-        specs.entry(&tracked.original_id().of).or_insert_with_key(|of| {
+        specs.entry(&tracked.original_id().gvk).or_insert_with_key(|gvk| {
             references
                 .iter()
-                .flat_map(|group| group.from.selecting(of).map(|spec| (&group.to, spec)))
+                .flat_map(|group| group.from.selecting(gvk).map(|spec| (&group.to, spec)))
                 .collect()
         });
     }
     resources.edit_all(|tracked| {
-        for &(to, spec) in &specs[&tracked.original_id().of] {
+        for &(to, spec) in &specs[&tracked.original_id().gvk] {
             let mut search = Search {
                 referents: &referents,
                 referrer: tracked,
@@ -110,7 +111,7 @@ impl<'a> Referents<'a> {
 struct Search<'a> {
     referents: &'a Referents<'a>,
     referrer: &'a Tracked,
-    to: &'a Type,
+    to: &'a Gvk,
     spec: &'a Spec,
     dialect: Dialect,
     budget: &'a Budget,
@@ -175,7 +176,7 @@ impl<'a> Search<'a> {
     fn reach(&self) -> Option<Vec<&'a str>> {
         let id = self.referrer.id();
         let mut namespaces = (!id.is_cluster_scoped()).then(|| id.namespaces_in_reach())?;
-        if id.of.kind == "RoleBinding" && self.dialect == Dialect::V5 {
+        if id.gvk.kind == "RoleBinding" && self.dialect == Dialect::V5 {
             let subjects = self.referrer.body().get("subjects").map_or(&[][..], Node::items);
             let accounts = subjects.iter().filter(|subject| {
                 subject.get("kind").and_then(Node::text) == Some("ServiceAccount")
@@ -196,7 +197,7 @@ impl<'a> Search<'a> {
         };
         let reach = self.reach();
         let mut candidates = self.referents.once_named(name, reach.as_deref());
-        candidates.retain(|candidate| candidate.earlier_ids().any(|id| self.to.selects(&id.of)));
+        candidates.retain(|candidate| candidate.earlier_ids().any(|id| self.to.selects(&id.gvk)));
         if let Some(namespace) = namespace {
             let now_in = self.referents.moved_to.get(namespace);
             let any_started_there = now_in.is_some_and(|now_in| {
@@ -231,15 +232,15 @@ impl<'a> Search<'a> {
         mut candidates: Vec<&'a Tracked>,
         is_map: bool,
     ) -> Result<Option<&'a Tracked>, Diagnostic> {
-        if let Some(role) = self.role_type() {
-            candidates.retain(|candidate| candidate.earlier_ids().any(|id| role.selects(&id.of)));
+        if let Some(role) = self.role_gvk() {
+            candidates.retain(|candidate| candidate.earlier_ids().any(|id| role.selects(&id.gvk)));
         }
         let own = self.referrer.id();
         candidates.retain(|candidate| {
             let id = candidate.id();
             own.is_cluster_scoped()
                 || id.is_cluster_scoped()
-                || id.of.kind == "ServiceAccount"
+                || id.gvk.kind == "ServiceAccount"
                 || id.namespace == own.namespace
         });
         for empty_agrees in [true, false] {
@@ -258,13 +259,13 @@ impl<'a> Search<'a> {
     }
 
     /// What a binding says its role is, if this is the search for that role.
-    fn role_type(&self) -> Option<Type> {
+    fn role_gvk(&self) -> Option<Gvk> {
         let role = self
             .referrer
             .body()
             .get("roleRef")
             .filter(|_| self.spec.path.ends_with("roleRef/name"))?;
-        Some(Type::new(role.get("apiGroup")?.text()?, "", role.get("kind")?.text()?))
+        Some(Gvk::new(role.get("apiGroup")?.text()?, "", role.get("kind")?.text()?))
     }
 
     /// Whether the two went through the same outer kustomizations, as far as affixes can tell.

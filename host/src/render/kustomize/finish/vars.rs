@@ -10,9 +10,10 @@ use crate::context::History;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::customize::FieldPath;
+use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::kustomization::{ObjectReference, Var};
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
-use crate::render::kustomize::model::{Budget, Id, Resources, Tracked, Type};
+use crate::render::kustomize::model::{Budget, Id, Resources, Tracked};
 use crate::render::kustomize::schema::Schema;
 use crate::render::kustomize::specs::Specs;
 use crate::resource::{Cause, Located, Node, Scalar, ScalarKind, history, split_api_version};
@@ -21,7 +22,7 @@ use crate::resource::{Cause, Located, Node, Scalar, ScalarKind, history, split_a
 pub fn bind(var: &Located<Var>, resources: &mut Resources, api: &Schema) -> Result<()> {
     let wanted = id_of(&var.objref, api);
     let is_wanted = |id: &Id| {
-        id.of == wanted.of
+        id.gvk == wanted.gvk
             && id.name == wanted.name
             && (var.objref.namespace.is_empty() || id.namespace == wanted.namespace)
     };
@@ -52,7 +53,7 @@ fn id_of(objref: &ObjectReference, api: &Schema) -> Id {
         version if !version.contains('/') => (objref.group.as_str(), version),
         both => split_api_version(both),
     };
-    Id::new(Type::new(group, version, &objref.kind), &objref.namespace, &objref.name, api)
+    Id::new(Gvk::new(group, version, &objref.kind), &objref.namespace, &objref.name, api)
 }
 
 /// Answers with the vars that it put nowhere.
@@ -126,8 +127,8 @@ struct Values<'a> {
 
 impl Values<'_> {
     fn substitute_in(&self, tracked: &mut Tracked, specs: &Specs) -> Result<()> {
-        let of = tracked.id().of.clone();
-        for spec in specs.selecting(&of) {
+        let gvk = tracked.id().gvk.clone();
+        for spec in specs.selecting(&gvk) {
             let mut used = None;
             let body = spec
                 .update(tracked.body(), self.dialect, &mut |field| self.field(field, &mut used));

@@ -9,7 +9,7 @@ use crate::resource::Node;
 /// `unused` are the vars that have been put nowhere. Each is reported at its first mention.
 pub fn not_replaced(mut unused: FxHashSet<&str>, resources: &Resources) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    for tracked in resources.iter().filter(|tracked| !tracked.id().of.is_crd()) {
+    for tracked in resources.iter().filter(|tracked| !tracked.id().gvk.is_crd()) {
         if unused.is_empty() {
             break;
         }

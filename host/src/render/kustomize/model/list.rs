@@ -205,13 +205,14 @@ impl Resources {
     /// Says that nothing has `id`, and what comes closest.
     pub fn missing(&self, id: &Id, purpose: &str) -> Diagnostic {
         let fault = Diagnostic::new(format!("there is no {id} to {purpose}"));
-        let same_kind = || self.iter().map(Tracked::id).filter(|other| other.of.kind == id.of.kind);
+        let same_kind =
+            || self.iter().map(Tracked::id).filter(|other| other.gvk.kind == id.gvk.kind);
         let namesake = self
             .named(&id.name)
             .map(|(_, other)| other.id())
-            .find(|other| other.of.kind == id.of.kind);
+            .find(|other| other.gvk.kind == id.gvk.kind);
         match namesake {
-            Some(other) if other.of != id.of => fault.hint(format!(
+            Some(other) if other.gvk != id.gvk => fault.hint(format!(
                 "{other} has the apiVersion `{}`, which must be the same",
                 other.api_version()
             )),

@@ -8,6 +8,6 @@ pub mod rewrite;
 mod tracked;
 
 pub use budget::Budget;
-pub use id::{Id, Type};
+pub use id::Id;
 pub use list::Resources;
 pub use tracked::Tracked;

@@ -1,8 +1,9 @@
 //! The order in which kustomize prints objects: by kind, and then by the bytes of their IDs.
 
-use super::{Tracked, Type};
+use super::Tracked;
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::Dialect;
+use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::kustomization::{Order, SortOptions};
 use crate::resource::Located;
 
@@ -67,17 +68,17 @@ const OF_3: Kinds<'_> = Kinds {
 };
 
 impl Kinds<'_> {
-    fn key(&self, of: &Type) -> (usize, String) {
-        let place = |kinds: &[&str]| kinds.iter().rposition(|kind| of.kind == *kind);
+    fn key(&self, gvk: &Gvk) -> (usize, String) {
+        let place = |kinds: &[&str]| kinds.iter().rposition(|kind| gvk.kind == *kind);
         let last = place(self.last).map(|place| self.first.len() + 1 + place);
         let rank = last.or(place(self.first));
-        let group = match of.group.as_str() {
-            "" if of.kind == "Namespace" && rank.is_some() => "",
+        let group = match gvk.group.as_str() {
+            "" if gvk.kind == "Namespace" && rank.is_some() => "",
             group => or(group, "~G"),
         };
         (
             rank.unwrap_or(self.first.len()),
-            [group, or(&of.version, "~V"), or(&of.kind, "~K")].join("_"),
+            [group, or(&gvk.version, "~V"), or(&gvk.kind, "~K")].join("_"),
         )
     }
 }
@@ -87,8 +88,8 @@ fn or<'a>(text: &'a str, if_empty: &'a str) -> &'a str {
 }
 
 /// Field specs are kept in the same order as objects.
-pub fn type_key(of: &Type) -> (usize, String) {
-    OF_5.key(of)
+pub fn gvk_key(gvk: &Gvk) -> (usize, String) {
+    OF_5.key(gvk)
 }
 
 pub fn sort(
@@ -99,7 +100,7 @@ pub fn sort(
     let mut sort_by = |kinds: &Kinds<'_>| {
         objects.sort_by_cached_key(|tracked| {
             let namespace = tracked.object().namespace().unwrap_or("~X");
-            (kinds.key(&tracked.id().of), [namespace, or(&tracked.id().name, "~N")].join("|"))
+            (kinds.key(&tracked.id().gvk), [namespace, or(&tracked.id().name, "~N")].join("|"))
         });
     };
     let Some(options) = options else {

@@ -149,10 +149,10 @@ impl Tracked {
     pub fn replace(&mut self, cause: &Cause, body: Node) {
         self.object.edit(cause, |old| old.value = body.value);
         let id = Id::of(&self.object, &self.api);
-        if (&id.of.group, &id.of.version) != (&self.id.of.group, &self.id.of.version) {
+        if (&id.gvk.group, &id.gvk.version) != (&self.id.gvk.group, &self.id.gvk.version) {
             for earlier in self.earlier_ids.make_mut().iter_mut().map(Arc::make_mut) {
-                earlier.of.group = id.of.group.clone();
-                earlier.of.version = id.of.version.clone();
+                earlier.gvk.group = id.gvk.group.clone();
+                earlier.gvk.version = id.gvk.version.clone();
             }
         }
         self.id = id;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::merge::Directive;
+use super::directive::Directive;
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::rewrite::source_text;
 use crate::resource::Node;

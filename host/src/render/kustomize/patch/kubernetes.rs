@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::merge::{DIRECTIVE, Directive};
+use super::directive::{DIRECTIVE, Directive};
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::model::rewrite::source_text;
 use crate::render::kustomize::schema::{Schema, Shape};

@@ -3,8 +3,9 @@
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::context::KustomizationContext;
+use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::lints::former_names;
-use crate::render::kustomize::model::{Id, Resources, Tracked, Type};
+use crate::render::kustomize::model::{Id, Resources, Tracked};
 use crate::render::kustomize::schema::Schema;
 use crate::resource::{Located, Pattern, Target};
 use crate::ui::Warnings;
@@ -17,14 +18,14 @@ pub fn select(
 ) -> Result<Vec<usize>, Diagnostic> {
     let dialect = context.dialect();
     let matcher = target.compile().map_err(|fault| fault.at(target.origin))?;
-    let exact_type = Type::new(&target.group, &target.version, &target.kind);
+    let exact_gvk = Gvk::new(&target.group, &target.version, &target.kind);
     let picks = |tracked: &Tracked| {
         let ids = [tracked.original_id(), tracked.id()];
         let in_any_namespace = dialect == Dialect::V3 && tracked.object().namespace().is_none();
-        matcher.kind.matches(&tracked.id().of.kind)
+        matcher.kind.matches(&tracked.id().gvk.kind)
             && ids.iter().any(|id| matcher.name.matches(&id.name))
             && (in_any_namespace || ids.iter().any(|id| matcher.namespace.matches(&id.namespace)))
-            && (dialect == Dialect::V5 || exact_type.selects(&tracked.id().of))
+            && (dialect == Dialect::V5 || exact_gvk.selects(&tracked.id().gvk))
             && matcher.matches_type_and_labels(tracked.object())
     };
     let name = matches!(matcher.name, Pattern::Exact(_)).then_some(target.name.as_str());
@@ -47,7 +48,7 @@ pub fn warn_unmatched(target: &Located<Target>, resources: &Resources, warnings:
         Diagnostic::new(format!("the target {target} matches no object")).at(target.origin);
     let namesake = resources
         .named(&target.name)
-        .find(|(_, other)| target.kind.is_empty() || other.id().of.kind == target.kind.as_str());
+        .find(|(_, other)| target.kind.is_empty() || other.id().gvk.kind == target.kind.as_str());
     match namesake {
         Some((_, other)) => {
             warning.hint(format!("the nearest is {}, of {}", other.id(), other.id().api_version()))
@@ -64,7 +65,7 @@ pub fn exactly(
     api: &Schema,
 ) -> Result<usize, Diagnostic> {
     let id = Id::new(
-        Type::new(&target.group, &target.version, &target.kind),
+        Gvk::new(&target.group, &target.version, &target.kind),
         &target.namespace,
         &target.name,
         api,

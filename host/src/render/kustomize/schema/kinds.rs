@@ -1,7 +1,7 @@
 //! The kinds that each dialect has built in.
 
 use crate::render::kustomize::Dialect;
-use crate::render::kustomize::model::Type;
+use crate::render::kustomize::gvk::Gvk;
 
 /// API versions, and the kinds that each of them has, with spaces between.
 type Kinds = &'static [(&'static str, &'static str)];
@@ -76,13 +76,13 @@ pub fn is_known(api_version: &str, kind: &str, dialect: Dialect) -> bool {
 }
 
 /// Dialect 5 goes by the whole type, and dialect 3 by the kind alone.
-pub fn is_cluster_scoped(of: &Type, dialect: Dialect) -> bool {
+pub fn is_cluster_scoped(gvk: &Gvk, dialect: Dialect) -> bool {
     const STABLE: &[&str] = &["v1"];
     const BETA: &[&str] = &["v1beta1"];
     const EITHER: &[&str] = &["v1", "v1beta1"];
 
     let is_3 = dialect == Dialect::V3;
-    let (group, versions) = match of.kind.as_str() {
+    let (group, versions) = match gvk.kind.as_str() {
         "SelfSubjectAccessReview"
         | "SelfSubjectRulesReview"
         | "SubjectAccessReview"
@@ -110,5 +110,5 @@ pub fn is_cluster_scoped(of: &Type, dialect: Dialect) -> bool {
         "CSIDriver" | "CSINode" | "StorageClass" | "VolumeAttachment" => ("storage.k8s.io", EITHER),
         _ => return false,
     };
-    is_3 || (of.group == group && versions.contains(&of.version.as_str()))
+    is_3 || (gvk.group == group && versions.contains(&gvk.version.as_str()))
 }

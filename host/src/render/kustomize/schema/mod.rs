@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Dialect;
-use super::model::Type;
+use super::gvk::Gvk;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::yaml;
 use crate::resource::{Node, Text, split_api_version};
@@ -34,8 +34,8 @@ pub struct Schema {
 /// The file that a kustomization's `openapi` names.
 struct Custom {
     definitions: Node,
-    names: FxHashMap<Type, Text>,
-    cluster_scoped: FxHashSet<Type>,
+    names: FxHashMap<Gvk, Text>,
+    cluster_scoped: FxHashSet<Gvk>,
     extends_built_in: bool,
 }
 
@@ -53,12 +53,12 @@ impl Schema {
         let definitions = document.get("definitions").cloned().unwrap_or_default();
         let names = definitions.entries().flat_map(|(name, definition)| {
             let types = definition.get(TYPES).map_or(&[][..], Node::items);
-            types.iter().map(|of| (type_of(of), name.clone()))
+            types.iter().map(|gvk| (type_of(gvk), name.clone()))
         });
         let mut is_namespaced = FxHashMap::default();
         for (path, operations) in document.get("paths").into_iter().flat_map(Node::entries) {
-            if let Some(of) = operations.find(&["get", TYPES]) {
-                *is_namespaced.entry(type_of(of)).or_default() |=
+            if let Some(gvk) = operations.find(&["get", TYPES]) {
+                *is_namespaced.entry(type_of(gvk)).or_default() |=
                     path.contains("namespaces/{namespace}");
             }
         }
@@ -76,9 +76,9 @@ impl Schema {
         self.custom.is_some()
     }
 
-    pub fn is_cluster_scoped(&self, of: &Type) -> bool {
-        kinds::is_cluster_scoped(of, self.dialect)
-            || self.custom.as_ref().is_some_and(|custom| custom.cluster_scoped.contains(of))
+    pub fn is_cluster_scoped(&self, gvk: &Gvk) -> bool {
+        kinds::is_cluster_scoped(gvk, self.dialect)
+            || self.custom.as_ref().is_some_and(|custom| custom.cluster_scoped.contains(gvk))
     }
 
     /// The shape of `object`, by its own `apiVersion` and `kind`.
@@ -91,7 +91,7 @@ impl Schema {
             BUILT_IN.get(kind).or_else(|| BUILT_IN.get("Object"))?
         } else {
             let (group, version) = split_api_version(api_version);
-            custom?.definitions.get(custom?.names.get(&Type::new(group, version, kind))?)?
+            custom?.definitions.get(custom?.names.get(&Gvk::new(group, version, kind))?)?
         };
         Some(Shape { custom, schema })
     }
@@ -106,9 +106,9 @@ impl Custom {
     }
 }
 
-fn type_of(node: &Node) -> Type {
+fn type_of(node: &Node) -> Gvk {
     let part = |key| node.get(key).and_then(Node::text).unwrap_or_default();
-    Type::new(part("group"), part("version"), part("kind"))
+    Gvk::new(part("group"), part("version"), part("kind"))
 }
 
 /// The schema of one value.

@@ -3,7 +3,7 @@
 use super::{Configuration, References, Spec, Specs};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{CRD_FIELDS, NESTING};
-use crate::render::kustomize::model::Type;
+use crate::render::kustomize::gvk::Gvk;
 use crate::resource::{Map, Node};
 
 impl Configuration {
@@ -21,7 +21,7 @@ impl Configuration {
             if has("apiVersion") && has("kind") && has("metadata") {
                 let kind = name.rsplit('.').next().unwrap_or(name);
                 search
-                    .visit(&Type::new("", "", kind), name, "")
+                    .visit(&Gvk::new("", "", kind), name, "")
                     .map_err(|fault| fault.at(file.origin))?;
             }
         }
@@ -43,7 +43,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn visit(&mut self, of: &Type, name: &'a str, parent: &str) -> Result<(), Diagnostic> {
+    fn visit(&mut self, gvk: &Gvk, name: &'a str, parent: &str) -> Result<(), Diagnostic> {
         if self.inside.contains(&name) || self.inside.len() > NESTING {
             return Ok(());
         }
@@ -56,18 +56,18 @@ impl<'a> Search<'a> {
                 )));
             }
             let path = format!("{parent}{key}");
-            self.add(of, property, &path)?;
+            self.add(gvk, property, &path)?;
             if let Some(inner) = property.get("$ref").and_then(Node::text) {
-                self.visit(of, inner, &format!("{path}/"))?;
+                self.visit(gvk, inner, &format!("{path}/"))?;
             }
         }
         self.inside.pop();
         Ok(())
     }
 
-    fn add(&mut self, of: &Type, property: &Node, path: &str) -> Result<(), Diagnostic> {
+    fn add(&mut self, gvk: &Gvk, property: &Node, path: &str) -> Result<(), Diagnostic> {
         let extension = |name| property.get(name).and_then(Node::text);
-        let spec = |path: &str| Specs::from_iter([Spec::new(of.clone(), path, false)]);
+        let spec = |path: &str| Specs::from_iter([Spec::new(gvk.clone(), path, false)]);
         let found = &mut self.found;
         for (name, specs) in [
             ("x-kubernetes-annotation", &mut found.common_annotations),
@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
         {
             let key = extension("x-kubernetes-object-ref-name-key").unwrap_or("name");
             found.name_reference.push(References {
-                to: Type::new("", version, kind),
+                to: Gvk::new("", version, kind),
                 from: spec(&format!("{path}/{key}")),
             });
         }

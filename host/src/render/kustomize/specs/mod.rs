@@ -15,8 +15,9 @@ use serde::Deserialize;
 pub use walk::{Spec, split};
 
 use super::Dialect;
+use super::gvk::Gvk;
 use super::kustomization::{AS_GO, AS_GO_LENIENT, FieldSpec};
-use super::model::{Type, order};
+use super::model::order;
 use crate::diagnostic::Diagnostic;
 use crate::limits::FIELD_SPECS;
 use crate::resource::{Node, decode};
@@ -30,12 +31,12 @@ impl Specs {
         self.0.iter()
     }
 
-    pub fn selecting(&self, of: &Type) -> impl Iterator<Item = &Spec> {
-        self.iter().filter(move |spec| spec.of.selects(of))
+    pub fn selecting(&self, gvk: &Gvk) -> impl Iterator<Item = &Spec> {
+        self.iter().filter(move |spec| spec.gvk.selects(gvk))
     }
 
     fn sorted(mut specs: Vec<Spec>) -> Self {
-        specs.sort_by_cached_key(|spec| order::type_key(&spec.of));
+        specs.sort_by_cached_key(|spec| order::gvk_key(&spec.gvk));
         Self(specs.into())
     }
 
@@ -46,7 +47,7 @@ impl Specs {
         check_length(self.0.len().max(incoming.0.len()))?;
         let mut added: Vec<&Spec> = Vec::new();
         for spec in incoming.iter() {
-            let is_same = |known: &&Spec| known.path == spec.path && spec.of.selects(&known.of);
+            let is_same = |known: &&Spec| known.path == spec.path && spec.gvk.selects(&known.gvk);
             match self.iter().chain(added.iter().copied()).find(is_same) {
                 None => added.push(spec),
                 Some(known) if known.create == spec.create => {}
@@ -81,7 +82,7 @@ impl FromIterator<Spec> for Specs {
 /// The fields that hold the name of an object of one type.
 #[derive(Clone)]
 pub struct References {
-    pub to: Type,
+    pub to: Gvk,
     pub from: Specs,
 }
 
@@ -144,7 +145,7 @@ impl Configuration {
         let file: File = decode(node, if dialect == Dialect::V3 { AS_GO_LENIENT } else { AS_GO })?;
         let specs = |list: &[FieldSpec]| Specs::sorted(list.iter().map(Spec::from).collect());
         let references = |entry: &ReferencesEntry| References {
-            to: Type::new(&entry.group, &entry.version, &entry.kind),
+            to: Gvk::new(&entry.group, &entry.version, &entry.kind),
             from: entry.field_specs.as_slice().into(),
         };
         Ok(Self {
@@ -200,7 +201,7 @@ fn merge_references(
         }
     }
     if merged.len() > known.len() {
-        merged.sort_by_cached_key(|references| order::type_key(&references.to));
+        merged.sort_by_cached_key(|references| order::gvk_key(&references.to));
     }
     Ok(merged)
 }

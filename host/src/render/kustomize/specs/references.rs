@@ -1,7 +1,7 @@
 //! The fields that kustomize knows to hold the name of another object.
 
 use super::References;
-use super::table::{Table, WORKLOADS, parse_type};
+use super::table::{Table, WORKLOADS, parse_gvk};
 use crate::render::kustomize::Dialect::{self, V5};
 use crate::render::kustomize::model::order;
 
@@ -49,8 +49,8 @@ pub fn of(dialect: Dialect) -> Vec<References> {
         ("admissionregistration.k8s.io//ValidatingAdmissionPolicy", table().only_in(V5, policies)),
     ];
     let mut all =
-        Vec::from(tables.map(|(to, from)| References { to: parse_type(to), from: from.done() }));
-    all.sort_by_cached_key(|references| order::type_key(&references.to));
+        Vec::from(tables.map(|(to, from)| References { to: parse_gvk(to), from: from.done() }));
+    all.sort_by_cached_key(|references| order::gvk_key(&references.to));
     all
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Spec, Specs};
 use crate::render::kustomize::Dialect;
-use crate::render::kustomize::model::Type;
+use crate::render::kustomize::gvk::Gvk;
 
 /// Kinds that have a pod spec, and that every default about pod specs covers.
 pub const WORKLOADS: &str = "Pod Deployment DaemonSet StatefulSet Job CronJob";
@@ -21,22 +21,22 @@ impl Table {
 
     pub fn add(mut self, types: &str, paths: &str) -> Self {
         for path in expand(paths.trim_end_matches('+')) {
-            let spec = Spec::new(Type::default(), &path, paths.ends_with('+'));
-            self.specs.extend(types.split(' ').map(|of| spec.for_type(parse_type(of))));
+            let spec = Spec::new(Gvk::default(), &path, paths.ends_with('+'));
+            self.specs.extend(types.split(' ').map(|gvk| spec.for_gvk(parse_gvk(gvk))));
         }
         self
     }
 
     /// `paths` start from the pod spec of each type.
     pub fn add_in_pods(self, types: &str, paths: &str) -> Self {
-        types.split(' ').fold(self, |table, of| {
-            let pod_spec = match parse_type(of).kind.as_str() {
+        types.split(' ').fold(self, |table, gvk| {
+            let pod_spec = match parse_gvk(gvk).kind.as_str() {
                 "Pod" => "spec",
                 "PodTemplate" => "template/spec",
                 "CronJob" => "spec/jobTemplate/spec/template/spec",
                 _ => "spec/template/spec",
             };
-            table.add(of, &format!("{pod_spec}/{paths}"))
+            table.add(gvk, &format!("{pod_spec}/{paths}"))
         })
     }
 
@@ -49,11 +49,11 @@ impl Table {
     }
 }
 
-pub fn parse_type(text: &str) -> Type {
+pub fn parse_gvk(text: &str) -> Gvk {
     match text.split('/').collect::<Vec<_>>()[..] {
-        ["*"] => Type::default(),
-        [group, version, kind] => Type::new(group, version, kind),
-        _ => Type::new("", "", text),
+        ["*"] => Gvk::default(),
+        [group, version, kind] => Gvk::new(group, version, kind),
+        _ => Gvk::new("", "", text),
     }
 }
 

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use crate::diagnostic::Diagnostic;
 use crate::limits::NESTING;
 use crate::render::kustomize::Dialect;
+use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::kustomization::FieldSpec;
-use crate::render::kustomize::model::Type;
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
 use crate::resource::{List, Map, Node, Text, Value};
 
 /// A field, in the objects of the types that `of` selects.
 #[derive(Clone, Debug)]
 pub struct Spec {
-    pub of: Type,
+    pub gvk: Gvk,
     pub path: Text,
     pub create: bool,
     steps: Arc<[SpecSegment]>,
@@ -29,12 +29,12 @@ struct SpecSegment {
 
 impl From<&FieldSpec> for Spec {
     fn from(spec: &FieldSpec) -> Self {
-        Self::new(Type::new(&spec.group, &spec.version, &spec.kind), &spec.path, spec.create)
+        Self::new(Gvk::new(&spec.group, &spec.version, &spec.kind), &spec.path, spec.create)
     }
 }
 
 impl Spec {
-    pub fn new(of: Type, path: &str, create: bool) -> Self {
+    pub fn new(gvk: Gvk, path: &str, create: bool) -> Self {
         let steps = split(path.strip_prefix('/').unwrap_or(path), '/').into_iter().map(|step| {
             SpecSegment {
                 key: step.strip_suffix("[]").unwrap_or(&step).into(),
@@ -42,11 +42,11 @@ impl Spec {
                 is_number: step.parse::<u32>().is_ok(),
             }
         });
-        Self { of, path: path.into(), create, steps: steps.collect() }
+        Self { gvk, path: path.into(), create, steps: steps.collect() }
     }
 
-    pub fn for_type(&self, of: Type) -> Self {
-        Self { of, ..self.clone() }
+    pub fn for_gvk(&self, gvk: Gvk) -> Self {
+        Self { gvk, ..self.clone() }
     }
 
     /// Rewrites each value at the path. One that is to be created is given to `change` as null.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
+use crate::environment;
 use crate::limits::{
     COMPILE_BYTES, COMPILE_BYTES_CEILING, COMPILE_BYTES_PER_MIB, COMPILE_TIME,
     COMPILE_TIME_CEILING, COMPILE_TIME_PER_MIB, MIB,
@@ -37,7 +38,7 @@ impl Budget {
 }
 
 fn scale() -> Result<f64, Diagnostic> {
-    let Some(text) = env::var(SCALE_VARIABLE).ok().filter(|text| !text.is_empty()) else {
+    let Some(text) = environment::variable(SCALE_VARIABLE) else {
         return Ok(1.0);
     };
     text.parse().ok().filter(|scale| (0.01..=1000.0).contains(scale)).ok_or_else(|| {

@@ -44,7 +44,7 @@ pub struct Reference<'a, 'path> {
 }
 
 pub fn visit<'a>(object: &'a Tracked, visitor: &mut impl FnMut(Reference<'a, '_>)) {
-    if !object.id().of.is_crd() {
+    if !object.id().gvk.is_crd() {
         visit_node(object.body(), &mut Vec::new(), visitor);
     }
 }

@@ -45,7 +45,7 @@ pub fn left_behind(
 }
 
 fn current_name(tracked: &Tracked) -> Name<'_> {
-    (&tracked.id().of.kind, &tracked.id().name)
+    (&tracked.id().gvk.kind, &tracked.id().name)
 }
 
 fn former_names(tracked: &Tracked) -> impl Iterator<Item = Name<'_>> {
@@ -100,8 +100,8 @@ impl<'a> Suspect<'a> {
     }
 
     fn is_in(&self, followed: &[References], meant: &Tracked) -> bool {
-        let to_meant = followed.iter().filter(|fields| fields.to.selects(&meant.id().of));
-        let mut specs = to_meant.flat_map(|fields| fields.from.selecting(&self.referrer.id().of));
+        let to_meant = followed.iter().filter(|fields| fields.to.selects(&meant.id().gvk));
+        let mut specs = to_meant.flat_map(|fields| fields.from.selecting(&self.referrer.id().gvk));
         specs.any(|spec| self.path.starts_with(spec.path.as_str()))
     }
 }
