@@ -83,7 +83,7 @@ impl Workspace {
         let guests = self.packages().filter_map(|(name, dir)| {
             let destination = match dir.strip_prefix(root).ok()?.iter().next()?.to_str()? {
                 "transformers" => root.join("host/builtins"),
-                "examples" => dir.into(),
+                "examples" if !dir.join("src/main.rs").exists() => dir.into(),
                 "host" if dir.starts_with(root.join("host/tests")) => dir.into(),
                 _ => return None,
             };
