@@ -50,13 +50,13 @@ mod context;
 mod diagnostic;
 mod environment;
 mod explain;
+mod fetch;
 mod files;
 #[cfg(feature = "cli")]
 mod function;
 mod limits;
 mod render;
 mod resource;
-mod source;
 mod stamps;
 mod style;
 mod text;

@@ -8,8 +8,8 @@ use super::LoadOptions;
 use crate::config::{ConfigFile, KfDef, Location, Pipeline, Place};
 use crate::context::BuildContext;
 use crate::diagnostic::Origin;
+use crate::fetch::Fetcher;
 use crate::files;
-use crate::source::Fetcher;
 
 /// The config that the caller names.
 pub(super) enum Root {

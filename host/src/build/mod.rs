@@ -11,6 +11,7 @@ pub mod thread;
 mod tree;
 
 use std::ffi::OsStr;
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,9 +25,9 @@ use self::tree::Tree;
 use crate::config::{Location, Module, Step};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Error, Origin};
+use crate::fetch::{self, Fetcher};
 use crate::render::kfdef;
 use crate::render::kustomize::Dialect;
-use crate::source::{self, Fetcher};
 use crate::transform::{Lookup, NoCluster, Transformers};
 use crate::ui::Warnings;
 
@@ -42,7 +43,7 @@ pub struct Config {
     pub(crate) options: LoadOptions,
     pub(crate) location: Location,
     pub(crate) fetcher: Arc<Fetcher>,
-    /// That of loading and fetching, which all builds share.
+    /// Gets the warnings of loading and fetching. Each build starts with a copy of them.
     pub(crate) context: BuildContext,
     root: Arc<Root>,
 }
@@ -71,7 +72,7 @@ impl Config {
             history: options.history,
         };
         let location = load::locate(source, &options)?;
-        let fetching = source::Options {
+        let fetching = fetch::Options {
             folder: location.folder().to_owned(),
             locked: options.locked,
             offline: options.offline,
@@ -114,7 +115,7 @@ impl Config {
         self.options.namespace.as_deref().or(configured).filter(|namespace| !namespace.is_empty())
     }
 
-    /// The objects with the graph between them, so `ordering` always runs.
+    /// Applying needs the objects' dependencies, so `ordering` runs even without a Pipeline.
     pub(crate) fn build_to_apply(&self, lookup: &dyn Lookup) -> Result<Build> {
         self.evaluate(
             lookup,
@@ -187,4 +188,12 @@ impl Config {
 
 fn built_in(name: &str) -> Step {
     Step::new(Module::BuiltIn(name.to_owned()), Origin::UNKNOWN)
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("location", &format_args!("{}", self.location))
+            .finish_non_exhaustive()
+    }
 }

@@ -1,13 +1,14 @@
 //! What the caller says about a config, beside where it is.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use super::pipeline::Parameters;
 use crate::context::History;
 use crate::diagnostic::Origin;
+use crate::fetch::Pinning;
 use crate::render::kustomize::{self, Dialect, Lints, LoadRestrictor};
 use crate::resource::Located;
-use crate::source::Pinning;
 use crate::stamps::FilesRead;
 use crate::ui::Ui;
 
@@ -95,5 +96,15 @@ impl LoadOptions {
         let flag =
             |name: &String| Located { value: name.clone(), origin: Origin::named("--application") };
         self.applications.iter().map(flag).collect()
+    }
+}
+
+/// Leaves out the repos and parameters, which may hold a password.
+impl fmt::Debug for LoadOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LoadOptions")
+            .field("name", &self.name)
+            .field("namespace", &self.namespace)
+            .finish_non_exhaustive()
     }
 }

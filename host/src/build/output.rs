@@ -1,5 +1,7 @@
 //! What a build gives.
 
+use std::fmt;
+
 use crate::diagnostic::Warning;
 use crate::resource::{Object, yaml};
 use crate::transform::StepOutcome;
@@ -31,5 +33,14 @@ impl Build {
     /// All the objects as one YAML stream, as `kfx build` prints it.
     pub fn to_yaml(&self) -> String {
         yaml::write_stream(self.objects.iter().map(Object::body))
+    }
+}
+
+impl fmt::Debug for Build {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Build")
+            .field("objects", &self.objects)
+            .field("warnings", &self.warnings)
+            .finish_non_exhaustive()
     }
 }

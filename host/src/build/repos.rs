@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use crate::config::{self, Location};
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::fetch::{Fetcher, Repo};
 use crate::resource::Located;
-use crate::source::{Fetcher, Repo};
 
 /// The first definition of a name wins: the command line's, then each config's from the outside in.
 #[derive(Clone, Default)]

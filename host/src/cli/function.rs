@@ -8,9 +8,9 @@ use crate::build::{Config, LoadOptions};
 use crate::config::{Location, Pipeline, Step};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::fetch::{self, Fetcher};
 use crate::files;
 use crate::function::Exchange;
-use crate::source::{self, Fetcher};
 use crate::transform::{NoCluster, Transformers};
 
 /// Run a Pipeline's transformers from stdin to stdout: a KRM function, or a Helm post-renderer
@@ -51,7 +51,7 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
         (None, Some(document)) => {
             let (origin, folder) = (document.origin, Location::Stdin.folder().to_owned());
             let fetcher = Fetcher::new(
-                source::Options { folder, locked, offline, ..Default::default() },
+                fetch::Options { folder, locked, offline, ..Default::default() },
                 context.clone(),
             );
             load(

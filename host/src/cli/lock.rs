@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Input, Terminal, usage_error};
 use crate::build::{Config, LoadOptions};
 use crate::diagnostic::Diagnostic;
-use crate::source::{Pinning, UnusedPins};
+use crate::fetch::{Pinning, UnusedPins};
 use crate::text::printable;
 
 /// Pin every remote input of a config in kfx.lock

@@ -130,8 +130,8 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
 
 impl Args {
     fn confirm(&self, pending: &PendingDeletions, terminal: &Terminal) -> Result<()> {
-        let PendingDeletions { dropped, installed, .. } = *pending;
-        if 2 * dropped > installed {
+        if pending.prunes_more_than_half() {
+            let PendingDeletions { dropped, installed, .. } = pending;
             let action = format!("prune {dropped} of the installation's {installed} objects");
             let hint = "check that this is the right config; `kfx diff` shows what would go, and --no-prune keeps it";
             self.consent.require(&action, hint, terminal)?;

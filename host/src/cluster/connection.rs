@@ -1,5 +1,6 @@
 //! The connection to a cluster, and the installation in it that the operations are about.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -109,4 +110,10 @@ impl Cluster {
 /// `namespace`, or else that of the kubeconfig's context.
 fn namespace_or_default(namespace: Option<&str>, api: &Api) -> Text {
     namespace.map_or_else(|| api.namespace.clone(), Text::from)
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cluster").field("installation", &self.installation).finish_non_exhaustive()
+    }
 }

@@ -171,8 +171,11 @@ impl HeldLease<'_> {
             let spec = self.lease.spec.get_or_insert_default();
             spec.holder_identity = is_held.then(|| self.holder.clone());
             spec.renew_time = Some(MicroTime(Timestamp::now()));
-            let existing = self.lease.metadata.uid.as_ref().map(|_| name.as_str());
-            match self.api.put(&leases, existing, &self.lease).await {
+            let written = match self.lease.metadata.uid {
+                Some(_) => self.api.replace_urgently(&leases, &name, &self.lease).await,
+                None => self.api.create_urgently(&leases, &self.lease).await,
+            };
+            match written {
                 Ok(lease) => {
                     (self.lease, self.renewed) = (lease, sent);
                     return Ok(());

@@ -32,7 +32,7 @@ pub enum Action {
     Waiting,
     /// Held back by a failure or by the time limit.
     Skipped,
-    /// The server has refused it.
+    /// The server has refused it, or its deletion did not finish in time.
     Failed,
 }
 
@@ -69,7 +69,7 @@ impl Problem {
 impl From<ApiError> for Problem {
     fn from(fault: ApiError) -> Self {
         let usual = match fault.reason {
-            Reason::Conflict(_) => {
+            Reason::FieldManagerConflict(_) => {
                 Some("drop these fields from the config, or take them with --force-conflicts")
             }
             Reason::Allocated => Some(
@@ -118,6 +118,11 @@ impl Outcome {
         Self { object_ref, action, problem, diff: None, origin: Origin::UNKNOWN }
     }
 
+    /// The object's API group, which is empty for the core group.
+    pub fn group(&self) -> &str {
+        &self.object_ref.identity.group
+    }
+
     /// The object's `kind`.
     pub fn kind(&self) -> &str {
         &self.object_ref.identity.kind
@@ -141,6 +146,11 @@ impl Outcome {
     /// Why it was kept, held back or refused, or why it did not become ready.
     pub fn message(&self) -> Option<&str> {
         Some(&self.problem.as_ref()?.message)
+    }
+
+    /// What the user can do about the [`message`](Self::message).
+    pub fn hint(&self) -> Option<&str> {
+        self.problem.as_ref()?.hint.as_deref()
     }
 
     /// The unified diff of a change, in a report from [`Plan::diff`](crate::Plan::diff). A Secret's
@@ -172,7 +182,8 @@ impl Report {
         self.succeeded
     }
 
-    /// One for each object of the config, and for each that the config no longer has.
+    /// One for each object of the config, and for each that this run pruned, failed to prune or
+    /// newly kept.
     pub fn outcomes(&self) -> &[Outcome] {
         &self.objects
     }

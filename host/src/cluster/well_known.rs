@@ -7,14 +7,14 @@ use super::installation::annotation;
 use crate::resource::{Identity, Node, Scope, Text, is_custom_group};
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
-const DEFINITION: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 
 pub fn namespace(name: &str) -> Identity {
     Identity { group: Text::new(), kind: "Namespace".into(), namespace: None, name: name.into() }
 }
 
-pub fn definition_of(resource: &Resource) -> Identity {
-    let (group, kind) = (DEFINITION.0.into(), DEFINITION.1.into());
+pub fn crd_of(resource: &Resource) -> Identity {
+    let (group, kind) = (CRD.0.into(), CRD.1.into());
     Identity { group, kind, namespace: None, name: resource.qualified().into() }
 }
 
@@ -22,8 +22,8 @@ pub fn is_namespace(object: &Identity) -> bool {
     object.is("", "Namespace")
 }
 
-pub fn is_definition(object: &Identity) -> bool {
-    object.is(DEFINITION.0, DEFINITION.1)
+pub fn is_crd(object: &Identity) -> bool {
+    object.is(CRD.0, CRD.1)
 }
 
 pub const KEEP: &str = "kfx/keep";
@@ -31,7 +31,7 @@ pub const KEEP: &str = "kfx/keep";
 /// Whether deleting the object could destroy what its users made.
 pub fn holds_data(object: &Identity, live: Option<&ObjectMeta>) -> bool {
     live.is_some_and(is_marked)
-        || is_definition(object)
+        || is_crd(object)
         || stands_for_namespace(object)
         || is_volume(object)
 }

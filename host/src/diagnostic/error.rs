@@ -27,7 +27,8 @@ pub enum ErrorKind {
     Unauthorized,
     /// The user lacks a permission.
     Forbidden,
-    /// Another installation owns one of the objects, or another run holds the Lease.
+    /// Another installation owns one of the objects, another run holds the Lease, or an object
+    /// changed while kfx was writing it.
     Conflict,
     /// Another run of the installation has got in since the plan was made. Plan again.
     StalePlan,

@@ -13,10 +13,10 @@ use super::kustomize::kustomization::FILE_NAMES;
 use crate::config::{self, is_inside};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::fetch::VENDOR_FOLDER;
 use crate::limits::{BUILD_BYTES, BUILD_OBJECTS, MIB};
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{Object, Scalar};
-use crate::source::VENDOR_FOLDER;
 
 /// Marks a folder that `build -o` wrote.
 pub const OUTPUT_INDEX: &str = ".kfx-output";

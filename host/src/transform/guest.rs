@@ -11,9 +11,9 @@ use super::{Description, Lookup, built_in, messages};
 use crate::config::{Limits, Module};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, ErrorKind, Origin};
+use crate::fetch::Fetcher;
 use crate::limits::{FILE_BYTES, MIB};
 use crate::resource::{Cause, Located};
-use crate::source::Fetcher;
 use crate::ui::Warnings;
 
 #[derive(Clone)]

@@ -35,8 +35,8 @@ pub use self::sandbox::serve_as_compiler;
 use self::transformer::Transformer;
 use crate::config::Step;
 use crate::context::BuildContext;
+use crate::fetch::Fetcher;
 use crate::resource::Object;
-use crate::source::Fetcher;
 
 /// A Pipeline's steps, compiled and checked. They can run any number of times.
 pub struct Transformers {

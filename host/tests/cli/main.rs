@@ -1,4 +1,4 @@
-//! The real binary, with nothing else: no cluster, no network and no other program.
+//! Tests that need only Rust: those of the program, the library and the docs.
 
 mod api_server;
 mod architecture;

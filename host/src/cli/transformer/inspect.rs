@@ -9,8 +9,8 @@ use crate::cli::Terminal;
 use crate::config::{Limits, Location, Module};
 use crate::context::BuildContext;
 use crate::diagnostic::Origin;
+use crate::fetch::{self, Fetcher};
 use crate::resource::Located;
-use crate::source::{self, Fetcher};
 use crate::style::{BOLD, CYAN, styled};
 use crate::text::printable;
 use crate::transform::{Description, Guest};
@@ -40,7 +40,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
 pub fn load(module: &str, context: &BuildContext) -> Result<Guest> {
     let module =
         Located { value: Module::parse(module, &Location::Stdin)?, origin: Origin::UNKNOWN };
-    Guest::load(&module, &Fetcher::new(source::Options::default(), context.clone()), context)
+    Guest::load(&module, &Fetcher::new(fetch::Options::default(), context.clone()), context)
 }
 
 #[derive(Serialize)]

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::cli::Terminal;
 use crate::config::Limits;
 use crate::diagnostic::{Origin, display_path};
-use crate::source::oci;
+use crate::fetch::oci;
 use crate::transform::Guest;
 
 /// Publish a transformer to an OCI registry, with Docker's credentials, and print its digest

@@ -20,7 +20,7 @@ pub struct Discovery {
     /// By group and kind, with the preferred version first.
     kinds: FxHashMap<(Text, Text), Vec<Resource>>,
     /// Each resource as `plural.group`.
-    definitions: FxHashSet<String>,
+    crds: FxHashSet<String>,
     silent_groups: FxHashSet<Text>,
 }
 
@@ -109,8 +109,8 @@ impl Discovery {
     }
 
     /// Whether the CRD of this name is established.
-    pub fn serves_definition(&self, name: &str) -> bool {
-        self.definitions.contains(name)
+    pub fn serves_crd(&self, name: &str) -> bool {
+        self.crds.contains(name)
     }
 
     pub fn is_silent(&self, group: &str) -> bool {
@@ -149,7 +149,7 @@ impl Discovery {
     }
 
     fn add(&mut self, group: &str, version: &str, kind: &str, plural: &str, namespaced: bool) {
-        self.definitions.insert(format!("{plural}.{group}"));
+        self.crds.insert(format!("{plural}.{group}"));
         let versions = self.kinds.entry((group.into(), kind.into())).or_default();
         versions.push(Resource {
             group: group.into(),

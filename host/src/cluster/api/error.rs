@@ -19,6 +19,8 @@ pub struct ApiError {
     pub hint: Option<String>,
     /// The object may have been changed all the same, so another attempt may find nothing to do.
     pub follows_a_change: bool,
+    /// Of an immutable field of a StatefulSet or a claim, the server names no more than `spec`.
+    pub names_only_spec: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,7 +39,7 @@ pub enum Reason {
     /// A list's or a watch's position is too old.
     Expired,
     /// These managers own fields that the request would change.
-    Conflict(Vec<String>),
+    FieldManagerConflict(Vec<String>),
     Immutable,
     /// The object, as it would be, breaks one of the server's rules.
     Validation,
@@ -87,7 +89,8 @@ const DENIED: &[&str] = &["denied the request", "denied request"];
 
 impl ApiError {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), hint: None, follows_a_change: false }
+        let message = message.into();
+        Self { reason, message, hint: None, follows_a_change: false, names_only_spec: false }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
@@ -112,7 +115,7 @@ impl ApiError {
             403 => Reason::Forbidden,
             404 => Reason::NotFound,
             409 if managers.is_empty() => Reason::Stale,
-            409 => Reason::Conflict(managers),
+            409 => Reason::FieldManagerConflict(managers),
             410 => Reason::Expired,
             422 | 500 if says(&["is already allocated"]) => Reason::Allocated,
             422 if is_only_immutable(&status) => Reason::Immutable,
@@ -124,6 +127,8 @@ impl ApiError {
             500.. => Reason::Internal,
             _ => Reason::Invalid,
         };
+        let names_only_spec =
+            reason == Reason::Immutable && fields(&status) == "spec" || says(&["resized"]);
         let message = match reason {
             // The server would print the whole of the old value, as Go source.
             Reason::Immutable if !fields(&status).is_empty() => {
@@ -132,7 +137,7 @@ impl ApiError {
             _ if status.message.is_empty() => format!("the server answered {code}"),
             _ => status.message,
         };
-        Self::new(reason, message)
+        Self { names_only_spec, ..Self::new(reason, message) }
     }
 
     /// As [`Self::from_reply`], less any text that may quote the object in a form that no
@@ -167,11 +172,6 @@ impl ApiError {
     /// The quota that has refused an object, and how much the object asked of it.
     pub fn exceeded_quota(&self) -> Option<&str> {
         Some(self.message.split_once("exceeded quota: ")?.1.split_once(", used: ")?.0)
-    }
-
-    /// Of an immutable field of a StatefulSet or a claim, the server names no more than `spec`.
-    pub fn names_only_spec(&self) -> bool {
-        self.message.starts_with("spec cannot") || self.message.contains("resized")
     }
 
     /// Whether admission has refused `object` because `holder` has what it asks for.

@@ -92,18 +92,25 @@ impl Api {
         self.send(call).await.map(drop)
     }
 
-    /// Replaces the object `name`, or without one creates an object, ahead of any queue. Fails as
-    /// stale if someone else got there first.
-    pub async fn put<T: View>(
+    /// As [`Self::create`], but ahead of any queue.
+    pub async fn create_urgently<T: View>(
         &self,
         to: &Collection,
-        name: Option<&str>,
         body: &impl Serialize,
     ) -> Result<T, ApiError> {
-        let method = name.map_or(Method::POST, |_| Method::PUT);
-        let mut call = write::<T>(MANAGER, method, to, name, body);
-        call.is_urgent = true;
-        self.send(call).await?.json()
+        let call = write::<T>(MANAGER, Method::POST, to, None, body);
+        self.send(Call { is_urgent: true, ..call }).await?.json()
+    }
+
+    /// Goes ahead of any queue. Fails as stale if the object has changed since `body` was read.
+    pub async fn replace_urgently<T: View>(
+        &self,
+        to: &Collection,
+        name: &str,
+        body: &impl Serialize,
+    ) -> Result<T, ApiError> {
+        let call = write::<T>(MANAGER, Method::PUT, to, Some(name), body);
+        self.send(Call { is_urgent: true, ..call }).await?.json()
     }
 
     /// Succeeds if the object with this `uid` is gone or going, even if a namesake is there.

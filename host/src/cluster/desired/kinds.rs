@@ -30,7 +30,7 @@ impl<'a> Kinds<'a> {
         Self {
             discovery,
             defined: all("apiextensions.k8s.io", "CustomResourceDefinition")
-                .filter_map(definition)
+                .filter_map(served_by)
                 .collect(),
             aggregated: services
                 .filter_map(|s| s.body().find(&["spec", "group"])?.text().map(Text::from))
@@ -112,7 +112,7 @@ fn is_removed(object: &Object) -> bool {
     !is_custom_group(object.group()) && object.version().contains("beta")
 }
 
-fn definition(crd: &Object) -> Option<((Text, Text), Vec<Resource>)> {
+fn served_by(crd: &Object) -> Option<((Text, Text), Vec<Resource>)> {
     let spec = crd.body().get("spec")?;
     let text = |path: &[&str]| spec.find(path)?.text().map(Text::from);
     let (group, plural) = (text(&["group"])?, text(&["names", "plural"])?);

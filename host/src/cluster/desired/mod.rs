@@ -17,7 +17,7 @@ use self::kinds::{Defined, Kinds};
 use super::api::{Collection, Discovery, Resource};
 use super::installation::Installation;
 use super::report::ObjectRef;
-use super::well_known::{RBAC, definition_of, namespace};
+use super::well_known::{RBAC, crd_of, namespace};
 use crate::build::Build;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Dependency, Identity, Node, Object, Redactor, Scope, Text};
@@ -34,7 +34,7 @@ pub struct Item {
     pub manifest: Node,
     /// Of `manifest`, and of the config's CRD for its kind.
     pub digest: [u8; 32],
-    pub definition_digest: Option<[u8; 32]>,
+    pub crd_digest: Option<[u8; 32]>,
     /// The group and version in `body`.
     pub group: Text,
     pub version: Text,
@@ -107,7 +107,7 @@ impl Desired {
         }
         desired.mark_bound_accounts();
         desired.mark_autoscaled();
-        desired.note_definitions();
+        desired.note_crds();
         Ok(desired)
     }
 
@@ -129,8 +129,8 @@ impl Desired {
     }
 
     /// The place of the config's CRD for the kind of `item`.
-    pub fn definition_of(&self, item: &Item) -> Option<usize> {
-        self.position(&definition_of(item.resource.as_ref()?))
+    pub fn crd_of(&self, item: &Item) -> Option<usize> {
+        self.position(&crd_of(item.resource.as_ref()?))
     }
 
     pub fn mark_generated(&mut self, looked_up: &[Identity]) {
@@ -214,10 +214,10 @@ impl Desired {
         }
     }
 
-    fn note_definitions(&mut self) {
+    fn note_crds(&mut self) {
         for place in 0..self.items.len() {
-            let definition = self.definition_of(&self.items[place]);
-            self.items[place].definition_digest = definition.map(|crd| self.items[crd].digest);
+            let crd = self.crd_of(&self.items[place]);
+            self.items[place].crd_digest = crd.map(|crd| self.items[crd].digest);
         }
     }
 
@@ -249,7 +249,7 @@ fn item(object: &Object, kinds: &Kinds<'_>, owner: &str) -> Result<Item, Diagnos
         body: body::without_nulls(&manifest),
         manifest,
         digest: Sha256::digest(json).into(),
-        definition_digest: None,
+        crd_digest: None,
         group: object.group().into(),
         version: object.version().into(),
         resource: kinds.resource(object).cloned(),

@@ -118,7 +118,7 @@ impl Applier<'_> {
         delay: &Delay,
     ) -> Result<Written, ApiError> {
         let to = self.destination(item, delay).await;
-        let has_new_schema = self.plan.changes_definition_of(item);
+        let has_new_schema = self.plan.changes_crd_of(item);
         if has_new_schema {
             sleep(NEW_SCHEMA_PAUSE).await;
         }

@@ -12,7 +12,7 @@ use crate::cluster::api::ApiError;
 use crate::cluster::live::fields::FieldPath;
 use crate::cluster::live::job;
 use crate::cluster::live::owners::{Owner, Owners, is_setting};
-use crate::cluster::well_known::{is_definition, is_namespace, is_volume};
+use crate::cluster::well_known::{is_crd, is_namespace, is_volume};
 use crate::resource::{Identity, Node, is_custom_group};
 
 /// The fields of `target` that the server should fill in afresh. `body` is what kfx sends.
@@ -75,24 +75,24 @@ async fn old_defaults(
 
 /// In these kinds, what the server filled in is fixed for the object's life.
 fn has_changing_defaults(object: &Identity) -> bool {
-    !(object.is("", "Pod") || is_volume(object) || is_namespace(object) || is_definition(object))
+    !(object.is("", "Pod") || is_volume(object) || is_namespace(object) || is_crd(object))
 }
 
 /// The fields of a custom resource that hold a default of its CRD which is no longer the default.
-/// `definitions` are the config's CRD, and then the one that it replaces.
+/// `crds` are the config's CRD, and then the one that it replaces.
 pub fn outdated_by_schema(
-    definitions: &[&Node],
+    crds: &[&Node],
     version: &str,
     target: &Node,
     body: &Node,
     owners: &Owners,
 ) -> Vec<FieldPath> {
-    let Some(wanted) = definitions.first() else { return Vec::new() };
+    let Some(wanted) = crds.first() else { return Vec::new() };
     let is_in_use = |served: &&Node| served.get("name").and_then(Node::text) == Some(version);
     let in_use = versions(wanted).iter().find(is_in_use);
     let mut suspects = owners.beyond(target, body);
     suspects.retain(|path| {
-        let mut all = definitions.iter().flat_map(|definition| versions(definition));
+        let mut all = crds.iter().flat_map(|crd| versions(crd));
         owners.owner(path) == Owner::Nobody
             && all.any(|version| default_at(version, path).is_some())
             && in_use.and_then(|version| default_at(version, path)) != path.get(target)
@@ -100,8 +100,8 @@ pub fn outdated_by_schema(
     suspects
 }
 
-fn versions(definition: &Node) -> &[Node] {
-    definition.find(&["spec", "versions"]).map_or(&[], Node::items)
+fn versions(crd: &Node) -> &[Node] {
+    crd.find(&["spec", "versions"]).map_or(&[], Node::items)
 }
 
 fn default_at<'a>(version: &'a Node, path: &FieldPath) -> Option<&'a Node> {

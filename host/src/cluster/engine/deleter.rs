@@ -17,7 +17,7 @@ use crate::cluster::api::{Api, ApiError, BACKOFF, Propagation, Reason};
 use crate::cluster::plan::cascade::Decision;
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::report::{Action, Outcome, Problem};
-use crate::cluster::well_known::{RBAC, is_definition};
+use crate::cluster::well_known::{RBAC, is_crd};
 use crate::resource::{break_cycles, is_custom_group};
 
 pub async fn delete_all(
@@ -74,7 +74,7 @@ fn blockers(deletions: &[Deletion]) -> (Vec<Vec<usize>>, Vec<bool>) {
     let awaits_operator = |place: &usize| {
         let Deletion { object_ref, live, .. } = &deletions[*place];
         let is_finalized = is_custom_group(&object_ref.identity.group) && live.finalizers.is_some();
-        is_finalized || is_definition(&object_ref.identity)
+        is_finalized || is_crd(&object_ref.identity)
     };
     let finalized: Vec<usize> = (0..deletions.len()).filter(awaits_operator).collect();
     let leaves = Vec::from_iter(finalized.iter().copied().filter(|&p| blockers[p].is_empty()));

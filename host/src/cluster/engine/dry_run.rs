@@ -75,7 +75,7 @@ impl Writer<'_> {
     async fn cannot_judge(self, item: &Item, fault: &ApiError) -> Result<bool, ApiError> {
         Ok(match fault.reason {
             Reason::NotFound | Reason::NotReady | Reason::NoDryRun => true,
-            Reason::Invalid | Reason::Validation => self.plan.changes_definition_of(item),
+            Reason::Invalid | Reason::Validation => self.plan.changes_crd_of(item),
             Reason::Allocated if self.is_given_up(item).await? => true,
             _ => !self.holders(item, fault).await?.is_empty(),
         })

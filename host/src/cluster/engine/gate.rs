@@ -18,7 +18,7 @@ use crate::cluster::live::metadata_cache::LiveState;
 use crate::cluster::live::readiness::{Readiness, is_inert};
 use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, Problem};
-use crate::cluster::well_known::{is_claim, is_definition, is_namespace};
+use crate::cluster::well_known::{is_claim, is_crd, is_namespace};
 use crate::resource::{Dependency, Node, Text, Until};
 
 /// How long `--wait none` gives a controller to make a Namespace.
@@ -107,7 +107,7 @@ impl<'a> DependencyGate<'a> {
     fn until(&self, need: &Dependency) -> Until {
         let until = if self.wait == Wait::None { &Until::Exists } else { &need.until };
         match until {
-            Until::Exists if is_definition(&need.on) => Until::Ready,
+            Until::Exists if is_crd(&need.on) => Until::Ready,
             until => until.clone(),
         }
     }
@@ -177,9 +177,9 @@ impl<'a> DependencyGate<'a> {
     /// Without asking. A CRD can be megabytes, and discovery lists its kind only once it is ready.
     fn is_known_ready(&self, item: &Item, planned: PlannedAction) -> bool {
         is_inert(&item.identity)
-            || is_definition(&item.identity)
+            || is_crd(&item.identity)
                 && !planned.may_write()
-                && self.discovery.serves_definition(&item.identity.name)
+                && self.discovery.serves_crd(&item.identity.name)
     }
 }
 

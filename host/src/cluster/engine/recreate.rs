@@ -242,7 +242,7 @@ fn naming_fields(mut refusal: ApiError, body: &Node, current: &Current) -> ApiEr
         };
         differs && !MUTABLE.contains(key)
     });
-    if refusal.names_only_spec() && !keys.is_empty() {
+    if refusal.names_only_spec && !keys.is_empty() {
         refusal.message = format!("spec.{} cannot be changed", keys.join(", spec."));
     }
     refusal

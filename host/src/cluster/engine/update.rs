@@ -13,7 +13,7 @@ use crate::cluster::live::fields::{self, FieldPath};
 use crate::cluster::live::owners::{Owner, Owners};
 use crate::cluster::live::{autoscaler, job, merge, service, service_account, stored, versions};
 use crate::cluster::plan::PlannedAction;
-use crate::cluster::well_known::is_definition;
+use crate::cluster::well_known::is_crd;
 use crate::resource::Node;
 
 pub struct Update {
@@ -78,9 +78,9 @@ impl Writer<'_> {
         correct_for_kind(item, &mut target, live, &body, &owners);
 
         let probe = Probe { api: self.api, collection: to, name: &item.identity.name, live };
-        let definitions = self.plan.definitions_of(item);
+        let crds = self.plan.crds_of(item);
         let mut outdated =
-            defaults::outdated_by_schema(&definitions, &item.version, &target, &body, &owners);
+            defaults::outdated_by_schema(&crds, &item.version, &target, &body, &owners);
         let is_as_left = planned == PlannedAction::Verify
             && current.matches(&target)
             && stored::has_values(live, &body);
@@ -132,7 +132,7 @@ impl Writer<'_> {
                 let managers = Vec::from_iter(owners.managers_of(path).map(String::from));
                 let names = managers.join("\" and \"");
                 let fault = format!("conflict with \"{names}\": {path} clashes with the config");
-                Err(ApiError::new(Reason::Conflict(managers), fault)
+                Err(ApiError::new(Reason::FieldManagerConflict(managers), fault)
                     .hint("make the config agree with it, or remove it with --force-conflicts"))
             }
         }
@@ -162,9 +162,7 @@ fn check_transition(item: &Item, body: &Node, live: &Node) -> Result<(), ApiErro
     match &item.identity {
         object if service::is_service(object) => service::check_headless(body, live),
         object if job::is_job(object) => job::check_completions(body, live),
-        object if is_definition(object) => {
-            versions::check_stored_versions(&object.name, body, live)
-        }
+        object if is_crd(object) => versions::check_stored_versions(&object.name, body, live),
         _ => Ok(()),
     }
 }

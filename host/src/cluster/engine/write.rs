@@ -146,7 +146,7 @@ impl Writer<'_> {
     ) -> Result<Current, ApiError> {
         let apply = |force| self.api.apply(to, &item.identity.name, body, Apply { force, dry_run });
         let (stored, warnings) = match apply(self.options.force_conflicts).await {
-            Err(ApiError { reason: Reason::Conflict(managers), .. })
+            Err(ApiError { reason: Reason::FieldManagerConflict(managers), .. })
                 if managers.iter().all(|manager| managers::gives_way(manager)) =>
             {
                 apply(true).await

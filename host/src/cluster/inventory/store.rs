@@ -83,7 +83,7 @@ impl Store {
         Ok(store)
     }
 
-    /// Writes the shares that differ. `scope` is the one that the run may touch, if not both.
+    /// Writes each scope's entries, if they differ. `scope` is the one that the run may touch, if not both.
     pub async fn save(&mut self, api: &Api, next: &Inventory, scope: Option<Scope>) -> Result<()> {
         for scope in scope.map_or(SCOPES.to_vec(), |scope| vec![scope]) {
             let head = self.head(scope);

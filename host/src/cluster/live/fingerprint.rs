@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::current::Current;
 use super::{managers, stored};
 use crate::cluster::desired::Item;
-use crate::cluster::well_known::is_definition;
+use crate::cluster::well_known::is_crd;
 use crate::resource::{Node, Text};
 
 /// The digests are salted with the object's random `uid`, which the inventory does not hold: to
@@ -38,7 +38,7 @@ impl Fingerprint {
             content: salted(live, &item.digest),
             fields: salted(live, &json(&(managers::own_entry(live), generation))),
             revision: Some(salted(live, &revision(item, live))),
-            definition: item.definition_digest.map(|digest| salted(live, &digest)),
+            definition: item.crd_digest.map(|digest| salted(live, &digest)),
         }
     }
 
@@ -63,7 +63,7 @@ impl Fingerprint {
 /// Of other kinds that is not known.
 fn revision(item: &Item, live: &ObjectMeta) -> Vec<u8> {
     let object = &item.identity;
-    let counts_generations = matches!(&*object.group, "apps" | "batch") || is_definition(object);
+    let counts_generations = matches!(&*object.group, "apps" | "batch") || is_crd(object);
     let Some(generation) = live.generation.filter(|_| counts_generations) else {
         return json(&live.resource_version);
     };

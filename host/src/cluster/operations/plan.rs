@@ -72,7 +72,7 @@ impl Cluster {
         for place in recheck::intact(&self.api, &plan, &plan.snapshot.store.inventory).await {
             plan.actions[place] = PlannedAction::Unchanged;
         }
-        plan.old_definitions = self.old_definitions(&plan).await;
+        plan.old_crds = self.old_crds(&plan).await;
         let scale_downs = ScaleDowns::find(&self.api, &plan).await;
         plan.scale_downs =
             scale_downs.map_err(|fault| fault.during("read the StatefulSets' claims"))?;
@@ -105,13 +105,12 @@ impl Cluster {
         Cascade { api, installation, snapshot, metadata_cache, delete_data: options.delete_data }
     }
 
-    async fn old_definitions(&self, plan: &Plan) -> FxHashMap<usize, Node> {
+    async fn old_crds(&self, plan: &Plan) -> FxHashMap<usize, Node> {
         let updated = plan.own().filter(|(_, item, planned)| {
-            *planned == PlannedAction::Update && plan.changes_definition_of(item)
+            *planned == PlannedAction::Update && plan.changes_crd_of(item)
         });
-        let places = BTreeSet::from_iter(
-            updated.filter_map(|(_, item, _)| plan.desired.definition_of(item)),
-        );
+        let places =
+            BTreeSet::from_iter(updated.filter_map(|(_, item, _)| plan.desired.crd_of(item)));
         let found = join_all(places.into_iter().map(async |place| {
             let crd = &plan.desired.items[place];
             Some((place, self.api.get(&crd.collection()?, &crd.identity.name).await.ok()??))

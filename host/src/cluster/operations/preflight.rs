@@ -8,7 +8,7 @@ use crate::cluster::engine::write::Writer;
 use crate::cluster::installation::OWNER;
 use crate::cluster::plan::PlannedAction;
 use crate::cluster::plan::permissions::RequiredPermissions;
-use crate::cluster::well_known::{RBAC, is_definition, is_namespace};
+use crate::cluster::well_known::{RBAC, is_crd, is_namespace};
 use crate::diagnostic::{Diagnostic, ErrorKind};
 use crate::text::counted;
 
@@ -53,7 +53,7 @@ pub async fn check_ownership(writer: Writer<'_>) -> Result<()> {
     let refusals = join_all(shared.map(async |(_, item, _)| {
         let object = &item.identity;
         let other_owner = writer.installation.other_owner(plan.metadata_cache.metadata(object)?)?;
-        if !is_definition(object) && !is_namespace(object) {
+        if !is_crd(object) && !is_namespace(object) {
             return Some(format!("{object} belongs to {other_owner}"));
         }
         let differs = is_equal(writer, item, other_owner).await != Some(true);

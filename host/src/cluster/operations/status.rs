@@ -11,7 +11,7 @@ use crate::cluster::live::metadata_cache::LiveState;
 use crate::cluster::live::readiness::{Readiness, assess, is_inert};
 use crate::cluster::report::ObjectRef;
 use crate::cluster::snapshot::{Access, Snapshot};
-use crate::cluster::well_known::is_definition;
+use crate::cluster::well_known::is_crd;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Node, Until};
 
@@ -86,8 +86,7 @@ impl Cluster {
                 (LiveState::Absent, _) | (_, None) => return (Health::Missing, None),
                 (LiveState::Present(live), Some(resource)) => (live, resource),
             };
-        let is_established =
-            is_definition(object) && snapshot.discovery.serves_definition(&object.name);
+        let is_established = is_crd(object) && snapshot.discovery.serves_crd(&object.name);
         // As in a run: a claim may bind only when a pod mounts it, and a CronJob has none yet.
         let mut users =
             snapshot.store.inventory.entries().filter(|(_, user, _)| !user.is("batch", "CronJob"));

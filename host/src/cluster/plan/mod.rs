@@ -7,6 +7,7 @@ pub mod recheck;
 pub mod removal;
 pub mod scale_down;
 
+use std::fmt;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -60,7 +61,7 @@ pub struct Plan {
     pub(super) scale_downs: ScaleDowns,
     pub(super) metadata_cache: MetadataCache,
     /// The live CRDs that the run changes under their resources, by their items' places.
-    pub(super) old_definitions: FxHashMap<usize, Node>,
+    pub(super) old_crds: FxHashMap<usize, Node>,
 }
 
 impl Plan {
@@ -96,7 +97,7 @@ impl Plan {
             false => PlannedAction::OtherScope,
         };
         let actions = desired.items.iter().map(planned).collect();
-        let (removals, scale_downs, old_definitions) = Default::default();
+        let (removals, scale_downs, old_crds) = Default::default();
         Ok(Self {
             cluster: cluster.clone(),
             options,
@@ -107,7 +108,7 @@ impl Plan {
             removals,
             scale_downs,
             metadata_cache,
-            old_definitions,
+            old_crds,
         })
     }
 
@@ -118,20 +119,17 @@ impl Plan {
         unwanted
     }
 
-    pub(super) fn changes_definition_of(&self, item: &Item) -> bool {
-        let definition = self.desired.definition_of(item);
-        definition.is_some_and(|place| {
+    pub(super) fn changes_crd_of(&self, item: &Item) -> bool {
+        let crd = self.desired.crd_of(item);
+        crd.is_some_and(|place| {
             matches!(self.actions[place], PlannedAction::Update | PlannedAction::Verify)
         })
     }
 
     /// The config's CRD for the kind of `item`, and then the one that it replaces.
-    pub(super) fn definitions_of(&self, item: &Item) -> Vec<&Node> {
-        let Some(place) = self.desired.definition_of(item) else { return Vec::new() };
-        [&self.desired.items[place].body]
-            .into_iter()
-            .chain(self.old_definitions.get(&place))
-            .collect()
+    pub(super) fn crds_of(&self, item: &Item) -> Vec<&Node> {
+        let Some(place) = self.desired.crd_of(item) else { return Vec::new() };
+        [&self.desired.items[place].body].into_iter().chain(self.old_crds.get(&place)).collect()
     }
 
     /// The items that this run applies.
@@ -203,5 +201,11 @@ fn planned_action(
         Some(fingerprint) if *fingerprint == now => PlannedAction::Unchanged,
         Some(fingerprint) if fingerprint.has_same_config(&now) => PlannedAction::Verify,
         _ => PlannedAction::Update,
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan").field("cluster", &self.cluster).finish_non_exhaustive()
     }
 }

@@ -12,7 +12,7 @@ use crate::cluster::inventory::Inventory;
 use crate::cluster::live::current::Current;
 use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::{service, stored};
-use crate::cluster::well_known::is_definition;
+use crate::cluster::well_known::is_crd;
 
 const AT_ONCE: usize = 32;
 
@@ -42,7 +42,7 @@ pub async fn is_intact(api: &Api, item: &Item, fingerprint: &Fingerprint) -> boo
     }
     let body = controllers::defer(item, &current.body, &current.metadata);
     // A CRD's dry run takes seconds. And what the first release installed is taken over as it is.
-    match is_definition(&item.identity) || fingerprint.revision.is_none() {
+    match is_crd(&item.identity) || fingerprint.revision.is_none() {
         true => stored::has_values(&current.body, &body),
         false => stored::is_intact(&current, &body, &item.manifest),
     }

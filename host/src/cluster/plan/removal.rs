@@ -36,13 +36,20 @@ pub struct PendingDeletions {
     pub data: Vec<Identity>,
 }
 
+impl PendingDeletions {
+    /// Such a run may well have the wrong config.
+    pub fn prunes_more_than_half(&self) -> bool {
+        2 * self.dropped > self.installed
+    }
+}
+
 #[derive(Default)]
 pub struct Removals {
     pub deletions: Vec<Deletion>,
     /// What is not deleted, and why. An earlier run's kept objects are not mentioned again.
     pub kept: Vec<Outcome>,
-    /// The entries that now are of objects kept for their data.
-    kept_for_data: Vec<Identity>,
+    /// The objects that stay in the cluster, and that the inventory now marks as kept.
+    kept_in_inventory: Vec<Identity>,
     /// The entries of objects that are gone, or are someone else's.
     forgotten: Vec<Identity>,
     dropped: usize,
@@ -111,7 +118,7 @@ impl Removals {
                     continue;
                 }
             };
-            removals.kept_for_data.push(object.clone());
+            removals.kept_in_inventory.push(object.clone());
             if is_news(entry) {
                 removals.spare(object_ref, Action::Kept, reason);
             }
@@ -138,8 +145,8 @@ impl Removals {
         selection: &Selection,
         more_data: Vec<Identity>,
     ) -> PendingDeletions {
-        let installed = snapshot.store.inventory.entries().filter(|(share, object, entry)| {
-            selection.has_scope(*share)
+        let installed = snapshot.store.inventory.entries().filter(|(scope, object, entry)| {
+            selection.has_scope(*scope)
                 && !entry.is_kept
                 && snapshot.metadata_cache.metadata(object).is_some()
         });
@@ -157,14 +164,14 @@ impl Removals {
     pub fn record(&self, outcomes: &[Outcome], inventory: &mut Inventory, selection: &Selection) {
         let deleted = || outcomes.iter().filter(|outcome| outcome.action == Action::Deleted);
         for scope in SCOPES.into_iter().filter(|scope| selection.has_scope(*scope)) {
-            let share = inventory.entries_of_mut(scope);
+            let entries = inventory.entries_of_mut(scope);
             for object in
                 deleted().map(|outcome| &outcome.object_ref.identity).chain(&self.forgotten)
             {
-                share.remove(object);
+                entries.remove(object);
             }
-            for object in &self.kept_for_data {
-                share.entry(object.clone()).and_modify(|entry| entry.is_kept = true);
+            for object in &self.kept_in_inventory {
+                entries.entry(object.clone()).and_modify(|entry| entry.is_kept = true);
             }
         }
     }

@@ -26,8 +26,8 @@ use crate::config::Location;
 use crate::config::kfdef::KfDef;
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, display_path};
+use crate::fetch::{Fetcher, Repo};
 use crate::resource::{Located, Object};
-use crate::source::{Fetcher, Repo};
 use crate::ui::Warnings;
 
 pub struct Options<'a> {

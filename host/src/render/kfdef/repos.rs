@@ -10,8 +10,8 @@ use super::application::Application;
 use crate::config::is_inside;
 use crate::config::kfdef::RepoRef;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::fetch::Repo;
 use crate::render::kustomize::View;
-use crate::source::Repo;
 
 pub struct Repos {
     by_name: BTreeMap<String, Repo>,

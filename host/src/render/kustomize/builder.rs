@@ -15,8 +15,8 @@ use super::view::real;
 use super::{Kustomization, Options, View, finish};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::fetch::Fetcher;
 use crate::resource::{Decoding, Located, Node, Object, decode};
-use crate::source::Fetcher;
 
 /// Builds kustomizations. Share one for a run: it parses each file and builds each base once.
 pub struct Builder<'a> {

@@ -195,8 +195,8 @@ impl<'a> Kinds<'a> {
 }
 
 fn defined_kind(object: &Object) -> Option<(&str, &str)> {
-    let is_definition = object.is("apiextensions.k8s.io", "CustomResourceDefinition");
-    let spec = object.body().get("spec").filter(|_| is_definition)?;
+    let is_crd = object.is("apiextensions.k8s.io", "CustomResourceDefinition");
+    let spec = object.body().get("spec").filter(|_| is_crd)?;
     let text = |path| spec.find(path).and_then(Node::text);
     text(&["group"]).zip(text(&["names", "kind"]))
 }

@@ -15,7 +15,7 @@ use wasmtime::component::Component;
 
 use super::compiler::MachineCode;
 use crate::diagnostic::Diagnostic;
-use crate::source;
+use crate::fetch;
 
 /// An entry that has not been used for this long goes when another is written.
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
@@ -30,7 +30,7 @@ pub struct CacheEntry<'a> {
 impl<'a> CacheEntry<'a> {
     pub fn new(engine: &'a Engine, wasm: &[u8]) -> Self {
         let in_cache = |cache: PathBuf| cache.join("compiled").join(key(engine, wasm));
-        Self { engine, path: source::cache_dir().ok().map(in_cache) }
+        Self { engine, path: fetch::cache_dir().ok().map(in_cache) }
     }
 
     pub fn load(&self) -> Option<Component> {

@@ -50,6 +50,18 @@ fn an_empty_or_wrong_config_cannot_wipe_an_installation() {
 
 #[test]
 #[ignore = "needs an API server"]
+fn half_of_an_installation_is_pruned_without_asking_and_no_more() {
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(|name| config_map(name, ""));
+    let site = Site::new("half", &[&a, &b, &c, &d]);
+    site.run();
+    site.want(&[&a]);
+    assert_says(&site.refusal("run"), &["refusing to prune 3 of the installation's 4 objects"]);
+    site.want(&[&a, &b]);
+    assert_eq!(summary(&site.kfx("run").success()), "2 unchanged, 2 deleted");
+}
+
+#[test]
+#[ignore = "needs an API server"]
 fn an_application_or_a_scope_prunes_nothing_outside_it() {
     let [one, two, stays] = ["one", "two", "stays"].map(|name| config_map(name, ""));
     let site = Site::new("parts", &[ACCOUNT, &one, CLUSTER_ROLE]);

@@ -74,7 +74,7 @@ fn ready(object: &Identity, live: LiveObject<'_>) -> Check {
         ("", "PersistentVolumeClaim") => {
             expect(live.status("phase") == "Bound", || "it is not bound".into())
         }
-        ("apiextensions.k8s.io", "CustomResourceDefinition") => definition(live),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => crd(live),
         ("apiregistration.k8s.io", "APIService") => live.require("Available"),
         _ if live.conditions("Ready").next().is_some() => live.require("Ready"),
         _ => Ok(()),
@@ -165,7 +165,7 @@ fn pod(live: LiveObject<'_>) -> Check {
     live.require("Ready")
 }
 
-fn definition(live: LiveObject<'_>) -> Check {
+fn crd(live: LiveObject<'_>) -> Check {
     live.forbid("NamesAccepted", "False")?;
     match live.condition("Established", "False") {
         Some(refusal) if text(refusal, "reason") != "Installing" => {

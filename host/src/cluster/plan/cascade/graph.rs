@@ -9,8 +9,7 @@ use super::Candidates;
 use crate::cluster::api::{Api, Discovery};
 use crate::cluster::live::metadata_cache::{LiveState, MetadataCache};
 use crate::cluster::well_known::{
-    account_of_token, definition_of, is_claim, is_marked, is_namespace, namespace,
-    stands_for_namespace,
+    account_of_token, crd_of, is_claim, is_marked, is_namespace, namespace, stands_for_namespace,
 };
 use crate::resource::{Identity, Scope, is_custom_group, split_api_version};
 
@@ -65,10 +64,10 @@ impl<'a> Graph<'a> {
     }
 
     pub fn parents(&self, object: &Identity) -> Vec<(Identity, Link)> {
-        let definition = self.discovery.preferred(object).map(definition_of);
+        let crd = self.discovery.preferred(object).map(crd_of);
         let profile = self.profiles.get(object.name.as_str()).filter(|_| is_namespace(object));
         let containers = (object.namespace.as_deref().map(namespace).into_iter())
-            .chain(definition.filter(|_| is_custom_group(&object.group)))
+            .chain(crd.filter(|_| is_custom_group(&object.group)))
             .chain(profile.map(|&profile| profile.clone()))
             .chain(self.objects.metadata(object).and_then(|live| account_of_token(object, live)));
         let mut parents = Vec::from_iter(containers.map(|container| (container, Link::Contains)));

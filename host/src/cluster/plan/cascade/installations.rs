@@ -11,7 +11,7 @@ use crate::cluster::installation::Installation;
 use crate::cluster::installation::LABEL;
 use crate::cluster::inventory::{Inventory, Store};
 use crate::cluster::live::references::{may_name, named_by};
-use crate::cluster::well_known::{is_definition, is_namespace, namespace};
+use crate::cluster::well_known::{is_crd, is_namespace, namespace};
 use crate::resource::{Identity, Node};
 
 /// Each object that another installation has or needs, with that installation.
@@ -26,7 +26,7 @@ pub async fn in_use(
         let mut objects = vec![namespace(&other.namespace)];
         for (_, object, entry) in inventory.entries() {
             // Only CRDs and Namespaces are shared. Of anything else, the annotation tells the owner.
-            if !candidates.contains_key(object) || is_definition(object) || is_namespace(object) {
+            if !candidates.contains_key(object) || is_crd(object) || is_namespace(object) {
                 objects.push(object.clone());
             }
             objects.extend(entry.needs.iter().filter(|_| !entry.is_kept).cloned());

@@ -19,8 +19,8 @@ use super::view::real;
 use super::{Kustomization, Lints, Options, View};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::fetch::{Fetcher, public_name};
 use crate::files;
-use crate::source::{Fetcher, public_name};
 
 #[derive(Clone, Copy)]
 pub struct Loader<'a> {

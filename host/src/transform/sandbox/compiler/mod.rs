@@ -69,13 +69,19 @@ pub fn compile(engine: &Engine, wasm: &[u8]) -> Result<Component, Diagnostic> {
     /// A compiler uses every core, so a second one would only add its memory.
     static TURN: Mutex<()> = Mutex::new(());
 
+    // Before the cache, so that what a program can run does not depend on what is cached.
+    let program = PROGRAM.get().ok_or_else(|| {
+        unstartable().hint(
+            "a program that uses the library must call `kfx::serve_as_compiler` first in `main`",
+        )
+    })?;
     let cached = cache::CacheEntry::new(engine, wasm);
     if let Some(component) = cached.load() {
         return Ok(component);
     }
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     // Another step may have had the same module.
-    cached.load().map_or_else(|| cached.store(&compile_in_child(wasm)?), Ok)
+    cached.load().map_or_else(|| cached.store(&compile_in_child(program, wasm)?), Ok)
 }
 
 /// Compiles in this process, with no limit.
@@ -84,9 +90,11 @@ pub fn machine_code(engine: &Engine, wasm: &[u8]) -> Result<MachineCode, Refusal
     code.map(MachineCode).map_err(|error| Refusal::Invalid(error.root_cause().to_string()))
 }
 
-fn compile_in_child(wasm: &[u8]) -> Result<MachineCode, Diagnostic> {
-    let unstartable = || Diagnostic::new("kfx cannot start itself to compile it");
-    let program = PROGRAM.get().ok_or_else(|| unstartable().cause("its own path is unknown"))?;
+fn unstartable() -> Diagnostic {
+    Diagnostic::new("kfx cannot start itself to compile it")
+}
+
+fn compile_in_child(program: &Path, wasm: &[u8]) -> Result<MachineCode, Diagnostic> {
     let output =
         run(program, Budget::for_module(wasm)?, wasm).map_err(|e| unstartable().cause(e))?;
     if output.status.success() {

@@ -13,9 +13,9 @@ use serde_json::Value;
 
 use super::SCHEME;
 use crate::diagnostic::Diagnostic;
+use crate::fetch::http::{REDIRECTS, header};
+use crate::fetch::network::Failure;
 use crate::limits::{MIB, REGISTRY_ANSWER_BYTES};
-use crate::source::http::{REDIRECTS, header};
-use crate::source::network::Failure;
 
 /// What is read of a registry's error, and what is shown of its message.
 const ERROR_BYTES: u64 = 64 << 10;

@@ -16,9 +16,9 @@ use url::Url;
 use super::client::Client;
 use super::{credentials, login};
 use crate::diagnostic::Diagnostic;
-use crate::source::digest::Digest;
-use crate::source::http::{Http, header, progress_bar};
-use crate::source::network::{self, Failure};
+use crate::fetch::digest::Digest;
+use crate::fetch::http::{Http, header, progress_bar};
+use crate::fetch::network::{self, Failure};
 use crate::tls::is_certificate_error;
 use crate::ui::Ui;
 

@@ -8,7 +8,7 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::*;
-use crate::source::tree;
+use crate::fetch::tree;
 
 /// Entries are `(type, path, content or destination)`. The paths are written unchecked.
 fn tar(entries: &[(EntryType, &str, &str)]) -> Vec<u8> {

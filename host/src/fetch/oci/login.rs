@@ -11,8 +11,8 @@ use url::{Url, form_urlencoded};
 
 use super::client::Client;
 use crate::diagnostic::Diagnostic;
-use crate::source::http::header;
-use crate::source::network::Failure;
+use crate::fetch::http::header;
+use crate::fetch::network::Failure;
 
 /// Where a registry sends its clients for a token.
 struct TokenService {
