@@ -4,6 +4,7 @@ mod api_server;
 mod architecture;
 mod authoring;
 mod built_ins;
+mod carets;
 mod certificates;
 mod cluster_faults;
 mod config;

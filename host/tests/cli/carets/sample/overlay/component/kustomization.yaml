@@ -1,0 +1,2 @@
+kind: Component
+commonAnnotations: {team: web}

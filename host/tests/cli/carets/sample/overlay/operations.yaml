@@ -1,0 +1,1 @@
+[{op: add, path: /spec/minReadySeconds, value: 5}]

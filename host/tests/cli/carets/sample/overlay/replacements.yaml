@@ -1,0 +1,1 @@
+[{sourceValue: blue, targets: [{select: {kind: Service}, fieldPaths: [metadata.annotations.team]}]}]

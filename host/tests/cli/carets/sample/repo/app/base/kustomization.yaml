@@ -1,0 +1,1 @@
+configMapGenerator: [{name: app, env: params.env}]

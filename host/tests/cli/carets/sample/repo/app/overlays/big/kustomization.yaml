@@ -1,0 +1,2 @@
+bases: [../../base]
+commonLabels: {size: big}
