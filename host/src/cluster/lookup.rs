@@ -43,7 +43,7 @@ impl Cluster {
     pub(super) async fn build_beside(
         &self,
         config: &Config,
-        snapshot: impl Future<Output = Result<Arc<Snapshot>, Diagnostic>>,
+        snapshot: impl Future<Output = Result<Arc<Snapshot>, Diagnostic>> + Send,
     ) -> Result<ClusterBuild> {
         let (sender, mut requests) = mpsc::unbounded_channel();
         let default_namespace = self.default_namespace(config);
@@ -51,7 +51,7 @@ impl Cluster {
         let config = config.clone();
         let mut building = pin!(off_runtime(move || config.build_to_apply(&lookup)));
 
-        let snapshot = snapshot.shared();
+        let snapshot = snapshot.boxed().shared();
         let mut looked_up = Vec::new();
         let answering = async {
             let snapshot = snapshot.clone().await;

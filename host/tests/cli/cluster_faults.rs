@@ -7,7 +7,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::api_server::{ApiServer, Reply, is_write, kubeconfig, list};
-use crate::support::web::Request;
 use crate::support::{Project, find, repository};
 
 const CONFIG: &str = "{apiVersion: kfx/v1, kind: Pipeline, metadata: {name: shop}, spec: {sources: [{manifests: objects.yaml}]}}";

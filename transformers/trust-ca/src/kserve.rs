@@ -5,8 +5,7 @@
 
 use kfx_sdk::prelude::*;
 use products::kserve::{
-    BundleServes, CONFIG, STORAGE_CONTAINER, STORAGE_INITIALIZER, STORAGE_INITIALIZER_KEY as KEY,
-    is_config,
+    BundleServes, STORAGE_CONTAINER, STORAGE_INITIALIZER, STORAGE_INITIALIZER_KEY as KEY, is_config,
 };
 
 use crate::variables::VARIABLES;

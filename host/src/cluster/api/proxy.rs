@@ -3,7 +3,6 @@
 //! They differ from curl's, which sources follow: `ALL_PROXY` means nothing, loopback is never
 //! proxied, and a `NO_PROXY` entry may have a port.
 
-use std::env;
 use std::net::IpAddr;
 
 use http::Uri;

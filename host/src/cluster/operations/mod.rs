@@ -11,7 +11,10 @@ mod status;
 mod unified_diff;
 mod with_lease;
 
-use futures::{StreamExt, stream};
+use std::vec;
+
+use futures::StreamExt;
+use futures::stream::{self, Buffered, Collect, Iter};
 
 pub use apply::Reconciled;
 pub use diff::Detail;
@@ -21,7 +24,8 @@ pub use status::{Health, ObjectStatus, Status};
 /// Awaits `requests` a few at a time, and gives their results in order.
 fn few_at_once<F: Future>(
     requests: impl Iterator<Item = F>,
-) -> impl Future<Output = Vec<F::Output>> {
+) -> Collect<Buffered<Iter<vec::IntoIter<F>>>, Vec<F::Output>> {
     const AT_ONCE: usize = 32;
-    stream::iter(requests).buffered(AT_ONCE).collect()
+    // Were the future to hold the iterator's closures, rustc could not prove it `Send`.
+    stream::iter(Vec::from_iter(requests)).buffered(AT_ONCE).collect()
 }

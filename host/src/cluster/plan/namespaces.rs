@@ -63,7 +63,8 @@ impl ImplicitNamespaces {
             let written = match metadata_cache.metadata(object) {
                 Some(_) => api.patch_metadata(&namespaces(), &object.name, metadata).await,
                 None => {
-                    api.put::<Metadata>(&namespaces(), None, &json!({"metadata": metadata})).await
+                    api.create_urgently::<Metadata>(&namespaces(), &json!({"metadata": metadata}))
+                        .await
                 }
             };
             if let Err(fault) = written

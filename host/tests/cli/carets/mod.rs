@@ -29,9 +29,11 @@ fn spoil(line: &str) -> Vec<String> {
 fn messages(project: &Project, config: &str) -> Vec<(String, String)> {
     let build = Config::load(project.path(config), LoadOptions::default());
     match build.and_then(|config| config.build()) {
-        Ok(build) => {
-            build.warnings().iter().map(|warning| (warning.to_string(), warning.to_string())).collect()
-        }
+        Ok(build) => build
+            .warnings()
+            .iter()
+            .map(|warning| (warning.to_string(), warning.to_string()))
+            .collect(),
         Err(error) => vec![(error.to_string(), format!("{:#}", anyhow::Error::from(error)))],
     }
 }
@@ -53,7 +55,11 @@ fn check(config: &str, file: &str, quoted: usize) {
                 if text.contains(PLANTED) {
                     checked += 1;
                     if !headline.contains(&format!("{file}:{}: ", index + 1)) {
-                        misplaced.push(format!("line {} `{}`: {headline}", index + 1, spoiled.trim()));
+                        misplaced.push(format!(
+                            "line {} `{}`: {headline}",
+                            index + 1,
+                            spoiled.trim()
+                        ));
                     }
                 }
             }

@@ -1,6 +1,5 @@
 //! The CPU time and the memory that compiling one module may take.
 
-use std::env;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
