@@ -1,7 +1,7 @@
 //! Reads the user's files, up to the size limit.
 //!
-//! A stage of a build calls [`BuildContext`](crate::context::BuildContext) in place of this, so
-//! that `run --watch` learns of the file.
+//! A stage of a build calls its `BuildContext` in place of this, so that
+//! `run --watch` learns of the file.
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -153,7 +153,11 @@ impl<'a> Evaluator<'a> {
                 .at(address.path.origin)
                 .hint("name its archive or git repository under `spec.repos`, and give this source a `repo`")
         })?;
-        self.builder.build(folder, &view(&address.config, repo_root.as_deref()))
+        self.builder.build(
+            folder,
+            &view(&address.config, repo_root.as_deref()),
+            address.path.origin,
+        )
     }
 
     fn manifests(&self, address: &Address) -> Result<Vec<Object>> {

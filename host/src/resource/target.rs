@@ -6,7 +6,7 @@ use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Object, Selector};
+use super::{Located, Object, Selector};
 use crate::diagnostic::Diagnostic;
 use crate::limits::REGEX_BYTES;
 
@@ -16,32 +16,41 @@ use crate::limits::REGEX_BYTES;
 #[schemars(deny_unknown_fields)]
 pub struct Target {
     /// A regular expression for the whole API group.
-    pub group: String,
+    pub group: Located<String>,
     /// A regular expression for the whole API version, without its group.
-    pub version: String,
+    pub version: Located<String>,
     /// A regular expression for the whole kind.
-    pub kind: String,
+    pub kind: Located<String>,
     /// A regular expression for the whole name.
-    pub name: String,
+    pub name: Located<String>,
     /// A regular expression for the whole namespace.
-    pub namespace: String,
+    pub namespace: Located<String>,
     /// As for `kubectl --selector`.
-    pub label_selector: String,
+    pub label_selector: Located<String>,
     /// The same, on annotations.
-    pub annotation_selector: String,
+    pub annotation_selector: Located<String>,
 }
 
 impl Target {
     pub fn compile(&self) -> Result<Matcher, Diagnostic> {
+        let pattern = |text: &Located<String>| Pattern::new(text).map_err(|e| e.at(text.origin));
+        let (labels, annotations) = self.selectors()?;
         Ok(Matcher {
-            group: Pattern::new(&self.group)?,
-            version: Pattern::new(&self.version)?,
-            kind: Pattern::new(&self.kind)?,
-            name: Pattern::new(&self.name)?,
-            namespace: Pattern::new(&self.namespace)?,
-            labels: self.label_selector.parse()?,
-            annotations: self.annotation_selector.parse()?,
+            group: pattern(&self.group)?,
+            version: pattern(&self.version)?,
+            kind: pattern(&self.kind)?,
+            name: pattern(&self.name)?,
+            namespace: pattern(&self.namespace)?,
+            labels,
+            annotations,
         })
+    }
+
+    /// The one on labels, and the one on annotations.
+    pub fn selectors(&self) -> Result<(Selector, Selector), Diagnostic> {
+        let parse =
+            |text: &Located<String>| text.parse().map_err(|e: Diagnostic| e.at(text.origin));
+        Ok((parse(&self.label_selector)?, parse(&self.annotation_selector)?))
     }
 }
 

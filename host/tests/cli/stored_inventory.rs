@@ -64,7 +64,8 @@ fn format_1_gives_its_objects_scopes_applications_and_edges() {
     assert_eq!(objects("namespaced"), namespaced);
 
     project.kfx(["delete", "config.yaml", "--wait", "none"]).success();
-    let deletions = server.requests(|request| request.is("DELETE", "") && !request.is("", "kfx-"));
+    let deletions =
+        server.requests(|request| request.is("DELETE", "") && !request.target.contains("kfx-"));
     let paths =
         Vec::from_iter(deletions.iter().map(|request| request.target.split('?').next().unwrap()));
     let expected = [

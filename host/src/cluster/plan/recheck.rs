@@ -26,7 +26,11 @@ pub async fn intact(api: &Api, plan: &Plan, inventory: &Inventory) -> Vec<usize>
         (now.fields == fingerprint.fields && is_intact(api, item, fingerprint).await)
             .then_some(place)
     });
-    stream::iter(Vec::from_iter(checks)).buffer_unordered(AT_ONCE).filter_map(std::future::ready).collect().await
+    stream::iter(Vec::from_iter(checks))
+        .buffer_unordered(AT_ONCE)
+        .filter_map(std::future::ready)
+        .collect()
+        .await
 }
 
 /// Whether the live object is still as kfx left it under `fingerprint`. In doubt it is not.

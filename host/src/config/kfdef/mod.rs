@@ -84,7 +84,7 @@ pub struct RepoRef {
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Parameter {
-    pub name: String,
+    pub name: Located<String>,
     #[serde(default)]
     pub value: Located<String>,
 }

@@ -97,6 +97,7 @@ impl Application {
         self.overlays.retain(|earlier| config.overlays.iter().all(|later| **later != **earlier));
         self.overlays.extend_from_slice(&config.overlays);
         let parameters = config.parameters.iter();
-        self.parameters.extend(parameters.map(|given| (given.name.clone(), given.value.clone())));
+        self.parameters
+            .extend(parameters.map(|given| (given.name.value.clone(), given.value.clone())));
     }
 }

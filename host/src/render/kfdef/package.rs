@@ -190,7 +190,11 @@ fn config_patch(owner: &str, key: &str, value: &Located<String>) -> Located<Patc
     let (kind, name) = ("ConfigMap", format!("{owner}-config"));
     let origin = parameters::origin(owner, key, value.origin);
     let text = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, "data": {key: **value}});
-    let target = Target { kind: kind.into(), name, ..Target::default() };
+    let target = Target {
+        kind: Located { value: kind.into(), origin },
+        name: Located { value: name, origin },
+        ..Target::default()
+    };
     let patch = Patch {
         patch: Located { value: text.to_string(), origin },
         target: Some(Located { value: target, origin }),

@@ -137,6 +137,14 @@ impl<'a> Filler<'a> {
         Ok(Some(Located { value: format!("{key}={value}"), origin }))
     }
 
+    /// A KfDef writes a parameter's name and its value on two lines.
+    fn origin_of_name(&self, key: &str, value: &Located<String>) -> Origin {
+        let entries = self.kfdef.entries.iter().filter(|entry| *entry.name == self.application);
+        let mut written = entries.flat_map(|entry| &entry.kustomize_config.parameters);
+        let parameter = written.find(|it| *it.name == key && it.value.origin == value.origin);
+        parameter.map_or(value.origin, |parameter| parameter.name.origin)
+    }
+
     pub fn warn_of_unused(&self) {
         for (key, value) in &self.given {
             let sets_namespace = key == NAMESPACE && self.implied.contains_key(NAMESPACE);
@@ -146,7 +154,7 @@ impl<'a> Filler<'a> {
                     "`{}.{key}` has no effect, since no {FILE_NAME} has that key",
                     self.application
                 ))
-                .at(value.origin)
+                .at(self.origin_of_name(key, value))
                 .suggest(key, keys.filter(|key| !key.is_empty() && !key.starts_with('#')))
                 .warn(&self.build.warnings);
             }

@@ -38,11 +38,14 @@ impl<'a> Builder<'a> {
 
     /// `kustomize build`. An object's application is the `resources` entry that it came from;
     /// what the top kustomization generates has none.
-    pub fn build(&self, folder: &Path, view: &View) -> Result<Vec<Object>> {
+    pub fn build(&self, folder: &Path, view: &View, named_at: Origin) -> Result<Vec<Object>> {
         let Some(path) = view.find(folder) else {
-            return Err(Diagnostic::new(format!("{} does not exist", display_path(folder))).into());
+            return Err(Diagnostic::new(format!("{} does not exist", display_path(folder)))
+                .at(named_at)
+                .into());
         };
-        let (folder, top) = self.loader(view).open(&real(&path), None)?;
+        let (folder, top) =
+            self.loader(view).open(&real(&path), None).map_err(|fault| fault.at(named_at))?;
         self.run(&top, &folder, view, Resources::default())
     }
 

@@ -79,7 +79,7 @@ fn check_built_in(config: &Object, kinds: &[&str]) -> Result<(), Diagnostic> {
     } else {
         return Ok(());
     };
-    Err(fault.at(config.origin()))
+    Err(fault.at(config.body().get("kind").map_or(config.origin(), |kind| kind.origin)))
 }
 
 fn provenance(config: &Tracked) -> Option<Arc<Provenance>> {

@@ -1,7 +1,7 @@
 //! An error or a warning points at the line that it is about.
 //!
 //! Each line of a config that builds is spoiled in turn. If a message then quotes what was planted,
-//! it must point at that line.
+//! it must point at that line. A message about a whole target or object may point at its start.
 
 use kfx::{Config, LoadOptions};
 use regex::Regex;
@@ -38,6 +38,12 @@ fn messages(project: &Project, config: &str) -> Vec<(String, String)> {
     }
 }
 
+/// Whether the map that starts on the first of `lines` goes on to the last.
+fn encloses(lines: &[&str]) -> bool {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '-']).len();
+    lines.iter().all(|line| indent(line) >= indent(lines[0]))
+}
+
 /// Spoils `file`, which is part of `config`. At least `quoted` messages must quote the mistake.
 #[track_caller]
 fn check(config: &str, file: &str, quoted: usize) {
@@ -45,6 +51,8 @@ fn check(config: &str, file: &str, quoted: usize) {
     copy_folder(&repository().join("host/tests/cli/carets/sample"), project.root());
     Config::load(project.path(config), LoadOptions::default()).unwrap().build().unwrap();
     let text = project.read(file);
+    let names_a_whole =
+        Regex::new(r"the target \{|there is no .* to patch|which is not in the build").unwrap();
     let (mut checked, mut misplaced) = (0, Vec::new());
     for (index, line) in text.lines().enumerate() {
         for spoiled in spoil(line) {
@@ -52,15 +60,17 @@ fn check(config: &str, file: &str, quoted: usize) {
             lines[index] = &spoiled;
             project.write(file, lines.join("\n"));
             for (headline, text) in messages(&project, config) {
-                if text.contains(PLANTED) {
-                    checked += 1;
-                    if !headline.contains(&format!("{file}:{}: ", index + 1)) {
-                        misplaced.push(format!(
-                            "line {} `{}`: {headline}",
-                            index + 1,
-                            spoiled.trim()
-                        ));
+                let planted = index + 1;
+                let is_at = |line: usize| headline.contains(&format!("{file}:{line}: "));
+                let is_right = match names_a_whole.is_match(&headline) {
+                    true => {
+                        (1..=planted).any(|line| is_at(line) && encloses(&lines[line - 1..planted]))
                     }
+                    false => is_at(planted),
+                };
+                checked += usize::from(text.contains(PLANTED));
+                if text.contains(PLANTED) && !is_right {
+                    misplaced.push(format!("line {planted} `{}`: {headline}", spoiled.trim()));
                 }
             }
         }

@@ -25,7 +25,7 @@ use self::writer::{Writer, plain_name};
 use super::package::Package;
 use super::{Options, build, output, prepare};
 use crate::config::kfdef::KfDef;
-use crate::diagnostic::{Diagnostic, display_path, name_folder};
+use crate::diagnostic::{Diagnostic, Origin, display_path, name_folder};
 use crate::render::kustomize::{self, Builder, View};
 use crate::resource::Object;
 
@@ -148,5 +148,9 @@ impl Root<'_> {
 /// With a builder of its own, since a builder remembers the files that it has read.
 fn build_anew(folder: &Path, options: &Options<'_>) -> Result<Vec<Object>> {
     let trial = kustomize::Options { lints: kustomize::Lints::Ignore, ..Default::default() };
-    Builder::new(trial, options.fetcher, options.build).build(folder, &View::default())
+    Builder::new(trial, options.fetcher, options.build).build(
+        folder,
+        &View::default(),
+        Origin::UNKNOWN,
+    )
 }

@@ -124,9 +124,13 @@ pub fn set_replicas(
             .filter(|tracked| is_scalable(tracked))
             .map(|tracked| tracked.id().name.as_str());
         let fault = Diagnostic::new(format!("nothing named `{}` has replicas", entry.name));
-        return Err(fault.at(entry.origin).suggest(&entry.name, names).into());
+        return Err(fault
+            .at(entry.name.origin)
+            .at(entry.origin)
+            .suggest(&entry.name, names)
+            .into());
     }
-    let is_named = |name: &str| name == entry.name;
+    let is_named = |name: &str| name == *entry.name;
     context.lint(former_names::check(&resources.at(&positions), entry.origin, is_named, |_| true));
     context.lint(settings::replicas_without_a_count(entry));
     let count = |old: &Node| text_of(old).map(|_| Some(Node::from(*entry.count).at(entry.origin)));

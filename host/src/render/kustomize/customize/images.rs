@@ -141,7 +141,10 @@ impl<'a> Rule<'a> {
     /// A name that is not a regular expression matches nothing, as in kustomize.
     fn new(entry: &'a Located<Image>, dialect: Dialect, warnings: &Warnings) -> Option<Self> {
         let unusable = |fault: Diagnostic| {
-            fault.at(entry.origin).hint("kustomize reads an image's `name` as one").warn(warnings)
+            fault
+                .at(entry.name.origin)
+                .hint("kustomize reads an image's `name` as one")
+                .warn(warnings)
         };
         let name =
             Pattern::new(&entry.name).map_err(unusable).ok().filter(|_| !entry.name.is_empty())?;

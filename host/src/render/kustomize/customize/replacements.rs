@@ -54,7 +54,7 @@ fn read(
             .at(entry.origin)
             .into());
     }
-    let file = context.documents(&entry.path, entry.origin, Content::Settings)?;
+    let file = context.documents(&entry.path, entry.path.origin, Content::Settings)?;
     let document = file.only(context.warnings());
     let nodes = document.as_list().map_or(std::slice::from_ref(document), |list| list);
     // kustomize ignores an unknown key here, so a misspelt `fieldPaths` renames the targets.
@@ -102,15 +102,17 @@ fn read_source(source: &ReplacementSource, resources: &Resources) -> Result<Node
                 .hint("add its `kind`, `name` or `namespace`"));
         }
     };
-    let path = FieldPath::parse(&source.field_path)?;
+    let at_path = |fault: Diagnostic| fault.at(source.field_path.origin);
+    let path = FieldPath::parse(&source.field_path).map_err(at_path)?;
     let is_empty = |node: &Node| match &node.value {
         Value::Map(map) => map.is_empty(),
         Value::List(list) => list.is_empty(),
         Value::Scalar(_) => node.is_null(),
     };
     let value = path.get(object.body()).filter(|value| !is_empty(value));
-    let value = value
-        .ok_or_else(|| Diagnostic::new(format!("{object} has nothing at `{}`", path.as_str())))?;
+    let value = value.ok_or_else(|| {
+        at_path(Diagnostic::new(format!("{object} has nothing at `{}`", path.as_str())))
+    })?;
     let FieldOptions { delimiter, index, .. } = &source.options;
     if delimiter.is_empty() {
         return Ok(value.clone());
@@ -141,11 +143,7 @@ fn write_target(
         selector.has_id(tracked) && selector.has_labels(tracked)
     });
     if positions.is_empty() {
-        warn_unmatched(
-            &Located { value: select.clone(), origin: target.origin },
-            resources,
-            context.warnings(),
-        );
+        warn_unmatched(select, resources, context.warnings());
     }
     positions.retain(|&position| {
         resources

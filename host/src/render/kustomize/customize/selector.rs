@@ -22,11 +22,9 @@ impl<'a> ObjectSelector<'a> {
     pub fn new(target: &'a Target) -> Result<Self, Diagnostic> {
         let fields =
             [&target.group, &target.version, &target.kind, &target.name, &target.namespace];
-        Ok(Self {
-            fields: fields.map(|text| (text.as_str(), Pattern::new(text).ok())),
-            labels: target.label_selector.parse()?,
-            annotations: target.annotation_selector.parse()?,
-        })
+        let fields = fields.map(|text| (text.as_str(), Pattern::new(text).ok()));
+        let (labels, annotations) = target.selectors()?;
+        Ok(Self { fields, labels, annotations })
     }
 
     pub fn exact_name(&self) -> Option<&str> {

@@ -24,7 +24,7 @@ pub struct Settings {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ValueTarget {
-    selector: Target,
+    selector: Located<Target>,
     field_path: String,
     file_path_position: usize,
 }
@@ -48,8 +48,7 @@ pub fn add(
             let text = inserted(&value, fields::text_of(old)?, target.file_path_position);
             context.budget.string_over(old, &text, cause.origin).map(Some)
         };
-        let selector = Located { value: target.selector.clone(), origin: target.origin };
-        for position in patch::select(context, &selector, resources)? {
+        for position in patch::select(context, &target.selector, resources)? {
             resources.edit(position, |tracked| match target.field_path.as_str() {
                 "metadata/namespace" => into_namespace.apply(tracked),
                 _ => fields::set_all(tracked, &specs, cause, context.dialect(), insert),

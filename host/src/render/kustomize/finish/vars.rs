@@ -100,14 +100,17 @@ fn value_of(var: &Var, holder: Option<&Tracked>) -> Result<Node, Diagnostic> {
             "the var `{name}` names {}/{}, which is not in the build",
             objref.kind, objref.name
         ))
+        .at(objref.origin)
         .hint("its `objref` needs the object's apiVersion, kind and name")
     })?;
-    let path = FieldPath::parse_indexed(&fieldref.field_path)?;
+    let path = FieldPath::parse_indexed(&fieldref.field_path)
+        .map_err(|fault| fault.at(fieldref.field_path.origin))?;
     let missing = || {
         Diagnostic::new(format!(
             "the var `{name}` reads `{}`, which {holder} does not have",
             path.as_str()
         ))
+        .at(fieldref.field_path.origin)
     };
     path.get(holder.body()).cloned().ok_or_else(missing)
 }

@@ -8,7 +8,7 @@ use crate::resource::{Located, Node, Target, Text};
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct OpenApi {
-    pub path: String,
+    pub path: PathEntry,
     pub version: String,
 }
 
@@ -99,7 +99,7 @@ pub struct OldHelmChart {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Patch {
-    pub path: String,
+    pub path: PathEntry,
     pub patch: Located<String>,
     pub target: Option<Located<Target>>,
     pub options: PatchOptions,
@@ -135,14 +135,14 @@ pub struct FieldSpec {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Replicas {
-    pub name: String,
+    pub name: Located<String>,
     pub count: Located<i64>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Image {
-    pub name: String,
+    pub name: Located<String>,
     pub new_name: String,
     pub new_tag: String,
     pub tag_suffix: String,
@@ -153,7 +153,7 @@ pub struct Image {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Replacement {
-    pub path: String,
+    pub path: PathEntry,
     pub source: Option<Located<ReplacementSource>>,
     pub source_value: Option<Located<String>>,
     pub targets: Vec<Located<ReplacementTarget>>,
@@ -167,14 +167,14 @@ pub struct ReplacementSource {
     pub kind: String,
     pub name: String,
     pub namespace: String,
-    pub field_path: String,
+    pub field_path: Located<String>,
     pub options: FieldOptions,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ReplacementTarget {
-    pub select: Option<Target>,
+    pub select: Option<Located<Target>>,
     pub reject: Vec<Target>,
     pub field_paths: Vec<Located<String>>,
     pub options: FieldOptions,
@@ -195,7 +195,7 @@ pub struct FieldOptions {
 #[serde(default)]
 pub struct Var {
     pub name: String,
-    pub objref: ObjectReference,
+    pub objref: Located<ObjectReference>,
     pub fieldref: FieldReference,
 }
 
@@ -213,7 +213,7 @@ pub struct ObjectReference {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FieldReference {
-    pub field_path: String,
+    pub field_path: Located<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]

@@ -171,13 +171,13 @@ impl Kustomization {
             path(&mut entry.value);
         }
         for patch in self.patches.iter_mut().chain(&mut self.patches_json6902) {
-            path(&mut patch.value.path);
+            path(&mut patch.value.path.value);
         }
         for replacement in &mut self.replacements {
-            path(&mut replacement.value.path);
+            path(&mut replacement.value.path.value);
         }
         if let Some(openapi) = &mut self.openapi {
-            path(&mut openapi.value.path);
+            path(&mut openapi.value.path.value);
         }
         for generator in (self.config_map_generator.iter_mut()).chain(&mut self.secret_generator) {
             let Generator { env, envs, files, .. } = &mut generator.value;

@@ -23,7 +23,7 @@ pub fn unmatched(
         return None;
     }
     let warning = Diagnostic::new(format!("the image `{}` matches none in the build", entry.name))
-        .at(entry.origin);
+        .at(entry.name.origin);
     let wanted = split(&entry.name).0;
     let names = BTreeSet::from_iter(images.iter().map(|image| split(image).0));
     if let Some(name) = names.iter().find(|name| is_misspelling(wanted, name)) {

@@ -44,8 +44,10 @@ impl Prefetch<'_> {
             .patches_strategic_merge
             .iter()
             .map(|entry| (&entry.value, entry.origin, Content::Patch));
-        let patches =
-            kustomization.patches.iter().map(|patch| (&patch.path, patch.origin, Content::Patch));
+        let patches = kustomization
+            .patches
+            .iter()
+            .map(|patch| (&patch.path.value, patch.path.origin, Content::Patch));
         for (entry, origin, content) in objects.chain(merges).chain(patches) {
             if !entry.is_empty() && !is_inline(entry) && !is_remote(entry) {
                 let (entry, folder) = (entry.clone(), folder.clone());

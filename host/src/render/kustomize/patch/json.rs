@@ -19,8 +19,8 @@ pub struct Operations(Vec<Located<Operation>>);
 #[derive(Deserialize)]
 struct Operation {
     op: Verb,
-    path: String,
-    from: Option<String>,
+    path: Located<String>,
+    from: Option<Located<String>>,
     #[serde(default)]
     value: Node,
 }
@@ -87,11 +87,10 @@ impl Operation {
         origin: Origin,
         context: KustomizationContext<'_>,
     ) -> Result<(), Diagnostic> {
-        let path = pointer(&self.path, origin, context.warnings())?;
+        let path = pointer(&self.path, context.warnings())?;
         let from = || {
             pointer(
                 self.from.as_ref().ok_or_else(|| Diagnostic::new("`from` is missing"))?,
-                origin,
                 context.warnings(),
             )
         };
@@ -133,15 +132,15 @@ impl Operation {
     }
 }
 
-fn pointer(text: &str, origin: Origin, warnings: &Warnings) -> Result<Pointer, Diagnostic> {
+fn pointer(text: &Located<String>, warnings: &Warnings) -> Result<Pointer, Diagnostic> {
     let (ignored, path) = text.split_at(text.find('/').unwrap_or(0));
     if !ignored.is_empty() {
         Diagnostic::new(format!("as in kustomize, `{text}` stands for `{path}`"))
-            .at(origin)
+            .at(text.origin)
             .hint("start the path with `/`")
             .warn(warnings);
     }
-    path.parse()
+    path.parse().map_err(|fault: Diagnostic| fault.at(text.origin))
 }
 
 fn missing(steps: &[Text]) -> Diagnostic {

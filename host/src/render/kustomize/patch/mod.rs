@@ -151,7 +151,7 @@ fn read(context: KustomizationContext<'_>, entry: &Located<Patch>) -> Result<Arc
         ("", "") => Err(Diagnostic::new("this patch has neither a `path` nor a `patch`")
             .at(entry.origin)
             .into()),
-        (path, "") => context.documents(path, entry.origin, Content::Patch),
+        (path, "") => context.documents(path, entry.path.origin, Content::Patch),
         ("", _) => {
             // Text with a line break is nearly always a block, which starts below its key.
             let key = entry.patch.origin.or(entry.origin);

@@ -125,8 +125,12 @@ impl<'a> Traversal<'a> {
             ("", KUBERNETES_VERSION) => {}
             ("", _) => return fault(&format!("the only built-in schema is {KUBERNETES_VERSION}")),
             (path, "") => {
-                let file =
-                    self.loader.documents(level.folder, path, openapi.origin, Content::Settings)?;
+                let file = self.loader.documents(
+                    level.folder,
+                    path,
+                    openapi.path.origin,
+                    Content::Settings,
+                )?;
                 self.api = self
                     .api
                     .with_schema(file.only(&self.loader.build.warnings), self.has_objects)
