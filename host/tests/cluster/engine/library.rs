@@ -61,7 +61,7 @@ async fn one_runtime_applies_to_two_control_planes_at_once() {
         log.lock().unwrap().iter().filter(|line| line.starts_with("created")).count()
     };
     while !logs.iter().all(|log| count_created(log) == 2) {
-        assert!(!runs.iter().any(|run| run.is_finished()));
+        assert!(!runs.iter().any(tokio::task::JoinHandle::is_finished));
         let _ = tokio::time::timeout(Duration::from_secs(1), waiting.notified()).await;
     }
     sites.iter().for_each(|site| site.make_ready("web"));

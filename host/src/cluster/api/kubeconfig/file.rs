@@ -87,7 +87,7 @@ pub fn update_provider(user: &UserEntry, values: &[(&str, String)]) -> Result<()
     let config = (documents.iter_mut().find_map(|document| provider_config(document, &user.name)))
         .context("it no longer has the user")?;
     for (key, value) in values {
-        config.insert(*key, value.as_str());
+        config.insert(key, value.as_str());
     }
     // In place, which keeps its links, its owner and its mode. It is never empty meanwhile.
     let text = yaml::write_stream(&documents);
