@@ -11,6 +11,7 @@ mod located;
 mod map;
 mod node;
 mod object;
+mod pattern;
 mod pointer;
 mod redact;
 mod scalar;
@@ -29,12 +30,13 @@ pub use located::Located;
 pub use map::Map;
 pub use node::{List, Node, Value};
 pub use object::Object;
+pub use pattern::{Pattern, PatternSet, compile_regex};
 pub use pointer::Pointer;
 pub use redact::Redactor;
 pub use scalar::{Number, Scalar, ScalarKind};
 pub use scope::{Scope, Scopes};
 pub use selector::Selector;
-pub use target::{Matcher, Pattern, Target, compile_regex};
+pub use target::{Matchers, Target};
 
 /// A string that is cheap to clone.
 pub type Text = ecow::EcoString;

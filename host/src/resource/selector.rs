@@ -30,6 +30,15 @@ impl Selector {
         self.0.is_empty()
     }
 
+    /// Each key that a match must have, with the values that it may have if those are listed.
+    pub fn required(&self) -> impl Iterator<Item = (&str, Option<&[String]>)> {
+        self.0.iter().filter_map(|Requirement { key, test }| match test {
+            Test::In(values) => Some((key.as_str(), Some(values.as_slice()))),
+            Test::Exists | Test::Above(_) | Test::Below(_) => Some((key.as_str(), None)),
+            Test::Absent | Test::NotIn(_) => None,
+        })
+    }
+
     pub fn matches(&self, labels: Option<&Map>) -> bool {
         self.0.iter().all(|Requirement { key, test }| {
             let label = labels.and_then(|labels| labels.get(key));

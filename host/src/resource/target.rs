@@ -2,13 +2,11 @@
 
 use std::fmt;
 
-use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Located, Object, Selector};
+use super::{Located, Object, Pattern, PatternSet, Selector};
 use crate::diagnostic::Diagnostic;
-use crate::limits::REGEX_BYTES;
 
 /// Picks the objects that match every field given.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -99,88 +97,24 @@ impl Matcher {
     }
 }
 
-/// A regular expression for a whole string. Most are plain names, and are never compiled.
-#[derive(Clone, Debug)]
-pub enum Pattern {
-    Any,
-    Exact(String),
-    /// A name in which each `.` stands for any one character.
-    Dotted(String),
-    Regex(Regex),
+/// Picks the objects that any of several targets does.
+pub struct Matchers {
+    all: Vec<Matcher>,
+    names: PatternSet,
 }
 
-impl Pattern {
-    pub fn new(text: &str) -> Result<Self, Diagnostic> {
-        if text.is_empty() {
-            Ok(Self::Any)
-        } else if text.chars().all(|c| c.is_alphanumeric() || "-_:/.".contains(c)) {
-            let form = if text.contains('.') { Self::Dotted } else { Self::Exact };
-            Ok(form(text.to_owned()))
-        } else {
-            compile_regex(&format!("^(?:{text})$")).map(Self::Regex)
-        }
+impl Matchers {
+    pub fn new(targets: &[Located<Target>]) -> Result<Self, Diagnostic> {
+        let compile = |target: &Located<Target>| target.compile().map_err(|e| e.at(target.origin));
+        let all = targets.iter().map(compile).collect::<Result<Vec<_>, _>>()?;
+        Ok(Self { names: all.iter().map(|matcher| &matcher.name).collect(), all })
     }
 
-    pub fn matches(&self, text: &str) -> bool {
-        match self {
-            Self::Any => true,
-            Self::Exact(exact) => exact == text,
-            Self::Dotted(name) => {
-                let mut rest = text.chars();
-                name.chars().all(|wanted| rest.next().is_some_and(|c| c == wanted || wanted == '.'))
-                    && rest.next().is_none()
-            }
-            Self::Regex(regex) => regex.is_match(text),
-        }
-    }
-}
-
-/// Compiles a user's regular expression, up to the size limit.
-pub fn compile_regex(pattern: &str) -> Result<Regex, Diagnostic> {
-    RegexBuilder::new(&with_ascii_classes(pattern))
-        .size_limit(REGEX_BYTES)
-        .build()
-        .map_err(|error| Diagnostic::new("this is not a usable regular expression").cause(error))
-}
-
-/// In Go, `\w` and `\d` are ASCII. Unicode's are so large that `\w{63}` would pass the limit.
-fn with_ascii_classes(pattern: &str) -> String {
-    let mut rewritten = String::new();
-    let mut rest = pattern.chars();
-    while let Some(c) = rest.next() {
-        let escaped = if c == '\\' { rest.next() } else { None };
-        match escaped {
-            Some('d') => rewritten += "[[:digit:]]",
-            Some('D') => rewritten += "[[:^digit:]]",
-            Some('w') => rewritten += "[[:word:]]",
-            Some('W') => rewritten += "[[:^word:]]",
-            _ => rewritten.extend([c].into_iter().chain(escaped)),
-        }
-    }
-    rewritten
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn classes_are_ascii_as_in_go() {
-        for (pattern, text, is_match) in [
-            (r"[\w-]{1,253}", "web-1", true),
-            (r"[\w-.]+", "a-b.c", true),
-            (r"\w", "é", false),
-            (r"\d\D\W", "1a-", true),
-            (r"[^\d]", "1", false),
-            (r"\\w\.", r"\w.", true),
-        ] {
-            assert_eq!(Pattern::new(pattern).unwrap().matches(text), is_match, "{pattern}");
-        }
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
     }
 
-    #[test]
-    fn an_expression_past_the_size_limit_is_refused() {
-        let fault = Pattern::new("(a{1000}){1000}").unwrap_err().text();
-        assert!(fault.contains(&format!("limit of {REGEX_BYTES} bytes")), "{fault}");
+    pub fn any_matches(&self, object: &Object) -> bool {
+        self.names.candidates(object.name()).any(|number| self.all[number].matches(object))
     }
 }

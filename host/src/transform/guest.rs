@@ -61,7 +61,7 @@ impl Guest {
     }
 
     fn built_in(name: &str, bytes: &'static [u8], origin: Origin) -> Result<Self> {
-        Self::new(name, Component::compile_embedded(bytes), origin)
+        Self::new(name, Component::built_in(name, bytes), origin)
     }
 
     fn new(name: &str, compiled: Result<Component, Diagnostic>, origin: Origin) -> Result<Self> {

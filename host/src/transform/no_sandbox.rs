@@ -16,7 +16,7 @@ impl Component {
             .of_kind(ErrorKind::MissingFeature))
     }
 
-    pub fn compile_embedded(bytes: &[u8]) -> Result<Self, Diagnostic> {
+    pub fn built_in(_: &str, bytes: &[u8]) -> Result<Self, Diagnostic> {
         Self::compile(bytes)
     }
 

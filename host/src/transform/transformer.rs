@@ -12,14 +12,14 @@ use super::{Guest, Transformed, messages, settings};
 use crate::config::{Limits, Step};
 use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Located, Matcher, Object, Target};
+use crate::resource::{Matchers, Object};
 
 pub struct Transformer {
     guest: Guest,
     /// As JSON.
     settings: String,
-    select: Vec<Matcher>,
-    exclude: Vec<Matcher>,
+    select: Matchers,
+    exclude: Matchers,
     grants: Grants,
     limits: Limits,
     context: BuildContext,
@@ -33,8 +33,8 @@ impl Transformer {
         Ok(Self {
             guest,
             settings: settings.to_json(),
-            select: matchers(&step.select)?,
-            exclude: matchers(&step.exclude)?,
+            select: Matchers::new(&step.select)?,
+            exclude: Matchers::new(&step.exclude)?,
             grants: Grants::new(step, &description, &context.warnings),
             limits: step.limits,
             context: context.clone(),
@@ -71,12 +71,7 @@ impl Transformer {
     }
 
     fn selects(&self, object: &Object) -> bool {
-        let is_in = |matchers: &[Matcher]| matchers.iter().any(|matcher| matcher.matches(object));
-        (self.select.is_empty() || is_in(&self.select)) && !is_in(&self.exclude)
+        (self.select.is_empty() || self.select.any_matches(object))
+            && !self.exclude.any_matches(object)
     }
-}
-
-fn matchers(targets: &[Located<Target>]) -> Result<Vec<Matcher>, Diagnostic> {
-    let compile = |target: &Located<Target>| target.compile().map_err(|e| e.at(target.origin));
-    targets.iter().map(compile).collect()
 }

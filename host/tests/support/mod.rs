@@ -58,13 +58,13 @@ impl Project {
     }
 
     pub fn with_cap(self, cap: Cap) -> Self {
-        // Compiling the usual guests is no part of what a test measures.
+        // Compiling the usual guest is no part of what a test measures.
         static COMPILE: Once = Once::new();
         COMPILE.call_once(|| {
-            for guest in ["ordering".into(), repository().join("host/tests/puppet/puppet.wasm")] {
-                let inspect = ["transformer".as_ref(), "inspect".as_ref(), guest.as_os_str()];
-                Self::new().kfx(inspect).success();
-            }
+            let guest = repository().join("host/tests/puppet/puppet.wasm");
+            Self::new()
+                .kfx(["transformer".as_ref(), "inspect".as_ref(), guest.as_os_str()])
+                .success();
         });
         Self { cap: Some(cap), ..self }
     }

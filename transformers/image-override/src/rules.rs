@@ -4,6 +4,7 @@
 //! that is already where a rule would put one stays, unless another rule asks for it by that name.
 
 use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kfx_sdk::prelude::*;
 
@@ -36,11 +37,14 @@ pub struct RegistryRule {
 
 pub struct Rules<'a> {
     images: Vec<(Image, &'a ImageRule, Cell<bool>)>,
-    /// Each `from`, in full.
-    registries: Vec<(String, &'a RegistryRule, Cell<bool>)>,
+    /// Places in `images`, by the full name that each is for.
+    images_by_name: BTreeMap<String, Vec<usize>>,
+    registries: Vec<(&'a RegistryRule, Cell<bool>)>,
+    /// The last place in `registries` of each `from`, in full.
+    registries_by_from: BTreeMap<String, usize>,
     mirror: Option<(&'a str, Cell<bool>)>,
     /// Every name and prefix that a rule sends images to, in full.
-    destinations: Vec<String>,
+    destinations: BTreeSet<String>,
 }
 
 impl<'a> Rules<'a> {
@@ -48,18 +52,24 @@ impl<'a> Rules<'a> {
         let mirror = Some(settings.mirror.trim_end_matches('/')).filter(|text| !text.is_empty());
         let mut rules = Self {
             images: Vec::new(),
+            images_by_name: BTreeMap::new(),
             registries: Vec::new(),
+            registries_by_from: BTreeMap::new(),
             mirror: mirror.map(|mirror| (mirror, Cell::new(false))),
-            destinations: Vec::from_iter(mirror.map(|text| prefix("mirror", text)).transpose()?),
+            destinations: BTreeSet::new(),
         };
-        for rule in &settings.images {
-            rules.images.push((rule.check()?, rule, Cell::new(false)));
+        rules.destinations.extend(mirror.map(|text| prefix("mirror", text)).transpose()?);
+        for (place, rule) in settings.images.iter().enumerate() {
+            let wanted = rule.check()?;
+            rules.images_by_name.entry(wanted.full_name()).or_default().push(place);
+            rules.images.push((wanted, rule, Cell::new(false)));
             let renamed = rule.new_name.as_deref().and_then(Image::parse);
             rules.destinations.extend(renamed.map(|image| image.full_name()));
         }
-        for rule in &settings.registries {
-            rules.registries.push((prefix("from", &rule.from)?, rule, Cell::new(false)));
-            rules.destinations.push(prefix("to", &rule.to)?);
+        for (place, rule) in settings.registries.iter().enumerate() {
+            rules.registries_by_from.insert(prefix("from", &rule.from)?, place);
+            rules.registries.push((rule, Cell::new(false)));
+            rules.destinations.insert(prefix("to", &rule.to)?);
         }
         Ok(rules)
     }
@@ -112,20 +122,26 @@ impl<'a> Rules<'a> {
     /// As in kustomize, each entry of `images` sees what the earlier ones made. Also says whether
     /// one gave a new name.
     fn apply_images(&self, image: &Image) -> (Image, bool) {
-        let (mut image, mut is_renamed) = (image.clone(), false);
-        for (wanted, rule, used) in &self.images {
-            if wanted.selects(&image) {
-                used.set(true);
-                image = rule.apply(&image);
-                is_renamed |= rule.new_name.is_some();
-            }
+        let (mut image, mut is_renamed, mut done) = (image.clone(), false, 0);
+        while let Some(place) = self.next_selecting(&image, done) {
+            let (_, rule, used) = &self.images[place];
+            used.set(true);
+            image = rule.apply(&image);
+            is_renamed |= rule.new_name.is_some();
+            done = place + 1;
         }
         (image, is_renamed)
     }
 
+    fn next_selecting(&self, image: &Image, done: usize) -> Option<usize> {
+        let mut places = self.images_by_name.get(&image.full_name())?.iter().copied();
+        places.find(|&place| place >= done && self.images[place].0.selects(image))
+    }
+
     fn apply_registries(&self, full: &str) -> Option<String> {
-        let holding = self.registries.iter().filter(|(from, ..)| is_under(full, from));
-        let (from, rule, used) = holding.max_by_key(|(from, ..)| from.len())?;
+        let (from, &place) =
+            paths(full).find_map(|it| self.registries_by_from.get_key_value(it))?;
+        let (rule, used) = &self.registries[place];
         (self.destination_of(full).is_none_or(|to| from.len() >= to.len())).then(|| {
             used.set(true);
             format!("{}{}", rule.to.trim_end_matches('/'), &full[from.len()..])
@@ -133,7 +149,7 @@ impl<'a> Rules<'a> {
     }
 
     fn destination_of(&self, name: &str) -> Option<&String> {
-        self.destinations.iter().filter(|to| is_under(name, to)).max_by_key(|to| to.len())
+        paths(name).find_map(|path| self.destinations.get(path))
     }
 
     /// The settings that have not applied to any image so far.
@@ -145,7 +161,7 @@ impl<'a> Rules<'a> {
         let registries = self
             .registries
             .iter()
-            .map(|(_, rule, used)| (format!("`registries` entry `{}`", rule.from), used));
+            .map(|(rule, used)| (format!("`registries` entry `{}`", rule.from), used));
         let mirror = self.mirror.iter().map(|(_, used)| ("`mirror`".into(), used));
         images.chain(registries).chain(mirror).filter(|(_, used)| !used.get()).map(|(name, _)| name)
     }
@@ -195,8 +211,9 @@ impl ImageRule {
     }
 }
 
-fn is_under(name: &str, prefix: &str) -> bool {
-    name.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+/// `name` and each path that it is under, the longest first.
+fn paths(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |path| Some(path.rsplit_once('/')?.0))
 }
 
 fn prefix(setting: &str, text: &str) -> Result<String> {

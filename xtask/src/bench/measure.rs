@@ -13,32 +13,36 @@ pub struct Cost {
 }
 
 /// Prints a table with a row for each command, and answers with the median cost of each.
-///
-/// A first run is not counted. It fills the page cache, and kfx's cache of compiled guests.
 pub fn table<const N: usize>(
     title: &str,
     runs: usize,
-    mut rows: [(&str, Command); N],
+    rows: [(&str, Command); N],
 ) -> Result<[Cost; N]> {
-    for (_, command) in &mut rows {
-        once(command)?;
-    }
-    let mut samples = [const { Vec::new() }; N];
-    for _ in 0..runs {
-        for ((_, command), samples) in rows.iter_mut().zip(&mut samples) {
-            samples.push(once(command)?);
-        }
-    }
-    let costs = samples.map(|samples| Cost {
-        seconds: median(samples.iter().map(|cost| cost.seconds)),
-        peak_mib: median(samples.iter().map(|cost| cost.peak_mib)),
-    });
+    let names = rows.each_ref().map(|(name, _)| *name);
+    let costs = medians(runs, rows.map(|(_, command)| command))?;
     println!("\n| {title} | wall time | peak memory |\n| --- | ---: | ---: |");
-    for ((name, _), cost) in rows.iter().zip(costs) {
+    for (name, cost) in names.iter().zip(costs) {
         println!("| {name} | {:.3} s | {:.0} MiB |", cost.seconds, cost.peak_mib);
     }
     println!();
     Ok(costs)
+}
+
+/// A first run is not counted. It fills the page cache, and kfx's cache of compiled guests.
+pub fn medians<const N: usize>(runs: usize, mut commands: [Command; N]) -> Result<[Cost; N]> {
+    for command in &mut commands {
+        once(command)?;
+    }
+    let mut samples = [const { Vec::new() }; N];
+    for _ in 0..runs {
+        for (command, samples) in commands.iter_mut().zip(&mut samples) {
+            samples.push(once(command)?);
+        }
+    }
+    Ok(samples.map(|samples| Cost {
+        seconds: median(samples.iter().map(|cost| cost.seconds)),
+        peak_mib: median(samples.iter().map(|cost| cost.peak_mib)),
+    }))
 }
 
 fn once(command: &mut Command) -> Result<Cost> {

@@ -1,12 +1,13 @@
 //! Measures kfx beside its peers, and prints the figures as Markdown.
 
 mod apply;
+mod dimensions;
 mod measure;
 mod render;
 mod transformers;
 mod trees;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -20,6 +21,12 @@ pub struct Args {
     /// Measure this binary, and do not build one
     #[arg(long, value_name = "PATH")]
     kfx: Option<PathBuf>,
+    /// Measure this build of `xtask/floor`, and do not build one
+    #[arg(long, value_name = "PATH")]
+    floor: Option<PathBuf>,
+    /// Of `dimensions`, measure only those whose name has this text
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    only: String,
     /// How often to run each command
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
@@ -27,10 +34,12 @@ pub struct Args {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Suite {
-    /// Kubeflow's `example`, beside kustomize
+    /// Kubeflow's `example` and `examples/corporate`, beside kustomize
     Kubeflow,
     /// Ten times the objects, and ten times the bytes
     Scale,
+    /// Four times the input, for each list of a config and each kind of edge
+    Dimensions,
     /// What transformers add, and a whole stock KfDef
     Transformers,
     /// Installing Kubeflow and applying it again, beside kubectl
@@ -61,10 +70,7 @@ impl Bench {
 pub fn run(args: &Args) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let bench = Bench {
-        kfx: match &args.kfx {
-            Some(path) => std::path::absolute(path)?,
-            None => crate::kfx::build("release")?,
-        },
+        kfx: program("kfx", args.kfx.as_deref())?,
         corpus: testbed::corpus()?,
         scratch: scratch.path().to_owned(),
         runs: args.runs.into(),
@@ -72,11 +78,16 @@ pub fn run(args: &Args) -> Result<()> {
     println!("Medians of {} runs, on {} cores.", bench.runs, std::thread::available_parallelism()?);
     for suite in if args.suites.is_empty() { Suite::value_variants() } else { &args.suites } {
         match suite {
-            Suite::Kubeflow => render::kubeflow(&bench)?,
+            Suite::Kubeflow => render::kubeflow(&bench, &program("floor", args.floor.as_deref())?)?,
+            Suite::Dimensions => dimensions::run(&bench, &args.only)?,
             Suite::Scale => render::scale(&bench)?,
             Suite::Transformers => transformers::run(&bench)?,
             Suite::Apply => apply::run(&bench)?,
         }
     }
     Ok(())
+}
+
+fn program(name: &str, given: Option<&Path>) -> Result<PathBuf> {
+    given.map_or_else(|| crate::kfx::build(name, "release"), |path| Ok(std::path::absolute(path)?))
 }

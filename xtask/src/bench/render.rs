@@ -10,7 +10,7 @@ use testbed::Tool;
 use super::measure::{self, Cost};
 use super::{Bench, trees};
 
-pub fn kubeflow(bench: &Bench) -> Result<()> {
+pub fn kubeflow(bench: &Bench, floor: &Path) -> Result<()> {
     let kustomize = || -> Result<Command> {
         let mut command = Command::new(Tool::KUSTOMIZE_5_7.program("kustomize")?);
         command.arg("build").arg(bench.kubeflow());
@@ -20,14 +20,38 @@ pub fn kubeflow(bench: &Bench) -> Result<()> {
     save(build(bench, &bench.kubeflow()), &ours)?;
     save(kustomize()?, &theirs)?;
     ensure!(
-        Command::new("cmp").args([ours, theirs]).status()?.success(),
+        Command::new("cmp").args([&ours, &theirs]).status()?.success(),
         "the two programs disagree"
     );
 
-    let rows = [("kfx", build(bench, &bench.kubeflow())), ("kustomize 5.7.1", kustomize()?)];
-    let [ours, theirs] = measure::table("kubeflow-v1.10/example", bench.runs, rows)?;
+    let mut floor = Command::new(floor);
+    floor.arg(trees::copies(&bench.scratch.join("floor"), &ours, 1)?);
+    // Nothing can be made below a file, so this cache stays empty even for root.
+    let mut cold = corporate(bench);
+    cold.env("XDG_CACHE_HOME", ours.join("cache"));
+    let rows = [
+        ("kustomize 5.7.1", kustomize()?),
+        ("kfx", build(bench, &bench.kubeflow())),
+        ("the floor: read, parse and print those bytes", floor),
+        ("kfx, `examples/corporate`", corporate(bench)),
+        ("the same, with an empty cache that it cannot write", cold),
+    ];
+    let [theirs, ours, floor, warm, cold] =
+        measure::table("kubeflow-v1.10/example", bench.runs, rows)?;
     println!("For the same bytes, kustomize takes {}.", ratios(theirs, ours));
+    let [warm, cold] = [warm, cold].map(|cost| theirs.seconds / cost.seconds);
+    println!(
+        "It takes {warm:.1} times as long as the corporate build, or {cold:.1} with no cache."
+    );
+    println!("kfx takes {:.1} times as long as the floor.", ours.seconds / floor.seconds);
     Ok(())
+}
+
+fn corporate(bench: &Bench) -> Command {
+    let mut command = build(bench, &testbed::project_root().join("examples/corporate/config.yaml"));
+    let manifests = bench.corpus.join("kubeflow-v1.10");
+    command.arg(format!("--repo=manifests={}", manifests.display()));
+    command
 }
 
 pub fn scale(bench: &Bench) -> Result<()> {

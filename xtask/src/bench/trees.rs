@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-const APP: &str = "\
+pub const APP: &str = "\
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -89,7 +89,7 @@ pub fn overlay(parent: &Path, objects: usize) -> Result<PathBuf> {
 /// Copies of the output of a build, with names of their own and a file for each object.
 pub fn copies(parent: &Path, built: &Path, copies: usize) -> Result<PathBuf> {
     let root = parent.join(format!("copies-{copies}"));
-    fs::create_dir(&root)?;
+    fs::create_dir_all(&root)?;
     let mut files = 0;
     let mut next_file = || {
         files += 1;

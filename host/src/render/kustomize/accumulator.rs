@@ -9,7 +9,7 @@ use super::specs::Configuration;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::{Located, Text};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Accumulator {
     pub resources: Resources,
     /// None until a kustomization has brought in the defaults.
@@ -44,12 +44,12 @@ impl Accumulator {
     /// Takes in a base that the line `named_at` lists.
     pub fn include(
         &mut self,
-        base: &Self,
+        base: Self,
         named_at: Origin,
         application: Option<&Text>,
         defaults: &Arc<Configuration>,
     ) -> Result<(), Diagnostic> {
-        for mut tracked in base.resources.iter().cloned() {
+        for mut tracked in base.resources.into_vec() {
             if let Some(name) = application {
                 tracked.set_application(name);
             }

@@ -18,7 +18,7 @@ use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::fetch::Fetcher;
 use crate::resource::{Decoding, Located, Node, Object, decode};
 
-/// Builds kustomizations. Share one for a run: it parses each file and builds each base once.
+/// Builds kustomizations. Share one for a run: it parses each file once, and reuses bases.
 pub struct Builder<'a> {
     options: Options,
     fetcher: &'a Fetcher,

@@ -24,6 +24,8 @@ pub struct KustomizationContext<'a> {
     pub budget: &'a Budget,
     /// The kustomization file, if `buildMetadata` asks where things came from.
     pub origin_path: Option<&'a OriginPath>,
+    /// Whether `buildMetadata` also asks which transformers ran.
+    pub notes_transformations: bool,
     /// The `namespace` of the nearest kustomization that has one, for Helm.
     pub namespace: &'a str,
     /// Whether this is the kustomization that is being built, and not a base or a component of it.
@@ -58,17 +60,21 @@ impl<'a> KustomizationContext<'a> {
     pub fn provenance(&self, kind: &str) -> Option<Arc<Provenance>> {
         self.origin_path.map(|origin_path| Provenance::field(origin_path.clone(), kind))
     }
-}
 
-/// Notes on every object that a transformer has run, whether or not it changed the object.
-pub fn note_transformation(resources: &mut Resources, by: Option<Arc<Provenance>>) -> Result<()> {
-    let Some(by) = by else {
-        return Ok(());
-    };
-    resources.edit_all(|tracked| {
-        tracked.transformations.push(Arc::clone(&by));
-        Ok(())
-    })
+    /// Notes on every object that a transformer has run, whether or not it changed the object.
+    pub fn note_transformation(
+        &self,
+        resources: &mut Resources,
+        by: Option<Arc<Provenance>>,
+    ) -> Result<()> {
+        let Some(by) = by.filter(|_| self.notes_transformations) else {
+            return Ok(());
+        };
+        resources.edit_all(|tracked| {
+            tracked.transformations.push(Arc::clone(&by));
+            Ok(())
+        })
+    }
 }
 
 /// The objects of a file. The items of its lists come after its other documents.

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::context::{KustomizationContext, note_transformation};
+use super::context::KustomizationContext;
 use super::customize::fields::{self, Affix};
 use super::customize::{images, namespace, replacements, value};
 use super::generate::{self, Kind, hash, helm, iam};
@@ -176,7 +176,7 @@ pub fn transform(
             }
         }
     }
-    note_transformation(resources, source)
+    context.note_transformation(resources, source)
 }
 
 /// A validator is a transformer that must change nothing.

@@ -39,28 +39,19 @@ impl<'a> CacheEntry<'a> {
         let (code, _) = entry.split_last_chunk().filter(|(code, sum)| checksum(code) == **sum)?;
         // If this fails, the entry is at worst evicted early.
         let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
-        self.deserialize(code).ok()
+        #[expect(unsafe_code, reason = "wasmtime cannot check machine code")]
+        // SAFETY: this program put these bytes in the user's own cache, and they are intact.
+        unsafe { Component::deserialize(self.engine, code) }.ok()
     }
 
     /// Keeps what the compiler has just made, and loads it.
     pub fn store(&self, code: &MachineCode) -> Result<Component, Diagnostic> {
-        let code = code.bytes();
         if let Some((path, folder)) = self.path.as_ref().and_then(|p| Some((p, p.parent()?)))
-            && let Err(error) = save(code, folder, path).and_then(|()| evict(folder))
+            && let Err(error) = save(code.bytes(), folder, path).and_then(|()| evict(folder))
         {
             tracing::debug!("cannot cache compiled code in {}: {error}", folder.display());
         }
-        self.deserialize(code)
-            .map_err(|error| Diagnostic::new("its machine code cannot be loaded").cause(error))
-    }
-
-    fn deserialize(&self, code: &[u8]) -> wasmtime::Result<Component> {
-        #[expect(unsafe_code, reason = "wasmtime cannot check machine code")]
-        // SAFETY: wasmtime made these bytes. They came from this program, at most by way of the
-        // user's own cache, and are intact.
-        unsafe {
-            Component::deserialize(self.engine, code)
-        }
+        code.load(self.engine)
     }
 }
 

@@ -5,6 +5,7 @@
 mod bindings;
 mod cache;
 mod compiler;
+mod config;
 mod refusal;
 mod state;
 mod supervisor;
@@ -14,8 +15,8 @@ mod world;
 
 use std::sync::LazyLock;
 
+use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker, Resource};
-use wasmtime::{Config, Engine};
 
 use self::bindings::{Transformer, TransformerPre};
 pub use self::compiler::serve_as_compiler;
@@ -43,9 +44,13 @@ impl Component {
         Self::link(&compiler::compile(linker.engine(), bytes)?, linker)
     }
 
-    /// For a module that ships inside kfx, whose cost is known. It is compiled in this process.
-    pub fn compile_embedded(bytes: &'static [u8]) -> Result<Self, Diagnostic> {
+    /// For a module that ships inside kfx, whose cost is known. If it was not compiled along with
+    /// kfx, it is compiled in this process.
+    pub fn built_in(name: &str, bytes: &'static [u8]) -> Result<Self, Diagnostic> {
         let linker = LINKER.as_ref().map_err(Clone::clone)?;
+        if let Some(code) = compiler::MachineCode::of_built_in(name) {
+            return Self::link(&code.load(linker.engine())?, linker);
+        }
         let cached = cache::CacheEntry::new(linker.engine(), bytes);
         let compile = || cached.store(&compiler::machine_code(linker.engine(), bytes)?);
         Self::link(&cached.load().map_or_else(compile, Ok)?, linker)
@@ -96,8 +101,7 @@ impl Component {
 }
 
 fn engine() -> wasmtime::Result<Engine> {
-    // Only native debuggers read unwind tables, and registering them slows each load and drop.
-    Engine::new(Config::new().epoch_interruption(true).native_unwind_info(false))
+    Engine::new(&config::engine())
 }
 
 fn linker() -> wasmtime::Result<Linker<State>> {

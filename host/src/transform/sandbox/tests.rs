@@ -47,7 +47,7 @@ fn a_1_0_guest_runs_on_a_host_whose_interface_has_gained_a_function() -> wasmtim
     host::add_to_linker_instance::<State, HasSelf<_>>(&mut interface, |state| state)?;
 
     let guest = Component::link(
-        Component::compile_embedded(GUEST_1_0_0)?.0.instance_pre().component(),
+        Component::built_in("guest", GUEST_1_0_0)?.0.instance_pre().component(),
         &later,
     )?;
     assert!(look_up(&guest, &Cluster(Some(Duration::ZERO)), None).is_ok());
@@ -56,7 +56,7 @@ fn a_1_0_guest_runs_on_a_host_whose_interface_has_gained_a_function() -> wasmtim
 
 #[test]
 fn a_slow_cluster_does_not_use_up_the_guests_time_and_a_refusal_ends_the_run() {
-    let guest = Component::compile_embedded(GUEST_1_0_0).unwrap();
+    let guest = Component::built_in("guest", GUEST_1_0_0).unwrap();
     let limit = Duration::from_secs(2);
     assert!(
         look_up(&guest, &Cluster(Some(limit + Duration::from_millis(100))), Some(limit)).is_ok()

@@ -59,6 +59,13 @@ fn a_damaged_or_unwritable_cache_changes_nothing() {
     assert_eq!(inspect(), first);
 }
 
+#[test]
+fn the_built_ins_run_without_being_compiled() {
+    let project = Project::new().with_own_cache();
+    assert!(project.kfx(["transformer", "list"]).success().to_string().contains("ordering"));
+    assert!(!project.path(".cache/kfx/compiled").exists());
+}
+
 /// Neither this test nor its module may ever be changed: it stands for every guest already shipped.
 #[test]
 fn a_guest_compiled_against_1_0_0_can_make_every_call() {

@@ -17,15 +17,21 @@ use crate::selector::has_all;
 pub struct Backends<'a> {
     catalog: &'a Catalog,
     cert_manager: &'a CertManager<'a>,
-    /// The workloads that keep running, by namespace.
-    servers: BTreeMap<Option<&'a str>, Vec<Node>>,
+    /// The workloads that keep running, by their namespace and each label of their pods.
+    servers: BTreeMap<(Option<&'a str>, &'a str, &'a str), Vec<Node>>,
 }
 
 impl<'a> Backends<'a> {
     pub fn new(catalog: &'a Catalog, cert_manager: &'a CertManager<'a>) -> Self {
         let mut servers = BTreeMap::<_, Vec<_>>::new();
-        for (node, _) in catalog.workloads().filter(|&(node, _)| catalog[node].group() != "batch") {
-            servers.entry(catalog[node].namespace()).or_default().push(node);
+        for (node, pod) in catalog.workloads().filter(|&(node, _)| catalog[node].group() != "batch")
+        {
+            for (key, value) in &pod.labels {
+                servers
+                    .entry((catalog[node].namespace(), &**key, &**value))
+                    .or_default()
+                    .push(node);
+            }
         }
         Self { catalog, cert_manager, servers }
     }
@@ -131,13 +137,17 @@ impl<'a> Backends<'a> {
             return Vec::new();
         };
         let selector = self.catalog[service].get("/spec/selector").unwrap_or_default();
-        let selects_any = selector.as_object().is_some_and(|labels| !labels.is_empty());
         let is_selected = |&node: &Node| {
-            selects_any && self.catalog.pod(node).is_some_and(|pod| has_all(&pod.labels, &selector))
+            self.catalog.pod(node).is_some_and(|pod| has_all(&pod.labels, &selector))
+        };
+        let with_rarest_label = |namespace| {
+            let labels = selector.as_object().into_iter().flatten();
+            let with =
+                labels.map(|(key, value)| self.servers.get(&(namespace, key, value.as_str()?)));
+            with.min_by_key(|nodes| nodes.map(Vec::len)).flatten()
         };
         let namespaces = [reference["namespace"].as_str(), None];
-        let servers =
-            namespaces.iter().filter_map(|namespace| self.servers.get(namespace)).flatten();
+        let servers = namespaces.into_iter().filter_map(with_rarest_label).flatten();
         servers
             .copied()
             .filter(is_selected)

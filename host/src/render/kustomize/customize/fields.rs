@@ -9,7 +9,7 @@ use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::kustomization::{Pairs, Replicas};
 use crate::render::kustomize::lints::{former_names, settings};
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
-use crate::render::kustomize::model::{Resources, Tracked};
+use crate::render::kustomize::model::{Query, Resources, Tracked};
 use crate::render::kustomize::specs::Specs;
 use crate::resource::{Cause, Located, Node, Text};
 
@@ -115,7 +115,7 @@ pub fn set_replicas(
 ) -> Result<()> {
     let cause = Cause::new("replicas", entry.origin);
     let is_scalable = |tracked: &Tracked| specs.selecting(&tracked.id().gvk).next().is_some();
-    let positions = resources.find(Some(&entry.name), |tracked| {
+    let positions = resources.find(&Query::named(&entry.name), |tracked| {
         is_scalable(tracked) && tracked.ids().any(|id| id.name == entry.name.as_str())
     });
     if positions.is_empty() {

@@ -17,7 +17,7 @@ use crate::render::kustomize::lints;
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
 use crate::render::kustomize::model::{Budget, Resources, Tracked};
 use crate::render::kustomize::specs::Specs;
-use crate::resource::{Cause, Located, Node, Pattern, Text, Value};
+use crate::resource::{Cause, Located, Node, Pattern, PatternSet, Text, Value};
 use crate::ui::Warnings;
 
 const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
@@ -31,19 +31,24 @@ pub fn set(
     let dialect = context.dialect();
     let rules: Vec<Rule<'_>> =
         entries.iter().filter_map(|entry| Rule::new(entry, dialect, context.warnings())).collect();
+    let names: PatternSet = rules.iter().map(|rule| &rule.name).collect();
+    let next_match = |image: &str, done: usize| {
+        let candidates = spellings(image, dialect).flat_map(|name| names.candidates(name));
+        candidates.filter(|&number| number >= done && rules[number].matches(image)).min()
+    };
     let fields = Fields { specs, dialect };
     let first = Cause::new("images", entries.first().map_or(Origin::UNKNOWN, |entry| entry.origin));
     resources.edit_all(|tracked| {
         if tracked.id().gvk.is_crd() {
             return Ok(());
         }
-        let mut images = fields.list(tracked, &first)?;
-        for rule in &rules {
-            if images.iter().any(|image| rule.matches(image)) {
-                let cause = Cause::new("images", rule.entry.origin);
-                fields.visit(tracked, &cause, &mut |image| rule.apply(image, context.budget))?;
-                images = fields.list(tracked, &cause)?;
-            }
+        let (mut images, mut done) = (fields.list(tracked, &first)?, 0);
+        // Each entry sees what the earlier ones have made.
+        while let Some(number) = images.iter().filter_map(|it| next_match(it, done)).min() {
+            let rule = &rules[number];
+            let cause = Cause::new("images", rule.entry.origin);
+            fields.visit(tracked, &cause, &mut |image| rule.apply(image, context.budget))?;
+            (images, done) = (fields.list(tracked, &cause)?, number + 1);
         }
         Ok(())
     })?;
@@ -52,10 +57,11 @@ pub fn set(
     let unmatched: Vec<_> = rules.iter().filter(|rule| !rule.has_matched.load(Relaxed)).collect();
     if !unmatched.is_empty() {
         let images = fields.list_all(resources, &first)?;
+        let names = lints::images::Names::of(&images);
         context.lint(
             unmatched
                 .iter()
-                .filter_map(|rule| lints::images::unmatched(context, rule.entry, &images)),
+                .filter_map(|rule| lints::images::unmatched(context, rule.entry, &names)),
         );
     }
     Ok(())
@@ -151,26 +157,8 @@ impl<'a> Rule<'a> {
         Some(Self { entry, name, dialect, has_matched: false.into(), gave_two_tags: false.into() })
     }
 
-    /// Whether the name matches `image` with or without its tag and digest.
     fn matches(&self, image: &str) -> bool {
-        let without = |text: &'_ str, mark: &str| -> Option<usize> {
-            let (before, after) = text.rsplit_once(mark)?;
-            let is_allowed = |c: char| {
-                c.is_ascii_alphanumeric()
-                    || "_.-".contains(c)
-                    || (self.dialect == Dialect::V5 && "{}".contains(c))
-            };
-            after.chars().all(is_allowed).then_some(before.len())
-        };
-        let undigested = without(image, "@sha256:");
-        let untagged = without(
-            &image[..undigested.filter(|_| self.dialect == Dialect::V5).unwrap_or(image.len())],
-            ":",
-        );
-        [Some(image.len()), undigested, untagged]
-            .into_iter()
-            .flatten()
-            .any(|end| self.name.matches(&image[..end]))
+        spellings(image, self.dialect).any(|name| self.name.matches(name))
     }
 
     fn apply(&self, field: &Node, budget: &Budget) -> Rewritten {
@@ -196,6 +184,23 @@ impl<'a> Rule<'a> {
         self.gave_two_tags.fetch_or(split(&image).1.contains(':'), Relaxed);
         budget.string_over(field, &image, self.entry.origin).map(Some)
     }
+}
+
+/// What an entry's name may match: `image` with and without its tag and digest.
+fn spellings(image: &str, dialect: Dialect) -> impl Iterator<Item = &str> {
+    let is_allowed = |c: char| {
+        c.is_ascii_alphanumeric()
+            || "_.-".contains(c)
+            || (dialect == Dialect::V5 && "{}".contains(c))
+    };
+    let without = |text: &'_ str, mark: &str| -> Option<usize> {
+        let (before, after) = text.rsplit_once(mark)?;
+        after.chars().all(is_allowed).then_some(before.len())
+    };
+    let undigested = without(image, "@sha256:");
+    let tagged = undigested.filter(|_| dialect == Dialect::V5).unwrap_or(image.len());
+    let untagged = without(&image[..tagged], ":");
+    [Some(image.len()), undigested, untagged].into_iter().flatten().map(|end| &image[..end])
 }
 
 /// The name, the tag and the digest. A colon before the first slash is a port's.

@@ -12,7 +12,7 @@ pub mod value;
 use anyhow::Result;
 pub use field_path::FieldPath;
 
-use super::context::{KustomizationContext, note_transformation};
+use super::context::KustomizationContext;
 use super::gvk::Gvk;
 use super::kustomization::{Labels, Pairs};
 use super::model::Resources;
@@ -31,7 +31,7 @@ pub fn run_fields(
     let dialect = context.dialect();
     let mut step = |plugin: &str, run: &dyn Fn(&mut Resources) -> Result<()>| {
         run(resources)?;
-        note_transformation(resources, context.provenance(plugin))
+        context.note_transformation(resources, context.provenance(plugin))
     };
     let Kustomization {
         namespace,

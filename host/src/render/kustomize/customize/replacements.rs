@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::field_path::FieldPath;
-use super::selector::ObjectSelector;
+use super::selector::{ObjectSelector, remove_rejected};
 use crate::diagnostic::Diagnostic;
 use crate::limits::NESTING;
 use crate::render::kustomize::context::KustomizationContext;
@@ -13,7 +13,7 @@ use crate::render::kustomize::kustomization::{
 };
 use crate::render::kustomize::load::Content;
 use crate::render::kustomize::model::rewrite::{self, source_text};
-use crate::render::kustomize::model::{Id, Resources};
+use crate::render::kustomize::model::{Id, Key, Query, Resources};
 use crate::render::kustomize::patch::warn_unmatched;
 use crate::resource::yaml::Rules;
 use crate::resource::{
@@ -84,8 +84,8 @@ fn read_source(source: &ReplacementSource, resources: &Resources) -> Result<Node
             && agrees(&source.name, &id.name)
             && (id.is_cluster_scoped() || agrees(&source.namespace, &id.namespace))
     };
-    let name = Some(source.name.as_str()).filter(|name| !name.is_empty());
-    let positions = resources.find(name, |tracked| tracked.ids().any(is_meant));
+    let query = Query::named(&source.name).with(&source.kind, Key::Kind);
+    let positions = resources.find(&query, |tracked| tracked.ids().any(is_meant));
     let object = match resources.at(&positions)[..] {
         [only] => only,
         [] => {
@@ -139,17 +139,13 @@ fn write_target(
     let selector = ObjectSelector::new(select).map_err(located)?;
     let rejected: Vec<_> =
         target.reject.iter().map(ObjectSelector::new).collect::<Result<_, _>>().map_err(located)?;
-    let mut positions = resources.find(selector.exact_name(), |tracked| {
+    let mut positions = resources.find(&selector.query(), |tracked| {
         selector.has_id(tracked) && selector.has_labels(tracked)
     });
     if positions.is_empty() {
         warn_unmatched(select, resources, context.warnings());
     }
-    positions.retain(|&position| {
-        resources
-            .get(position)
-            .is_some_and(|tracked| !rejected.iter().any(|selector| selector.rejects(tracked)))
-    });
+    remove_rejected(&mut positions, &rejected, resources);
     context.lint(selector.check_former_names(&resources.at(&positions), target.origin));
 
     let default = [Located { value: String::new(), origin: target.origin }];

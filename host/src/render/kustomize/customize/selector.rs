@@ -3,9 +3,11 @@
 //! kustomize 5.7 compares its fields as text and 5.8 as regular expressions. Here either will do,
 //! so a name like `$(team)` matches itself.
 
+use rustc_hash::FxHashSet;
+
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::lints::former_names;
-use crate::render::kustomize::model::Tracked;
+use crate::render::kustomize::model::{Key, Query, Resources, Tracked};
 use crate::resource::{Pattern, Selector, Target};
 
 /// As text and, if it is one, as a regular expression.
@@ -27,9 +29,19 @@ impl<'a> ObjectSelector<'a> {
         Ok(Self { fields, labels, annotations })
     }
 
-    pub fn exact_name(&self) -> Option<&str> {
-        let [.., (name, pattern), _] = &self.fields;
-        matches!(pattern, None | Some(Pattern::Exact(_))).then_some(name)
+    /// For the objects that have both its ID and its labels.
+    pub fn query(&self) -> Query<'_> {
+        let [_, _, (_, kind), (name, name_pattern), (_, namespace)] = &self.fields;
+        let query = name_pattern
+            .as_ref()
+            .map_or_else(|| Query::named(name), |pattern| Query::name_matching(name, pattern));
+        let mut query = query.with_selectors(&self.labels, &self.annotations);
+        for (pattern, key) in [(kind, Key::Kind as fn(_) -> _), (namespace, Key::Namespace)] {
+            if let Some(pattern) = pattern {
+                query = query.with_exact(pattern, key);
+            }
+        }
+        query
     }
 
     pub fn has_id(&self, tracked: &Tracked) -> bool {
@@ -51,11 +63,36 @@ impl<'a> ObjectSelector<'a> {
     }
 
     /// The ID and the selectors each reject on their own.
-    pub fn rejects(&self, tracked: &Tracked) -> bool {
-        let names_id = self.fields.iter().any(|(text, _)| !text.is_empty());
-        let names_labels = !self.labels.is_empty() || !self.annotations.is_empty();
-        (names_id && self.has_id(tracked)) || (names_labels && self.has_labels(tracked))
+    fn rejects(&self, tracked: &Tracked) -> bool {
+        (self.names_id() && self.has_id(tracked))
+            || (self.names_labels() && self.has_labels(tracked))
     }
+
+    fn names_id(&self) -> bool {
+        self.fields.iter().any(|(text, _)| !text.is_empty())
+    }
+
+    fn names_labels(&self) -> bool {
+        !self.labels.is_empty() || !self.annotations.is_empty()
+    }
+}
+
+/// Takes from `positions` the objects that any of `rejects` picks.
+pub fn remove_rejected(
+    positions: &mut Vec<usize>,
+    rejects: &[ObjectSelector<'_>],
+    resources: &Resources,
+) {
+    let mut rejected = FxHashSet::default();
+    for reject in rejects {
+        // A query holds for what has both the ID and the labels, and one object needs no search.
+        if (reject.names_id() && reject.names_labels()) || positions.len() == 1 {
+            positions.retain(|&at| resources.get(at).is_some_and(|it| !reject.rejects(it)));
+        } else {
+            rejected.extend(resources.find(&reject.query(), |tracked| reject.rejects(tracked)));
+        }
+    }
+    positions.retain(|position| !rejected.contains(position));
 }
 
 fn matches((text, pattern): &Field<'_>, value: &str) -> bool {

@@ -2,6 +2,7 @@
 
 mod metadata;
 mod references;
+mod referents;
 pub mod vars;
 
 use anyhow::Result;

@@ -1,8 +1,11 @@
 //! Makes the fields that name an object follow it to its new name and namespace.
 
-use anyhow::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::OnceCell;
 
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use super::referents::{Reach, Referents};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::gvk::Gvk;
@@ -38,6 +41,7 @@ pub fn update(
                 spec,
                 dialect,
                 budget,
+                reach: OnceCell::new(),
                 followed: Origin::UNKNOWN,
             };
             let body = spec.update(tracked.body(), dialect, &mut |field| search.field(field));
@@ -50,63 +54,6 @@ pub fn update(
     })
 }
 
-/// The objects that have an earlier name, in order. Only those can be referred to.
-///
-/// Where one is now is its namespace as written: a subject in `default` does not bring an object
-/// that names none within its binding's reach.
-struct Referents<'a> {
-    by_name: FxHashMap<&'a str, Vec<&'a Tracked>>,
-    /// By an earlier name and the current namespace, with their positions.
-    by_place: FxHashMap<(&'a str, &'a str), Vec<(usize, &'a Tracked)>>,
-    /// For each namespace that any object started in, the namespaces where those are now.
-    moved_to: FxHashMap<&'a str, FxHashSet<&'a str>>,
-}
-
-impl<'a> Referents<'a> {
-    fn new(all: &'a [Tracked]) -> Self {
-        let mut referents = Self {
-            by_name: FxHashMap::default(),
-            by_place: FxHashMap::default(),
-            moved_to: FxHashMap::default(),
-        };
-        for (position, tracked) in all.iter().enumerate() {
-            let namespace = match tracked.id() {
-                id if id.is_cluster_scoped() => id.namespace.as_str(),
-                _ => tracked.object().namespace().unwrap_or_default(),
-            };
-            referents
-                .moved_to
-                .entry(&tracked.original_id().namespace)
-                .or_default()
-                .insert(namespace);
-            for name in tracked.earlier_ids().map(|id| id.name.as_str()) {
-                let listed = referents.by_place.entry((name, namespace)).or_default();
-                if listed.last().is_none_or(|&(last, _)| last != position) {
-                    listed.push((position, tracked));
-                    referents.by_name.entry(name).or_default().push(tracked);
-                }
-            }
-        }
-        referents
-    }
-
-    /// Those once called `name` that are now in one of `namespaces`, or anywhere.
-    fn once_named(&self, name: &'a str, namespaces: Option<&[&'a str]>) -> Vec<&'a Tracked> {
-        let Some(namespaces) = namespaces else {
-            return self.by_name.get(name).cloned().unwrap_or_default();
-        };
-        let mut found: Vec<_> = namespaces
-            .iter()
-            .filter_map(|&namespace| self.by_place.get(&(name, namespace)))
-            .flatten()
-            .copied()
-            .collect();
-        found.sort_by_key(|&(position, _)| position);
-        found.dedup_by_key(|&mut (position, _)| position);
-        found.into_iter().map(|(_, tracked)| tracked).collect()
-    }
-}
-
 /// The search for what one field spec of one object refers to.
 struct Search<'a> {
     referents: &'a Referents<'a>,
@@ -115,6 +62,7 @@ struct Search<'a> {
     spec: &'a Spec,
     dialect: Dialect,
     budget: &'a Budget,
+    reach: OnceCell<Reach<'a>>,
     /// Where the name that was last written comes from.
     followed: Origin,
 }
@@ -172,8 +120,7 @@ impl<'a> Search<'a> {
         self.budget.string_over(old, text, new.origin).map(Some)
     }
 
-    /// The namespaces that the referrer can see into. `None` is all.
-    fn reach(&self) -> Option<Vec<&'a str>> {
+    fn reach(&self) -> Reach<'a> {
         let id = self.referrer.id();
         let mut namespaces = (!id.is_cluster_scoped()).then(|| id.namespaces_in_reach())?;
         if id.gvk.kind == "RoleBinding" && self.dialect == Dialect::V5 {
@@ -183,7 +130,7 @@ impl<'a> Search<'a> {
             });
             namespaces.extend(accounts.filter_map(|account| account.get("namespace")?.text()));
         }
-        Some(namespaces)
+        Some(namespaces.into_iter().collect())
     }
 
     fn referent(
@@ -192,25 +139,55 @@ impl<'a> Search<'a> {
         namespace: Option<&str>,
         is_map: bool,
     ) -> Result<Option<&'a Tracked>, Diagnostic> {
-        let Some((&name, _)) = self.referents.by_name.get_key_value(name) else {
+        let Some(namesakes) = self.referents.once_named(name) else {
             return Ok(None);
         };
-        let reach = self.reach();
-        let mut candidates = self.referents.once_named(name, reach.as_deref());
-        candidates.retain(|candidate| candidate.earlier_ids().any(|id| self.to.selects(&id.gvk)));
-        if let Some(namespace) = namespace {
-            let now_in = self.referents.moved_to.get(namespace);
-            let any_started_there = now_in.is_some_and(|now_in| {
-                reach.is_none_or(|reach| reach.iter().any(|seen| now_in.contains(seen)))
-            });
-            let by_original = any_started_there || self.dialect == Dialect::V3;
-            let id_of = if by_original { Tracked::original_id } else { Tracked::id };
-            candidates.retain(|candidate| id_of(candidate).namespace == namespace);
-        }
+        let reach = self.reach.get_or_init(|| self.reach());
+        let possible = |mut candidates: Vec<&'a Tracked>| {
+            self.keep_possible(&mut candidates, namespace, reach);
+            candidates
+        };
+        // The affixes decide among several. So if any candidate shares them, the others are out.
+        let sharing = namesakes.with_affixes_of(self.referrer, reach).map(|mut candidates| {
+            candidates.retain(|candidate| self.shares_affixes(candidate, true));
+            possible(candidates)
+        });
+        let candidates = (sharing.filter(|candidates| !candidates.is_empty()))
+            .unwrap_or_else(|| possible(namesakes.within(reach)));
         match self.dialect {
             Dialect::V3 => self.choose_as_3(candidates),
             Dialect::V5 => self.choose_as_5(candidates, is_map),
         }
+    }
+
+    /// Keeps those of the right type, in the `namespace` that the reference gives.
+    fn keep_possible(
+        &self,
+        candidates: &mut Vec<&Tracked>,
+        namespace: Option<&str>,
+        reach: &Reach<'_>,
+    ) {
+        candidates.retain(|candidate| candidate.earlier_ids().any(|id| self.to.selects(&id.gvk)));
+        if let Some(namespace) = namespace {
+            let by_original =
+                self.referents.any_started_in(namespace, reach) || self.dialect == Dialect::V3;
+            let id_of = if by_original { Tracked::original_id } else { Tracked::id };
+            candidates.retain(|candidate| id_of(candidate).namespace == namespace);
+        }
+        if self.dialect == Dialect::V3 {
+            return;
+        }
+        if let Some(role) = self.role_gvk() {
+            candidates.retain(|candidate| candidate.earlier_ids().any(|id| role.selects(&id.gvk)));
+        }
+        let own = self.referrer.id();
+        candidates.retain(|candidate| {
+            let id = candidate.id();
+            own.is_cluster_scoped()
+                || id.is_cluster_scoped()
+                || id.gvk.kind == "ServiceAccount"
+                || id.namespace == own.namespace
+        });
     }
 
     fn choose_as_3(
@@ -232,17 +209,6 @@ impl<'a> Search<'a> {
         mut candidates: Vec<&'a Tracked>,
         is_map: bool,
     ) -> Result<Option<&'a Tracked>, Diagnostic> {
-        if let Some(role) = self.role_gvk() {
-            candidates.retain(|candidate| candidate.earlier_ids().any(|id| role.selects(&id.gvk)));
-        }
-        let own = self.referrer.id();
-        candidates.retain(|candidate| {
-            let id = candidate.id();
-            own.is_cluster_scoped()
-                || id.is_cluster_scoped()
-                || id.gvk.kind == "ServiceAccount"
-                || id.namespace == own.namespace
-        });
         for empty_agrees in [true, false] {
             if candidates.len() > 1 {
                 candidates.retain(|candidate| self.shares_affixes(candidate, empty_agrees));

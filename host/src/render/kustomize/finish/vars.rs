@@ -13,7 +13,7 @@ use crate::render::kustomize::customize::FieldPath;
 use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::kustomization::{ObjectReference, Var};
 use crate::render::kustomize::model::rewrite::{self, Rewritten};
-use crate::render::kustomize::model::{Budget, Id, Resources, Tracked};
+use crate::render::kustomize::model::{Budget, Id, Query, Resources, Tracked};
 use crate::render::kustomize::schema::Schema;
 use crate::render::kustomize::specs::Specs;
 use crate::resource::{Cause, Located, Node, Scalar, ScalarKind, history, split_api_version};
@@ -26,7 +26,8 @@ pub fn bind(var: &Located<Var>, resources: &mut Resources, api: &Schema) -> Resu
             && id.name == wanted.name
             && (var.objref.namespace.is_empty() || id.namespace == wanted.namespace)
     };
-    let positions = resources.find(Some(&wanted.name), |tracked| match api.dialect {
+    let query = Query::named(&wanted.name);
+    let positions = resources.find(&query, |tracked| match api.dialect {
         Dialect::V3 => is_wanted(tracked.original_id()),
         Dialect::V5 => tracked.ids().any(is_wanted),
     });

@@ -2,12 +2,51 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
+
 use crate::diagnostic::Diagnostic;
 use crate::render::kustomize::Dialect;
 use crate::render::kustomize::context::KustomizationContext;
 use crate::render::kustomize::customize::images::split;
 use crate::render::kustomize::kustomization::Image;
 use crate::resource::{Located, Text};
+
+/// How many names an entry is compared with, on each side of it in each order. A long list of
+/// mirrors would otherwise be compared with every image.
+const NEIGHBOURS: usize = 32;
+
+/// The names of the images in a build.
+pub struct Names<'a> {
+    sorted: Vec<&'a str>,
+    /// Sorted by how they end, which finds a name whose slip is near its start.
+    sorted_backwards: Vec<&'a str>,
+    by_last_part: FxHashMap<&'a str, &'a str>,
+}
+
+impl<'a> Names<'a> {
+    pub fn of(images: &'a BTreeSet<Text>) -> Self {
+        let sorted = Vec::from_iter(BTreeSet::from_iter(images.iter().map(|image| split(image).0)));
+        let mut sorted_backwards = sorted.clone();
+        sorted_backwards.sort_by(|a, b| a.bytes().rev().cmp(b.bytes().rev()));
+        let by_last_part = sorted.iter().rev().map(|name| (last_part(name), *name)).collect();
+        Self { sorted, sorted_backwards, by_last_part }
+    }
+
+    /// Those that start or end most like `typed`.
+    fn near(&self, typed: &str) -> BTreeSet<&'a str> {
+        let forwards = self.sorted.partition_point(|name| *name < typed);
+        let backwards = self
+            .sorted_backwards
+            .partition_point(|name| name.bytes().rev().lt(typed.bytes().rev()));
+        let places = [(&self.sorted, forwards), (&self.sorted_backwards, backwards)];
+        let near = places.into_iter().flat_map(|(names, at)| {
+            let start =
+                at.saturating_sub(NEIGHBOURS).min(names.len().saturating_sub(2 * NEIGHBOURS));
+            names[start..].iter().take(2 * NEIGHBOURS)
+        });
+        near.copied().collect()
+    }
+}
 
 /// For an `entry` that matches none of `images`.
 ///
@@ -16,23 +55,23 @@ use crate::resource::{Located, Text};
 pub fn unmatched(
     context: KustomizationContext<'_>,
     entry: &Located<Image>,
-    images: &BTreeSet<Text>,
+    images: &Names<'_>,
 ) -> Option<Diagnostic> {
     // A name with a var in it is not yet the name of an image.
-    if images.is_empty() || entry.name.contains("$(") {
+    if images.sorted.is_empty() || entry.name.contains("$(") {
         return None;
     }
     let warning = Diagnostic::new(format!("the image `{}` matches none in the build", entry.name))
         .at(entry.name.origin);
     let wanted = split(&entry.name).0;
-    let names = BTreeSet::from_iter(images.iter().map(|image| split(image).0));
+    let names = images.near(wanted);
     if let Some(name) = names.iter().find(|name| is_misspelling(wanted, name)) {
         return Some(warning.hint(format!("did you mean `{name}`?")));
     }
     if !context.is_top || context.dialect() == Dialect::V3 {
         return None;
     }
-    if let Some(name) = names.iter().find(|name| last_part(name) == last_part(wanted)) {
+    if let Some(name) = images.by_last_part.get(last_part(wanted)) {
         return Some(warning.hint(format!("write the name that it has after its bases: `{name}`")));
     }
     // A list of mirrors may well name images that are not in use.

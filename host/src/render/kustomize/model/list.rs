@@ -1,16 +1,15 @@
-//! The objects that a kustomization has gathered, in order, with an index of their names.
+//! The objects that a kustomization has gathered, in order.
 //!
-//! A removed object leaves a gap, so a position stays valid. The index may list too much, never
-//! too little: every search checks what it finds.
+//! A removed object leaves a gap, so a position stays valid.
 
-use std::hash::{BuildHasher, Hash};
-use std::sync::OnceLock;
+use std::hash::BuildHasher;
 
 use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{Id, Tracked};
+use super::index::Index;
+use super::{Id, Query, Tracked};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{BUILD_BYTES, BUILD_OBJECTS, MIB};
 use crate::render::kustomize::Dialect;
@@ -22,30 +21,15 @@ const OBJECTS_PER_TASK: usize = 1024;
 pub struct Resources {
     slots: Vec<Option<Tracked>>,
     bytes: u64,
-    index: OnceLock<Index>,
+    index: Index,
     /// The hashes of at least the current IDs, so that adding an object seldom needs the index.
     taken: Option<FxHashSet<u64>>,
 }
 
-/// Positions by the hash of a name, and of a name and a namespace, whether current or earlier.
-#[derive(Default)]
-struct Index(FxHashMap<u64, Vec<usize>>);
-
-impl Index {
-    fn add(&mut self, position: usize, tracked: &Tracked) {
-        for id in tracked.ids() {
-            let (name, namespace) = (id.name.as_str(), id.namespace.as_str());
-            for key in [FxBuildHasher.hash_one(name), FxBuildHasher.hash_one((name, namespace))] {
-                let positions = self.0.entry(key).or_default();
-                if let Err(place) = positions.binary_search(&position) {
-                    positions.insert(place, position);
-                }
-            }
-        }
-    }
-
-    fn get(&self, key: impl Hash) -> &[usize] {
-        self.0.get(&FxBuildHasher.hash_one(key)).map_or(&[], Vec::as_slice)
+/// Without the indexes.
+impl Clone for Resources {
+    fn clone(&self) -> Self {
+        Self { slots: self.slots.clone(), bytes: self.bytes, ..Self::default() }
     }
 }
 
@@ -68,8 +52,7 @@ impl Resources {
         let id = tracked.id();
         let hashes = self.slots.iter().flatten().map(|other| FxBuildHasher.hash_one(other.id()));
         if !self.taken.get_or_insert_with(|| hashes.collect()).insert(FxBuildHasher.hash_one(id))
-            && let Some((_, first)) =
-                self.named_in(&id.name, &id.namespace).find(|(_, other)| other.id() == id)
+            && let Some(first) = self.having_or_had(id).map(|(_, it)| it).find(|it| it.id() == id)
         {
             return Err(repeated(first, &tracked).at(named_at));
         }
@@ -82,9 +65,7 @@ impl Resources {
             .at(named_at)
             .hint("look for bases that include another base several times over"));
         }
-        if let Some(index) = self.index.get_mut() {
-            index.add(self.slots.len(), &tracked);
-        }
+        self.index.add(self.slots.len(), &tracked);
         self.slots.push(Some(tracked));
         Ok(())
     }
@@ -121,16 +102,14 @@ impl Resources {
             if let Some(taken) = &mut self.taken {
                 taken.insert(FxBuildHasher.hash_one(tracked.id()));
             }
-            if let Some(index) = self.index.get_mut() {
-                index.add(position, tracked);
-            }
+            self.index.add(position, tracked);
         }
         Ok(())
     }
 
     /// Changes every object. Of several errors, the answer is the first in the list.
     pub fn edit_all(&mut self, change: impl Fn(&mut Tracked) -> Result<()> + Sync) -> Result<()> {
-        self.forget_indexes();
+        (self.index, self.taken) = (Index::default(), None);
         let edit = |slots: &mut [Option<Tracked>]| slots.iter_mut().flatten().try_for_each(&change);
         if self.slots.len() <= OBJECTS_PER_TASK {
             return edit(&mut self.slots);
@@ -139,51 +118,30 @@ impl Resources {
         outcomes.into_iter().collect()
     }
 
-    /// They are made again if they are needed.
-    pub fn forget_indexes(&mut self) {
-        (self.index, self.taken) = (OnceLock::new(), None);
-    }
-
-    fn listed(&self, key: impl Hash) -> impl Iterator<Item = (usize, &Tracked)> {
-        let index = self.index.get_or_init(|| {
-            let mut index = Index::default();
-            self.positioned().for_each(|(position, tracked)| index.add(position, tracked));
-            index
-        });
-        index.get(key).iter().filter_map(|&position| Some((position, self.get(position)?)))
-    }
-
-    fn positioned(&self) -> impl Iterator<Item = (usize, &Tracked)> {
-        self.slots
-            .iter()
-            .enumerate()
-            .filter_map(|(position, slot)| Some((position, slot.as_ref()?)))
-    }
-
-    /// At least the objects that have or had `name`.
-    pub fn named(&self, name: &str) -> impl Iterator<Item = (usize, &Tracked)> {
-        self.listed(name)
-    }
-
-    /// At least the objects that have or had `name` while in `namespace`.
-    fn named_in(&self, name: &str, namespace: &str) -> impl Iterator<Item = (usize, &Tracked)> {
-        self.listed((name, namespace))
-    }
-
-    /// The positions of the objects that pass `test`. Given a `name` that all of them have or had,
-    /// no other object is looked at.
-    pub fn find(&self, name: Option<&str>, test: impl Fn(&Tracked) -> bool) -> Vec<usize> {
-        let passes = |(position, tracked)| test(tracked).then_some(position);
-        match name {
-            Some(name) => self.named(name).filter_map(passes).collect(),
-            None => self.positioned().filter_map(passes).collect(),
+    /// The positions of the objects that pass `test`, all of which `query` must allow.
+    pub fn find(&self, query: &Query<'_>, test: impl Fn(&Tracked) -> bool) -> Vec<usize> {
+        let passes = |&position: &usize| self.get(position).is_some_and(&test);
+        match self.index.narrow(query, &self.slots) {
+            Some(positions) => positions.into_iter().filter(passes).collect(),
+            None => (0..self.slots.len()).filter(passes).collect(),
         }
+    }
+
+    /// The first object that has or had `name`, of `kind` if that is not empty.
+    pub fn namesake(&self, name: &str, kind: &str) -> Option<&Tracked> {
+        let query = (!name.is_empty()).then(|| Query::named(name))?;
+        self.get(*self.find(&query, |it| kind.is_empty() || it.id().gvk.kind == kind).first()?)
+    }
+
+    fn having_or_had(&self, id: &Id) -> impl Iterator<Item = (usize, &Tracked)> {
+        let query = Query::named_in(&id.name, &id.namespace);
+        let positions = self.find(&query, |tracked| tracked.ids().any(|known| known == id));
+        positions.into_iter().filter_map(|position| Some((position, self.get(position)?)))
     }
 
     /// The one object that has or had `id`.
     pub fn find_id(&self, id: &Id, dialect: Dialect) -> Result<Option<usize>, Diagnostic> {
-        let mut found: Vec<_> = self.named_in(&id.name, &id.namespace).collect();
-        found.retain(|(_, tracked)| tracked.ids().any(|known| known == id));
+        let mut found: Vec<_> = self.having_or_had(id).collect();
         if dialect == Dialect::V3 && found.iter().any(|(_, tracked)| tracked.original_id() == id) {
             found.retain(|(_, tracked)| tracked.original_id() == id);
         }
@@ -207,11 +165,7 @@ impl Resources {
         let fault = Diagnostic::new(format!("there is no {id} to {purpose}"));
         let same_kind =
             || self.iter().map(Tracked::id).filter(|other| other.gvk.kind == id.gvk.kind);
-        let namesake = self
-            .named(&id.name)
-            .map(|(_, other)| other.id())
-            .find(|other| other.gvk.kind == id.gvk.kind);
-        match namesake {
+        match self.namesake(&id.name, &id.gvk.kind).map(Tracked::id) {
             Some(other) if other.gvk != id.gvk => fault.hint(format!(
                 "{other} has the apiVersion `{}`, which must be the same",
                 other.api_version()

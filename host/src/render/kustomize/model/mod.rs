@@ -2,6 +2,7 @@
 
 mod budget;
 mod id;
+mod index;
 mod list;
 pub mod order;
 pub mod rewrite;
@@ -9,5 +10,6 @@ mod tracked;
 
 pub use budget::Budget;
 pub use id::Id;
+pub use index::{Key, Query};
 pub use list::Resources;
 pub use tracked::Tracked;

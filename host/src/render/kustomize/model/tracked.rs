@@ -97,7 +97,9 @@ impl Tracked {
 
     /// Call this before a change of name, namespace or kind that references are to follow.
     pub fn remember_id(&mut self) {
-        if self.api.dialect == Dialect::V5 {
+        if self.api.dialect == Dialect::V5
+            && self.earlier_ids.last().is_none_or(|last| **last != self.id)
+        {
             self.earlier_ids.push(Arc::new(self.id.clone()));
         }
     }

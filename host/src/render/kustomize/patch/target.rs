@@ -5,9 +5,9 @@ use crate::render::kustomize::Dialect;
 use crate::render::kustomize::context::KustomizationContext;
 use crate::render::kustomize::gvk::Gvk;
 use crate::render::kustomize::lints::former_names;
-use crate::render::kustomize::model::{Id, Resources, Tracked};
+use crate::render::kustomize::model::{Id, Key, Query, Resources, Tracked};
 use crate::render::kustomize::schema::Schema;
-use crate::resource::{Located, Pattern, Target};
+use crate::resource::{Located, Target};
 use crate::ui::Warnings;
 
 /// Warns if there are none.
@@ -28,8 +28,13 @@ pub fn select(
             && (dialect == Dialect::V5 || exact_gvk.selects(&tracked.id().gvk))
             && matcher.matches_type_and_labels(tracked.object())
     };
-    let name = matches!(matcher.name, Pattern::Exact(_)).then_some(target.name.as_str());
-    let positions = resources.find(name, picks);
+    let mut query = Query::name_matching(&target.name, &matcher.name)
+        .with_selectors(&matcher.labels, &matcher.annotations)
+        .with_exact(&matcher.kind, Key::Kind);
+    if dialect == Dialect::V5 {
+        query = query.with_exact(&matcher.namespace, Key::Namespace);
+    }
+    let positions = resources.find(&query, picks);
     if positions.is_empty() {
         warn_unmatched(target, resources, context.warnings());
     }
@@ -46,11 +51,8 @@ pub fn select(
 pub fn warn_unmatched(target: &Located<Target>, resources: &Resources, warnings: &Warnings) {
     let warning =
         Diagnostic::new(format!("the target {target} matches no object")).at(target.origin);
-    let namesake = resources
-        .named(&target.name)
-        .find(|(_, other)| target.kind.is_empty() || other.id().gvk.kind == target.kind.as_str());
-    match namesake {
-        Some((_, other)) => {
+    match resources.namesake(&target.name, &target.kind) {
+        Some(other) => {
             warning.hint(format!("the nearest is {}, of {}", other.id(), other.id().api_version()))
         }
         None => warning,

@@ -1,6 +1,7 @@
 //! Follows a kustomization's entries to files, bases and components.
 //!
-//! A base is built once. A component is run each time, since it works on its parent's objects.
+//! A base is built at most twice. A component is run each time, since it works on its parent's
+//! objects.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,21 +21,24 @@ use crate::render::kustomize::model::Tracked;
 use crate::render::kustomize::provenance::{OriginPath, Provenance};
 use crate::resource::Text;
 
-/// The bases that are built already, by all that can change what one gives: the view, the folder,
+/// The bases that have been built, by all that can change what one gives: the view, the folder,
 /// whether it is in a clone, and the namespace that its charts inherit.
+///
+/// A base's objects are kept only from its second use on. Most have one use, and keeping those
+/// would hold a copy of every object for each overlay above it.
 #[derive(Default)]
-pub struct Bases(Mutex<FxHashMap<BaseKey, Base>>);
+pub struct Bases(Mutex<FxHashMap<BaseKey, Option<Base>>>);
 
 type BaseKey = (View, PathBuf, bool, String);
 
 struct Base {
-    built: Arc<Accumulator>,
+    built: Accumulator,
     /// What building it took from the budget, as each further use of it does.
     cost: u64,
 }
 
 impl Bases {
-    fn lock(&self) -> MutexGuard<'_, FxHashMap<BaseKey, Base>> {
+    fn lock(&self) -> MutexGuard<'_, FxHashMap<BaseKey, Option<Base>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -93,7 +97,7 @@ impl Traversal<'_> {
             }
             Named::Folder(child) => {
                 let base = self.base(level, child, entry)?;
-                into.include(&base, entry.origin, application, self.defaults())?;
+                into.include(base, entry.origin, application, self.defaults())?;
             }
         }
         Ok(())
@@ -110,12 +114,7 @@ impl Traversal<'_> {
         Ok(objects.into_iter().map(track).collect())
     }
 
-    fn base(
-        &mut self,
-        level: &Level<'_>,
-        child: Child,
-        entry: &PathEntry,
-    ) -> Result<Arc<Accumulator>> {
+    fn base(&mut self, level: &Level<'_>, child: Child, entry: &PathEntry) -> Result<Accumulator> {
         let inherited = self.loader.options.helm.as_ref().map_or("", |_| level.namespace());
         let key = (
             self.loader.view.clone(),
@@ -125,19 +124,22 @@ impl Traversal<'_> {
         );
         let is_shareable = |run: &Self| level.origin_path.is_none() && !run.api.is_custom();
         if is_shareable(self)
-            && let Some(base) = self.bases.lock().get(&key)
+            && let Some(Some(base)) = self.bases.lock().get(&key)
         {
             self.budget.spend(base.cost).map_err(|fault| fault.at(entry.origin))?;
-            return Ok(Arc::clone(&base.built));
+            return Ok(base.built.clone());
+        }
+        if is_shareable(self) && self.bases.lock().contains_key(&key) {
+            // Its second build does not count as a repeat.
+            self.entered.remove(&child.path);
         }
         let (mut built, spent_before) = (Accumulator::default(), self.budget.spent());
         self.enter(level, child, entry, Role::Base, &mut built)?;
-        built.resources.forget_indexes();
-        let built = Arc::new(built);
         // The base may have brought a schema of its own.
         if is_shareable(self) {
             let cost = self.budget.spent() - spent_before;
-            self.bases.lock().insert(key, Base { built: Arc::clone(&built), cost });
+            let keep = |kept: &mut Option<Base>| *kept = Some(Base { built: built.clone(), cost });
+            self.bases.lock().entry(key).and_modify(keep).or_default();
         }
         Ok(built)
     }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::accumulator::Accumulator;
 use super::context::KustomizationContext;
-use super::kustomization::PathEntry;
+use super::kustomization::{BuildMetadata, PathEntry};
 use super::load::{Content, Loader, public_entry};
 use super::model::Budget;
 use super::provenance::OriginPath;
@@ -98,12 +98,16 @@ impl<'a> Traversal<'a> {
         level: &'s Level<'s>,
         origin_path: &'s Option<OriginPath>,
     ) -> KustomizationContext<'s> {
+        let top = level.chain().last().unwrap_or(level).kustomization;
         KustomizationContext {
             loader: self.loader,
             folder: level.folder,
             api: &self.api,
             budget: &self.budget,
             origin_path: origin_path.as_ref(),
+            notes_transformations: top
+                .build_metadata
+                .contains(&BuildMetadata::TransformerAnnotations),
             namespace: level.namespace(),
             is_top: level.parent.is_none(),
             vars: &level.kustomization.vars,

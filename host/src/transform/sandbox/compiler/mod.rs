@@ -7,6 +7,7 @@
 mod budget;
 mod child;
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Output, Stdio};
@@ -27,12 +28,30 @@ const ARGUMENT: &str = "--serve-as-kfx-compiler";
 /// The running program, once it has shown that it knows [`ARGUMENT`].
 static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
+/// What the build script made of each built-in, by name.
+const PRECOMPILED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/precompiled.rs"));
+
 /// What wasmtime made of a module. Only this module can make one, so it is safe to run.
-pub struct MachineCode(Vec<u8>);
+pub struct MachineCode(Cow<'static, [u8]>);
 
 impl MachineCode {
+    /// None if kfx was built on a machine of another architecture.
+    pub fn of_built_in(name: &str) -> Option<Self> {
+        PRECOMPILED
+            .iter()
+            .find(|(built_in, _)| *built_in == name)
+            .map(|&(_, code)| Self(code.into()))
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    pub fn load(&self, engine: &Engine) -> Result<Component, Diagnostic> {
+        #[expect(unsafe_code, reason = "wasmtime cannot check machine code")]
+        // SAFETY: wasmtime made these bytes, in this program or in its build script.
+        let loaded = unsafe { Component::deserialize(engine, &self.0) };
+        loaded.map_err(|error| Diagnostic::new("its machine code cannot be loaded").cause(error))
     }
 }
 
@@ -87,7 +106,8 @@ pub fn compile(engine: &Engine, wasm: &[u8]) -> Result<Component, Diagnostic> {
 /// Compiles in this process, with no limit.
 pub fn machine_code(engine: &Engine, wasm: &[u8]) -> Result<MachineCode, Refusal> {
     let code = engine.precompile_component(wasm);
-    code.map(MachineCode).map_err(|error| Refusal::Invalid(error.root_cause().to_string()))
+    code.map(|code| MachineCode(code.into()))
+        .map_err(|error| Refusal::Invalid(error.root_cause().to_string()))
 }
 
 fn unstartable() -> Diagnostic {
@@ -98,7 +118,7 @@ fn compile_in_child(program: &Path, wasm: &[u8]) -> Result<MachineCode, Diagnost
     let output =
         run(program, Budget::for_module(wasm)?, wasm).map_err(|e| unstartable().cause(e))?;
     if output.status.success() {
-        return Ok(MachineCode(output.stdout));
+        return Ok(MachineCode(output.stdout.into()));
     }
     Err(match serde_json::from_slice::<Refusal>(&output.stderr) {
         Ok(refusal) => refusal.into(),

@@ -1,4 +1,8 @@
-//! Lists the files that kfx embeds, so that adding one needs no edit to the source.
+//! Lists the files that kfx embeds, so that adding one needs no edit to the source, and compiles
+//! the built-in transformers.
+
+#[cfg(feature = "sandbox")]
+mod precompile;
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -19,6 +23,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         fs::write(out.join(format!("{folder}.rs")), format!("&[{pairs}]"))?;
     }
+    #[cfg(feature = "sandbox")]
+    precompile::built_ins(&files_in(Path::new("builtins"))?, &out)?;
     Ok(())
 }
 
