@@ -18,7 +18,8 @@ impl Items {
     /// Their pod templates get the annotation `NAME.KIND.kfx/checksum`. Jobs and bare Pods cannot
     /// be changed once made, and are left alone. A read-only workload gets a warning instead.
     pub fn roll(&self, config: &Object) {
-        let (key, checksum) = (checksum_key(config.reference()), checksum(config));
+        let key = checksum_key(config.reference());
+        let checksum = self.workloads().borrow_mut().checksum(config);
         let candidates = self.workloads().borrow_mut().take_candidates(config);
         for workload in candidates.values().filter_map(|entry| self.object(entry)) {
             if workload.namespace() != config.namespace() || !can_roll(&workload) {
@@ -49,11 +50,14 @@ pub(crate) struct Workloads {
     unread: BTreeMap<String, Entries>,
     /// The others, by the `Kind/namespace/name` of each config that they use.
     by_config: BTreeMap<String, Entries>,
+    /// The last data as JSON, and its checksum. One large bundle is often put in many namespaces.
+    last_summed: Option<([Option<String>; DATA_FIELDS.len()], String)>,
 }
 
 impl Workloads {
     pub fn of(items: &Items) -> Self {
-        let mut workloads = Self { unread: BTreeMap::new(), by_config: BTreeMap::new() };
+        let mut workloads =
+            Self { unread: BTreeMap::new(), by_config: BTreeMap::new(), last_summed: None };
         items.iter().for_each(|object| workloads.mark_unread(&object));
         workloads
     }
@@ -72,6 +76,12 @@ impl Workloads {
         let users = self.by_config.get(&config.to_string()).into_iter().flatten();
         candidates.extend(users.map(|(id, entry)| (*id, entry.clone())));
         candidates
+    }
+
+    fn checksum(&mut self, config: &Object) -> String {
+        let data = DATA_FIELDS.map(|field| config.items.host().get(config.id(), field));
+        self.last_summed.take_if(|(last, _)| *last != data);
+        self.last_summed.get_or_insert_with(|| (data, checksum(config))).1.clone()
     }
 
     fn record(&mut self, workload: &Object, configs: &[Ref]) {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::output_folder::OutputFolder;
 use super::{Format, Input, Terminal};
-use crate::resource::{Node, Object};
+use crate::resource::{Node, Object, yaml};
 use crate::text::counted;
 
 /// Print the objects of a config, with no cluster
@@ -46,7 +46,10 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
     }
     let build = config.build()?;
     match args.output {
-        Format::Text => terminal.print_data(&build.to_yaml())?,
+        Format::Text => {
+            let parts = yaml::write_stream_in_parts(build.objects().iter().map(Object::body));
+            parts.iter().try_for_each(|part| terminal.print_data(part))?;
+        }
         Format::Json => {
             let items = build.objects().iter().map(Object::body).collect();
             terminal.print_json(&List { api_version: "v1", kind: "List", items })?;

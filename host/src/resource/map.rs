@@ -44,12 +44,20 @@ impl Map {
         self.0.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key))
     }
 
+    fn find(&self, key: &str) -> Option<usize> {
+        // Keys of another length differ at no cost, so a small map is quicker to scan.
+        match self.len() {
+            ..=12 => self.0.iter().position(|(candidate, _)| candidate.as_str() == key),
+            _ => self.position(key).ok(),
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.position(key).ok().map(|index| &self.0[index].1)
+        self.find(key).map(|index| &self.0[index].1)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
-        self.position(key).ok().map(|index| &mut self.0.make_mut()[index].1)
+        self.find(key).map(|index| &mut self.0.make_mut()[index].1)
     }
 
     /// The value of `key`, which is added as null if it is missing.

@@ -8,7 +8,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
-use std::iter;
+use std::{iter, mem};
 
 use crate::catalog::Node;
 use crate::dependency::Dependency;
@@ -75,6 +75,15 @@ impl Graph {
             });
             self.set_barrier(node, barrier);
         }
+        // Those that moved on now wait for their last barrier through the new one.
+        for (last, new) in after.into_iter().filter_map(|(last, new)| Some((last?, new))) {
+            if 2 * self.nodes[new].dependents.len() >= self.nodes[last].dependents.len() {
+                let mut dependents = mem::take(&mut self.nodes[last].dependents);
+                dependents.retain(|&node| self.nodes[node].barrier == Some(last));
+                dependents.shrink_to_fit();
+                self.nodes[last].dependents = dependents;
+            }
+        }
     }
 
     pub fn prefer(&mut self, node: Node, dependencies: impl IntoIterator<Item = Dependency>) {
@@ -86,13 +95,29 @@ impl Graph {
     }
 
     /// `nodes`, and all that they wait for, however indirectly.
-    pub fn prerequisites(&self, nodes: impl IntoIterator<Item = Node>) -> BTreeSet<Node> {
-        Search::new(self, Self::awaited, nodes).finish()
+    pub fn prerequisites(&self, nodes: impl IntoIterator<Item = Node>) -> NodeSet {
+        self.reachable(nodes, |edges| {
+            edges.dependencies.iter().filter_map(Dependency::node).chain(edges.barrier)
+        })
     }
 
     /// `node`, and all that wait for it, however indirectly.
-    pub fn dependents(&self, node: Node) -> BTreeSet<Node> {
-        Search::new(self, Self::waiting, [node]).finish()
+    pub fn dependents(&self, node: Node) -> NodeSet {
+        self.reachable([node], |edges| edges.dependents.iter().copied())
+    }
+
+    fn reachable<'a, Next: Iterator<Item = Node>>(
+        &'a self,
+        start: impl IntoIterator<Item = Node>,
+        next: impl Fn(&'a Edges) -> Next,
+    ) -> NodeSet {
+        let (mut found, mut pending) =
+            (NodeSet(vec![0; self.nodes.len().div_ceil(64)]), Vec::new());
+        pending.extend(start.into_iter().filter(|&node| found.insert(node)));
+        while let Some(node) = pending.pop() {
+            pending.extend(next(&self.nodes[node]).filter(|&node| found.insert(node)));
+        }
+        found
     }
 
     /// Every object after those that it waits for, and otherwise in list order. The error is a
@@ -159,6 +184,22 @@ impl Graph {
     }
 }
 
+/// A bit for each node that the graph had when this was made.
+pub struct NodeSet(Vec<u64>);
+
+impl NodeSet {
+    pub fn contains(&self, node: Node) -> bool {
+        self.0[node / 64] & (1 << (node % 64)) != 0
+    }
+
+    /// Answers whether it is new.
+    fn insert(&mut self, node: Node) -> bool {
+        let is_new = !self.contains(node);
+        self.0[node / 64] |= 1 << (node % 64);
+        is_new
+    }
+}
+
 type Neighbours<'a> = Box<dyn Iterator<Item = Node> + 'a>;
 
 /// A depth-first search. Each step follows one edge, and yields the node at its end.
@@ -177,11 +218,6 @@ impl<'a> Search<'a> {
     ) -> Self {
         let start: Neighbours = Box::new(Vec::from_iter(start).into_iter());
         Self { graph, neighbours, pending: vec![start], found: BTreeSet::new() }
-    }
-
-    fn finish(mut self) -> BTreeSet<Node> {
-        self.by_ref().for_each(drop);
-        self.found
     }
 }
 

@@ -46,6 +46,8 @@ pub fn medians<const N: usize>(runs: usize, mut commands: [Command; N]) -> Resul
 }
 
 fn once(command: &mut Command) -> Result<Cost> {
+    // On Linux a child starts with this process's peak memory. This resets that.
+    let _ = std::fs::write("/proc/self/clear_refs", "5");
     let start = Instant::now();
     let usage = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
     let seconds = start.elapsed().as_secs_f64();

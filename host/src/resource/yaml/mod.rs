@@ -1,5 +1,6 @@
 //! YAML as Kubernetes' Go tools read and write it.
 
+mod common;
 mod faults;
 mod read;
 mod rules;
@@ -11,4 +12,4 @@ mod write;
 pub use read::{Document, read, read_config, read_documents, read_one};
 pub use rules::{RepeatedKeys, Rules};
 pub use style::needs_quotes;
-pub use write::{write, write_stream};
+pub use write::{write, write_stream, write_stream_in_parts};

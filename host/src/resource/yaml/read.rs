@@ -10,7 +10,7 @@ use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, StructureStyle, 
 use rustc_hash::FxHashMap;
 
 use super::rules::{Keys, is_not_finite};
-use super::{RepeatedKeys, Rules, faults};
+use super::{RepeatedKeys, Rules, common, faults};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{ALIAS_BYTES, BUILD_OBJECTS, MIB, NESTING};
 use crate::resource::key::quotable;
@@ -27,6 +27,10 @@ pub struct Document {
 
 /// The documents of `text` that are not empty. If `origin` has a line, `text` starts there.
 pub fn read(text: &str, origin: Origin, rules: Rules, warnings: &Warnings) -> Result<Vec<Node>> {
+    faults::refuse_impostor(text, origin)?;
+    if let Some(documents) = common::read(text, origin, rules) {
+        return Ok(documents);
+    }
     Ok(read_documents(text, origin, rules, warnings)?
         .into_iter()
         .map(|document| document.node)
@@ -280,11 +284,8 @@ impl<'a> Reader<'a> {
                     Diagnostic::new(format!("`{text}` has no JSON form")).hint("put it in quotes")
                 );
             }
-            None => match self.rules.kind_of(text) {
-                // Inside brackets kustomize leaves a time of day as it is.
-                ScalarKind::Timestamp if self.in_flow && text.contains(':') => ScalarKind::String,
-                kind => kind,
-            },
+            None if self.in_flow => self.rules.kind_in_brackets(text),
+            None => self.rules.kind_of(text),
         };
         Ok(Scalar { text: text.into(), kind, quoted })
     }

@@ -71,6 +71,14 @@ impl Rules {
             _ => ScalarKind::String,
         }
     }
+
+    /// The same inside brackets, where kustomize leaves a time of day as it is.
+    pub(super) fn kind_in_brackets(self, text: &str) -> ScalarKind {
+        match self.kind_of(text) {
+            ScalarKind::Timestamp if text.contains(':') => ScalarKind::String,
+            kind => kind,
+        }
+    }
 }
 
 /// Infinity or NaN, which YAML has and JSON has not.

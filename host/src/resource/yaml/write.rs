@@ -13,20 +13,37 @@ use crate::resource::{Map, Node, Text, Value};
 const WIDTH: usize = 80;
 /// A longer key is written after `? `.
 const SIMPLE_KEY_BYTES: usize = 128;
+const SPACES: &str = "                                                                ";
+/// Few, since the large ones, which are CRDs, come together.
+const DOCUMENTS_PER_PART: usize = 4;
 
 type MapEntry<'a> = (&'a Text, &'a Node);
 
 pub fn write(node: &Node) -> String {
     let mut writer = Writer::default();
-    writer.inline(node, 0);
-    writer.start_line(0);
+    writer.document(node);
     writer.out
 }
 
 /// Documents with `---` between them.
 pub fn write_stream<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> String {
-    let nodes: Vec<&Node> = nodes.into_iter().collect();
-    nodes.into_par_iter().map(write).collect::<Vec<_>>().join("---\n")
+    write_stream_in_parts(nodes).concat()
+}
+
+/// The same, for a caller that has no need of one string.
+pub fn write_stream_in_parts<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<String> {
+    let nodes: Vec<(usize, &Node)> = nodes.into_iter().enumerate().collect();
+    let part = |nodes: &[(usize, &Node)]| {
+        let mut writer = Writer::default();
+        for &(number, node) in nodes {
+            if number > 0 {
+                writer.out.push_str("---\n");
+            }
+            writer.document(node);
+        }
+        writer.out
+    };
+    nodes.par_chunks(DOCUMENTS_PER_PART).with_max_len(1).map(part).collect()
 }
 
 #[derive(Default)]
@@ -36,6 +53,11 @@ struct Writer {
 }
 
 impl Writer {
+    fn document(&mut self, node: &Node) {
+        self.inline(node, 0);
+        self.start_line(0);
+    }
+
     fn push(&mut self, text: &str) {
         self.out.push_str(text);
         self.column += if text.is_ascii() { text.len() } else { text.chars().count() };
@@ -45,7 +67,8 @@ impl Writer {
         if self.column > 0 {
             self.out.push('\n');
         }
-        self.out.extend(std::iter::repeat_n(' ', indent));
+        self.out.push_str(&SPACES[..indent.min(SPACES.len())]);
+        self.out.extend(std::iter::repeat_n(' ', indent.saturating_sub(SPACES.len())));
         self.column = indent;
     }
 

@@ -63,7 +63,7 @@ fn add_edges(configuration: Node, webhooks: &[ActiveWebhook], graph: &mut Graph)
     // below are never applied first, so one search serves every edge from it.
     let dependents = graph.dependents(configuration);
     let apply_first = |found: &Match, graph: &mut Graph| {
-        if !dependents.contains(&found.node) {
+        if !dependents.contains(found.node) {
             graph.require(configuration, [found.as_dependency()]);
         }
     };
@@ -78,7 +78,7 @@ fn add_edges(configuration: Node, webhooks: &[ActiveWebhook], graph: &mut Graph)
     for webhook in webhooks {
         let mut held_back = Vec::new();
         for found in &webhook.matches {
-            if needed.contains(&found.node) {
+            if needed.contains(found.node) {
                 apply_first(found, graph);
             } else {
                 held_back.push(found.node);

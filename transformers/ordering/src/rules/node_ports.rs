@@ -15,7 +15,7 @@ pub fn order(catalog: &Catalog, graph: &mut Graph) {
     // Only an edge from one of these can close a cycle.
     let needed = graph.prerequisites(with_fixed_port.iter().copied());
     let dependencies = Vec::from_iter(with_fixed_port.into_iter().map(Dependency::exists));
-    for node in with_random_port.extract_if(.., |node| needed.contains(node)) {
+    for node in with_random_port.extract_if(.., |node| needed.contains(*node)) {
         graph.prefer(node, dependencies.iter().cloned());
     }
     if !dependencies.is_empty() {

@@ -3,7 +3,7 @@
 //! This follows the API server's own matching, except for `matchConditions`, which are taken to
 //! hold, and for a namespace outside the list, which is taken to be new and so unlabelled.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,18 +15,17 @@ use crate::catalog::{CRD, Catalog, Kind, NAMESPACE, Node, items_of, kind_of};
 use crate::products;
 use crate::selector::{Labels, selects};
 
-/// The kinds in the list, as the rules of a webhook name them, by API group.
-pub struct Resources<'a>(BTreeMap<&'a str, Vec<Resource<'a>>>);
+/// The kinds in the list, as the rules of a webhook name them, by API group and by plural.
+pub struct Resources<'a>(BTreeMap<&'a str, BTreeMap<String, Vec<Resource<'a>>>>);
 
 struct Resource<'a> {
     kind: Kind<'a>,
-    plural: String,
     scope: &'static str,
 }
 
 impl<'a> Resources<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        let mut by_group = BTreeMap::<_, Vec<_>>::new();
+        let mut by_group = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         // The API server exempts these kinds, so that a broken webhook can be taken away.
         for kind in catalog.kinds().filter(|&(group, _)| group != ADMISSION) {
             let example = catalog.of_kind(kind).next().map(|node| &catalog[node]);
@@ -35,7 +34,12 @@ impl<'a> Resources<'a> {
             // A CRD's name is its plural and its group.
             let declared = catalog.crd(kind).and_then(|crd| catalog[crd].name().split('.').next());
             let plural = declared.map_or_else(|| plural(kind.1), String::from);
-            by_group.entry(kind.0).or_default().push(Resource { kind, plural, scope });
+            by_group
+                .entry(kind.0)
+                .or_default()
+                .entry(plural)
+                .or_default()
+                .push(Resource { kind, scope });
         }
         Self(by_group)
     }
@@ -79,18 +83,26 @@ impl<'a> Webhook<'a> {
 
     /// The objects in the list whose writes it is called for.
     pub fn objects(&self, resources: &Resources) -> impl Iterator<Item = Node> {
-        let mut groups = BTreeSet::new();
-        let patterns = items_of(&self.rules).iter().flat_map(|rule| items_of(&rule["apiGroups"]));
-        groups.extend(patterns.filter_map(Value::as_str));
-        let in_groups: Vec<_> = match groups.contains("*") {
-            true => resources.0.values().collect(),
-            false => groups.into_iter().filter_map(|group| resources.0.get(group)).collect(),
+        let names = |key| {
+            let patterns = items_of(&self.rules).iter().flat_map(|rule| items_of(&rule[key]));
+            let mut names = BTreeSet::new();
+            names
+                .extend(patterns.filter_map(Value::as_str).map(|name| name.trim_end_matches("/*")));
+            names
         };
-        let covered = in_groups.into_iter().flatten().filter(|Resource { kind, plural, scope }| {
-            self.covers(kind.0, plural, scope, &["CREATE", "UPDATE"])
-        });
-        let nodes = covered.flat_map(|resource| self.catalog.of_kind(resource.kind));
-        nodes.filter(|&node| self.selects(&self.catalog[node], self.catalog[node].labels()))
+        let (groups, plurals) = (names("apiGroups"), names("resources"));
+        let mut covered = BTreeSet::new();
+        for (group, by_plural) in named(&resources.0, &groups) {
+            for (plural, resources) in named(by_plural, &plurals) {
+                let is_covered =
+                    |it: &&Resource| self.covers(group, plural, it.scope, &["CREATE", "UPDATE"]);
+                covered.extend(resources.iter().filter(is_covered).map(|resource| resource.kind));
+            }
+        }
+        let selects_all = self.object_selector.is_null() && self.namespace_selector.is_null();
+        covered.into_iter().flat_map(|kind| self.catalog.of_kind(kind)).filter(move |&node| {
+            selects_all || self.selects(&self.catalog[node], self.catalog[node].labels())
+        })
     }
 
     /// The workloads whose pods it is called for.
@@ -107,7 +119,7 @@ impl<'a> Webhook<'a> {
     pub fn may_need(&self, object: &Object) -> bool {
         let own = self.backend_namespace;
         let is_beside_backend = own.is_some() && object.namespace() == own;
-        kind_of(object) == CRD
+        object.is(CRD.0, CRD.1)
             || is_beside_backend
                 && (self.matches_everything() || products::is_read_at_start(self.name, object))
     }
@@ -157,6 +169,17 @@ impl<'a> Webhook<'a> {
         };
         labels.insert("kubernetes.io/metadata.name".into(), namespace.into());
         labels
+    }
+}
+
+/// The entries that have one of `names`, or all if one of those is `*`.
+fn named<'a, K: Borrow<str> + Ord, V>(
+    map: &'a BTreeMap<K, V>,
+    names: &BTreeSet<&str>,
+) -> Vec<(&'a K, &'a V)> {
+    match names.contains("*") {
+        true => map.iter().collect(),
+        false => names.iter().filter_map(|name| map.get_key_value(*name)).collect(),
     }
 }
 

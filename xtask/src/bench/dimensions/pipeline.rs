@@ -34,8 +34,12 @@ spec:
 ";
 
 pub const DIMENSIONS: &[Dimension] = &[
-    dimension("Objects through the corporate built-ins", 25_000, |n| {
-        let mut files = pipeline(applications(n / 4 - 1) + DEX, CORPORATE);
+    dimension("Objects in 100 namespaces, through the corporate built-ins", 25_000, |n| {
+        let application = |i: usize| {
+            let namespace = format!("\n  namespace: team-{}\n  labels", i % 100);
+            applications(1).replace("-0", &format!("-{i}")).replace("\n  labels", &namespace)
+        };
+        let mut files = pipeline((1..n / 4).map(application).collect::<String>() + DEX, CORPORATE);
         files.push(file("ca.crt", include_str!("../../../../examples/corporate/corp-ca.crt")));
         files
     }),

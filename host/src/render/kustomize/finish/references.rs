@@ -45,8 +45,10 @@ pub fn update(
                 followed: Origin::UNKNOWN,
             };
             let body = spec.update(tracked.body(), dialect, &mut |field| search.field(field));
+            let followed = search.followed;
+            drop(search);
             if !matches!(body, Ok(None)) {
-                let cause = Cause::new("name reference", search.followed);
+                let cause = Cause::new("name reference", followed);
                 tracked.rewrite(&cause, |_| body)?;
             }
         }
@@ -55,19 +57,19 @@ pub fn update(
 }
 
 /// The search for what one field spec of one object refers to.
-struct Search<'a> {
+struct Search<'a, 'r> {
     referents: &'a Referents<'a>,
-    referrer: &'a Tracked,
+    referrer: &'r Tracked,
     to: &'a Gvk,
     spec: &'a Spec,
     dialect: Dialect,
     budget: &'a Budget,
-    reach: OnceCell<Reach<'a>>,
+    reach: OnceCell<Reach<'r>>,
     /// Where the name that was last written comes from.
     followed: Origin,
 }
 
-impl<'a> Search<'a> {
+impl<'a, 'r> Search<'a, 'r> {
     fn field(&mut self, field: &Node) -> Rewritten {
         match &field.value {
             Value::List(_) => rewrite::items(field, |_, item| self.field(item)),
@@ -120,7 +122,7 @@ impl<'a> Search<'a> {
         self.budget.string_over(old, text, new.origin).map(Some)
     }
 
-    fn reach(&self) -> Reach<'a> {
+    fn reach(&self) -> Reach<'r> {
         let id = self.referrer.id();
         let mut namespaces = (!id.is_cluster_scoped()).then(|| id.namespaces_in_reach())?;
         if id.gvk.kind == "RoleBinding" && self.dialect == Dialect::V5 {
