@@ -80,7 +80,10 @@ impl Workloads {
 
     fn checksum(&mut self, config: &Object) -> String {
         let data = DATA_FIELDS.map(|field| config.items.host().get(config.id(), field));
-        self.last_summed.take_if(|(last, _)| *last != data);
+        let is_same = |(last, now): (&Option<String>, &Option<String>)| {
+            is_same_text(last.as_deref().unwrap_or_default(), now.as_deref().unwrap_or_default())
+        };
+        self.last_summed.take_if(|(last, _)| !last.iter().zip(&data).all(is_same));
         self.last_summed.get_or_insert_with(|| (data, checksum(config))).1.clone()
     }
 
@@ -90,6 +93,13 @@ impl Workloads {
             users.insert(workload.id(), workload.entry.clone());
         }
     }
+}
+
+/// In WebAssembly, `==` compares one byte at a time.
+fn is_same_text(a: &str, b: &str) -> bool {
+    let ((a, rest_of_a), (b, rest_of_b)) = (a.as_bytes().as_chunks(), b.as_bytes().as_chunks());
+    let word = |bytes: &[u8; 8]| u64::from_ne_bytes(*bytes);
+    a.iter().map(word).eq(b.iter().map(word)) && rest_of_a == rest_of_b
 }
 
 fn can_roll(object: &Object) -> bool {

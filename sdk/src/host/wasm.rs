@@ -55,7 +55,9 @@ impl<T: Exported> exports::kfx::transformer::guest::Guest for T {
         }));
         // SAFETY: the copy is never dropped, and kfx refuses the handle once this call is over.
         let items = ManuallyDrop::new(unsafe { resources::Items::from_handle(items.handle()) });
-        (T::TRANSFORMER.run)(&settings, &Items::new(Host(items))).map_err(|e| format!("{e:#}"))
+        // The instance ends with this call, so freeing the list would only cost time.
+        let items = ManuallyDrop::new(Items::new(Host(items)));
+        (T::TRANSFORMER.run)(&settings, &items).map_err(|e| format!("{e:#}"))
     }
 }
 

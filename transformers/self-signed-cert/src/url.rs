@@ -64,11 +64,11 @@ impl Display for Url<'_> {
 /// Replaces each URL in `text` for which `replace` has an answer. None if it had none.
 pub fn replace_all(text: &str, replace: impl Fn(Url<'_>) -> Option<String>) -> Option<String> {
     let (mut result, mut copied) = (String::new(), 0);
-    for (start, _) in text.match_indices("http") {
+    // One character is found far faster than a word, which tells in a large bundle of certificates.
+    for (colon, _) in text.match_indices(':').filter(|&(at, _)| text[at..].starts_with("://")) {
+        let before = ["http", "https"].iter().find_map(|scheme| text[..colon].strip_suffix(scheme));
+        let Some(start) = before.map(str::len).filter(|&start| start >= copied) else { continue };
         let rest = &text[start..];
-        if start < copied || !(rest.starts_with("http://") || rest.starts_with("https://")) {
-            continue;
-        }
         let length = rest.find(ends_url).unwrap_or(rest.len());
         // A bracket after a path closes a list. One in the authority belongs to an address.
         let candidate = rest[..length].trim_end_matches(']');

@@ -3,6 +3,8 @@
 //! Whatever a guest writes is counted before it is parsed. Its text says little of its cost: a
 //! value takes room as a node, and its indentation takes more when it is printed as YAML.
 
+use memchr::memchr2;
+
 use super::Result;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{GUEST_OUTPUT_BYTES, MIB, NESTING};
@@ -92,14 +94,14 @@ fn json_cost(json: &str, mut depth: usize) -> u64 {
 /// The bytes up to the closing quote, and the escapes among them.
 fn measure_string(text: &[u8]) -> (usize, usize) {
     let (mut length, mut escapes) = (0, 0);
-    while length < text.len() && text[length] != b'"' {
-        if text[length] == b'\\' {
-            escapes += 1;
-            length += 1;
+    while let Some(mark) = text.get(length..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
+        if text[length + mark] == b'"' {
+            return (length + mark, escapes);
         }
-        length += 1;
+        escapes += 1;
+        length += mark + 2;
     }
-    (length, escapes)
+    (text.len(), escapes)
 }
 
 #[cfg(test)]
