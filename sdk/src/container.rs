@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use crate::shape::is_container_under;
 use crate::{Value, json};
 
 /// A container. It is also a [`Value`], for the fields that have no method here.
@@ -68,13 +69,7 @@ impl DerefMut for Container<'_> {
 
 pub(crate) fn find(value: &mut Value) -> Vec<Container<'_>> {
     fn walk<'a>(value: &'a mut Value, key: &str, found: &mut Vec<Container<'a>>) {
-        let expected = match key {
-            "containers" | "initContainers" | "ephemeralContainers" => true,
-            // These words have other uses, so only an image settles it.
-            "container" | "sidecars" | "script" => value["image"].is_string(),
-            _ => false,
-        };
-        if expected && is_container(value) {
+        if is_container_under(key, &*value) {
             return found.push(Container { value, init: key == "initContainers" });
         }
         match value {
@@ -86,14 +81,6 @@ pub(crate) fn find(value: &mut Value) -> Vec<Container<'_>> {
     let mut found = Vec::new();
     walk(value, "", &mut found);
     found
-}
-
-/// A policy's pattern for containers has the same keys, with a name such as `*`.
-pub(crate) fn is_container(value: &Value) -> bool {
-    match value["name"].as_str() {
-        Some(name) => !name.contains(['*', '?']),
-        None => value["image"].as_str().is_some_and(|image| !image.contains(['*', '?'])),
-    }
 }
 
 pub(crate) fn list_mut<'a>(parent: &'a mut Value, key: &str) -> &'a mut Vec<Value> {

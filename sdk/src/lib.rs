@@ -50,6 +50,8 @@ pub mod pointer;
 mod reference;
 mod roll;
 mod scope;
+#[doc(hidden)]
+pub mod shape;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 mod transformer;

@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use crate::container::{self, is_container, list_mut, upsert};
+use crate::container::{self, list_mut, upsert};
+use crate::shape::is_pod_spec;
 use crate::{Container, Map, Object, Ref, Value, json, pointer};
 
 /// A pod spec, with the metadata of its template. [`Draft::pods`](crate::Draft::pods) finds them.
@@ -110,7 +111,7 @@ pub(crate) fn find(value: &mut Value) -> Vec<Pod<'_>> {
         if is_pod_spec(&value["spec"]) && !is_custom {
             return found.push(Pod(Place::Template(value)));
         }
-        if is_pod_spec(value) {
+        if is_pod_spec(&*value) {
             return found.push(Pod(Place::Bare(value)));
         }
         match value {
@@ -139,10 +140,6 @@ pub(crate) fn nested(value: &Value) -> Vec<String> {
         _ => {}
     }
     found
-}
-
-fn is_pod_spec(value: &Value) -> bool {
-    value["containers"].as_array().is_some_and(|list| list.iter().any(is_container))
 }
 
 fn map_mut<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {

@@ -15,6 +15,13 @@ use wit_component::ComponentEncoder;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
+const FLAGS: [&str; 2] = [
+    // Starlark links this crate, which knows no source of entropy here, and never calls it.
+    r#"--cfg=getrandom_backend="unsupported""#,
+    // WebAssembly cannot multiply 64-bit words into 128 bits, so keys are faster with 32-bit ones.
+    r#"--cfg=cpubits="32""#,
+];
+
 /// Compile the built-in transformers and the Rust examples to WebAssembly
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +30,9 @@ pub struct Args {
     /// Write nothing, and fail if a committed file differs from its source
     #[arg(long)]
     check: bool,
+    /// Build nothing, and run clippy on the guests as WebAssembly
+    #[arg(long, conflicts_with = "check")]
+    clippy: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -34,8 +44,12 @@ pub fn run(args: &Args) -> Result<()> {
              compiler's bytes will differ\n  hint: run `cargo xtask tools rust-guest`"
         );
     }
+    let guests = workspace.guests(&args.names)?;
+    if args.clippy {
+        return compiler.clippy(&guests, &workspace);
+    }
     let mut stale = Vec::new();
-    for guest in workspace.guests(&args.names)? {
+    for guest in guests {
         let component = compiler.build(&guest.name, &workspace)?;
         if fs::read(&guest.file).is_ok_and(|committed| committed == component) {
             eprintln!("{} is up to date", guest.name);
@@ -139,33 +153,53 @@ impl Compiler {
     }
 
     fn build(&self, name: &str, workspace: &Workspace) -> Result<Vec<u8>> {
-        let dir = workspace.build_dir();
+        let mut cargo = self.cargo("rustc", workspace)?;
+        cargo.args(["--crate-type=cdylib", "--package", name]);
+        ensure!(cargo.status().context("cannot run cargo")?.success(), "{name} does not compile");
+
+        let folder = workspace.build_dir().join(TARGET).join("guest");
+        let module = fs::read(folder.join(name.replace('-', "_") + ".wasm"))?;
+        let encoder = ComponentEncoder::default().validate(true).module(&module);
+        encoder?.encode().with_context(|| format!("cannot make a component of {name}"))
+    }
+
+    /// A native run of clippy does not see `script`, nor the SDK's side of the interface.
+    fn clippy(&self, guests: &[Guest], workspace: &Workspace) -> Result<()> {
+        let mut cargo = self.cargo("clippy", workspace)?;
+        cargo.args(guests.iter().flat_map(|guest| ["--package", &guest.name]));
+        let status = cargo.args(["--", "-D", "warnings"]).status().context("cannot run cargo")?;
+        ensure!(status.success(), "clippy found fault with a guest");
+        Ok(())
+    }
+
+    fn cargo(&self, subcommand: &str, workspace: &Workspace) -> Result<Command> {
         let mut cargo = Command::new(self.bin.join("cargo"));
-        cargo.args(["rustc", "--quiet", "--lib", "--crate-type=cdylib", "--profile=guest"]);
-        cargo.args(["--target", TARGET, "--package", name]).current_dir(project_root());
+        cargo.args([subcommand, "--quiet", "--lib", "--profile=guest", "--target", TARGET]);
         // The caller's profile overrides would change the bytes.
         let variables = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         for variable in variables.filter(|name| name.starts_with("CARGO_PROFILE_")) {
             cargo.env_remove(variable);
         }
+        // Cargo must find this compiler's own clippy, before the one in its home.
+        let path = env::var_os("PATH").unwrap_or_default();
+        let own = self.is_pinned.then(|| self.bin.clone());
+        cargo.env("PATH", env::join_paths(own.into_iter().chain(env::split_paths(&path)))?);
         cargo.env("RUSTC", self.bin.join("rustc")).env("CARGO_INCREMENTAL", "0");
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", self.remapping(workspace));
+        let flags = FLAGS.map(String::from).into_iter().chain(self.remapping(workspace));
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", Vec::from_iter(flags).join("\x1f"));
+        let dir = workspace.build_dir();
         cargo.env("CARGO_TARGET_DIR", &dir).env("CARGO_BUILD_BUILD_DIR", &dir);
-        ensure!(cargo.status().context("cannot run cargo")?.success(), "{name} does not compile");
-
-        let module = dir.join(TARGET).join("guest").join(name.replace('-', "_") + ".wasm");
-        let encoder = ComponentEncoder::default().validate(true).module(&fs::read(module)?);
-        encoder?.encode().with_context(|| format!("cannot make a component of {name}"))
+        cargo.current_dir(project_root());
+        Ok(cargo)
     }
 
     /// Flags that keep this machine's paths out of the panic messages.
-    fn remapping(&self, workspace: &Workspace) -> String {
+    fn remapping(&self, workspace: &Workspace) -> Vec<String> {
         // Where the standard library's source is installed, rustc names that copy.
         let library = self.sysroot.join("lib/rustlib/src/rust");
         let own = [(project_root(), "/kfx".into()), (&library, format!("/rustc/{}", self.commit))];
         let caches = workspace.crate_caches().into_iter().map(|dir| (dir, "/crates".into()));
         let flags = own.into_iter().chain(caches);
-        let flags = flags.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()));
-        Vec::from_iter(flags).join("\x1f")
+        flags.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect()
     }
 }

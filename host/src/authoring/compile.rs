@@ -20,15 +20,17 @@ const WIT: &str = "vendor/kfx/wit";
 const BINDINGS: &str = "bindings";
 
 impl Project {
-    /// Writes the module, and leaves the old one if the build fails. Returns its size.
-    pub fn build(&self) -> Result<usize> {
+    /// Writes the module, and leaves the old one if the build fails. Returns its size, or none
+    /// for a script, which is its own module.
+    pub fn build(&self) -> Result<Option<usize>> {
         let component = match self.language {
             Language::Rust => self.build_rust(),
             Language::Python => self.build_python(),
             Language::Js => self.build_js(),
+            Language::Starlark => return Ok(None),
         }?;
         scaffold::write(&self.module(), &component)?;
-        Ok(component.len())
+        Ok(Some(component.len()))
     }
 
     fn build_rust(&self) -> Result<Vec<u8>> {
@@ -116,6 +118,7 @@ impl Project {
                 }
                 Language::Python => "run `pip install componentize-py`".to_owned(),
                 Language::Js => "run `npm install` in the project".to_owned(),
+                Language::Starlark => unreachable!("a script is built by no program"),
             })),
             Err(error) => Err(Diagnostic::new(format!("cannot run {program}")).cause(error)),
         }

@@ -1,6 +1,7 @@
 //! Writes a new project from the templates, and refreshes its `vendor/kfx`.
 //!
-//! A template that a tool would take for its own, as cargo would a `Cargo.toml`, ends in `.in`.
+//! A template that a tool would take for its own, as cargo would a `Cargo.toml`, ends in `.in`. A
+//! language's own file takes the place of a common one of that name.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -34,13 +35,17 @@ impl Project {
             Language::Rust => "rust/",
             Language::Python => "python/",
             Language::Js => "js/",
+            Language::Starlark => "starlark/",
         };
         for (path, template) in TEMPLATES {
             if let Some(path) = path.strip_prefix(own).or(path.strip_prefix("common/")) {
-                write(&root.join(path.trim_end_matches(".in")), project.fill(template))?;
+                let path = path.trim_end_matches(".in").replace("NAME", &project.name);
+                write(&root.join(path), project.fill(template))?;
             }
         }
-        project.vendor()?;
+        if !project.is_script() {
+            project.vendor()?;
+        }
         Ok(project)
     }
 

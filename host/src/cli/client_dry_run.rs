@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Format, Terminal};
 use crate::build::Build;
+use crate::diagnostic::Origin;
 use crate::explain::{Change, Mask, changes, waves};
 use crate::resource::{Identity, Node, Object, Until, Value};
 use crate::style::{BOLD, DIM, GREEN, RED, YELLOW, styled};
@@ -18,7 +19,8 @@ const FIELDS_SHOWN: usize = 8;
 const VALUE_WIDTH: usize = 60;
 
 pub fn print(build: &Build, format: Format, terminal: &Terminal) -> Result<()> {
-    let transformers = build.steps.iter().map(Transformer::new).collect();
+    let transformers =
+        build.steps.iter().map(|step| Transformer::new(step, &build.steps)).collect();
     let waves = waves(&build.objects)
         .into_iter()
         .map(|wave| wave.into_iter().map(OrderedObject::new).collect());
@@ -34,6 +36,9 @@ struct DryRun<'a> {
 #[derive(Serialize)]
 struct Transformer<'a> {
     name: &'a str,
+    /// Its line, if another step has the same name, as every inline script does.
+    #[serde(skip)]
+    origin: Option<Origin>,
     added: Vec<Identity>,
     changed: Vec<Changed>,
     removed: Vec<Identity>,
@@ -68,9 +73,11 @@ struct Need<'a> {
 }
 
 impl<'a> Transformer<'a> {
-    fn new(step: &'a StepOutcome) -> Self {
+    fn new(step: &'a StepOutcome, all: &[StepOutcome]) -> Self {
+        let has_namesake = all.iter().any(|it| it.name == step.name && it.origin != step.origin);
         Self {
             name: &step.name,
+            origin: has_namesake.then_some(step.origin),
             added: step.added.iter().map(Object::identity).collect(),
             changed: step
                 .changed
@@ -145,7 +152,8 @@ impl fmt::Display for Transformer<'_> {
             .collect();
         let summary =
             if done.is_empty() { "no object changed".to_owned() } else { done.join(", ") };
-        writeln!(f, "{}: {summary}", styled(BOLD, printable(self.name)))?;
+        let line = self.origin.map(|origin| format!(" ({})", safe(&origin))).unwrap_or_default();
+        writeln!(f, "{}{line}: {summary}", styled(BOLD, printable(self.name)))?;
         for object in &self.added {
             writeln!(f, "  {} {}", styled(GREEN, "+"), safe(object))?;
         }

@@ -5,6 +5,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::{Error, Warning, files};
 
+const SOURCE_FILES: [&str; 4] = ["json", "star", "yaml", "yml"];
+
 pub fn error(error: &Error) -> String {
     let line = source_line(&error.diagnostic);
     render(Level::ERROR, &error.diagnostic, line.as_deref(), &error.notes)
@@ -39,9 +41,8 @@ fn source_line(Diagnostic { origin, message, is_about_secret, .. }: &Diagnostic)
     let text = files::read_text(&path, Origin::UNKNOWN).ok()?;
     let line = text.lines().nth(origin.line()? - 1)?.trim_end();
     // Any other file may be a Secret's data, even one with no extension, such as `.env`.
-    let is_yaml =
-        path.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json");
-    if !is_yaml || line.is_empty() {
+    let is_source = path.extension().is_some_and(|end| SOURCE_FILES.iter().any(|it| end == *it));
+    if !is_source || line.is_empty() {
         return None;
     }
     if !may_hold_secrets(&text) && !may_hold_credentials(line) {

@@ -47,6 +47,7 @@ impl ValueEnum for Language {
             Self::Rust => PossibleValue::new("rust"),
             Self::Python => PossibleValue::new("python"),
             Self::Js => PossibleValue::new("js").alias("javascript"),
+            Self::Starlark => PossibleValue::new("starlark").aliases(["script", "star"]),
         })
     }
 }

@@ -39,6 +39,8 @@ impl Filler<'_> {
             }
             Value::Scalar(scalar) if scalar.text.contains("${") => {
                 let filled = match keys {
+                    // A value could close a string there, and go on as code.
+                    ["spec", "transformers", "script"] => return Ok(()),
                     ["spec", "patches", "patch"] => self.patch(&scalar.text, origin),
                     ["spec", "configMapGenerator" | "secretGenerator", "literals"] => {
                         self.literal(&scalar.text, origin)

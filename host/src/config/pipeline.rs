@@ -90,7 +90,7 @@ struct Spec {
     #[schemars(with = "Option<Vec<JsonMap>>")]
     secret_generator: Option<Node>,
     /// These run in order, except that `ordering` always runs, and runs last.
-    transformers: Option<Vec<step::StepEntry>>,
+    transformers: Option<Vec<Located<step::StepEntry>>>,
 }
 
 type JsonMap = serde_json::Map<String, serde_json::Value>;
@@ -140,7 +140,8 @@ impl Pipeline {
             .filter_map(|(key, value)| Some((key, value?)))
             .filter(|(_, value)| value.as_list().is_none_or(|list| !list.is_empty()))
             .collect();
-        let steps = spec.transformers.into_iter().flatten().map(|entry| entry.resolve(location));
+        let steps = spec.transformers.into_iter().flatten();
+        let steps = steps.map(|entry| entry.value.resolve(entry.origin, location));
         Ok(Self {
             name,
             namespace,

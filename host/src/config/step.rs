@@ -34,6 +34,8 @@ pub enum Module {
     File(PathBuf),
     /// `http(s)://…` or `oci://…`.
     Remote(String),
+    /// The text of a script in the config itself.
+    Script(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -65,9 +67,12 @@ pub struct Limits {
 /// A transformer, and what it may do.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Transformer", deny_unknown_fields)]
+#[schemars(extend("oneOf" = [{"required": ["use"]}, {"required": ["script"]}]))]
 pub(super) struct StepEntry {
-    /// The name of a built-in, the path of a `.wasm` file, or an `https://` or `oci://` URL.
-    r#use: Located<String>,
+    /// A built-in's name, the path of a `.wasm` or `.star` file, or an `https://` or `oci://` URL.
+    r#use: Option<Located<String>>,
+    /// A Starlark script, in place of `use`. No `${…}` is filled in it.
+    script: Option<Located<String>>,
     /// The transformer's settings.
     #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
     with: Option<Node>,
@@ -120,10 +125,26 @@ impl Step {
 }
 
 impl StepEntry {
-    pub(super) fn resolve(self, config: &Location) -> Result<Step, Diagnostic> {
-        let Located { value: name, origin } = self.r#use;
-        let mut step =
-            Step::new(Module::parse(&name, config).map_err(|fault| fault.at(origin))?, origin);
+    pub(super) fn resolve(self, at: Origin, config: &Location) -> Result<Step, Diagnostic> {
+        let mut step = match (self.r#use, self.script) {
+            (Some(Located { value: name, origin }), None) => {
+                Step::new(Module::parse(&name, config).map_err(|fault| fault.at(origin))?, origin)
+            }
+            (None, Some(Located { value: text, origin }))
+                if names_a_script(text.trim_end())
+                    && !text.trim_end().contains(char::is_whitespace) =>
+            {
+                let fault = Diagnostic::new("`script` takes the text of a script").at(origin);
+                return Err(fault.hint(format!("for a file, write `use: {}`", text.trim_end())));
+            }
+            (None, Some(Located { value: text, origin })) => {
+                Step::new(Module::Script(text), origin)
+            }
+            _ => {
+                let fault = Diagnostic::new("a transformer has exactly one of `use` and `script`");
+                return Err(fault.at(at).hint("start each transformer with `- `"));
+            }
+        };
         if let Some(with) = self.with {
             decode::<BTreeMap<String, Node>>(&with, Decoding::STRICT)?;
             step.with = with;
@@ -150,7 +171,7 @@ impl Module {
     pub fn parse(text: &str, config: &Location) -> Result<Self, Diagnostic> {
         if text.starts_with("oci://") {
             Ok(Self::Remote(text.to_owned()))
-        } else if text.contains('/') || text.ends_with(".wasm") {
+        } else if text.contains('/') || text.ends_with(".wasm") || names_a_script(text) {
             Ok(match config.resolve(text)? {
                 Place::Path(path) => Self::File(path),
                 Place::Url(url) => Self::Remote(url.into()),
@@ -159,6 +180,21 @@ impl Module {
             Ok(Self::BuiltIn(text.to_owned()))
         }
     }
+
+    /// Whether what was read from it is Starlark. A name in a registry does not say.
+    pub fn is_script(&self, content: &[u8]) -> bool {
+        match self {
+            Self::BuiltIn(_) => false,
+            Self::File(path) => names_a_script(&path.to_string_lossy()),
+            Self::Remote(name) if name.starts_with("oci://") => !content.starts_with(b"\0asm"),
+            Self::Remote(url) => Url::parse(url).is_ok_and(|url| names_a_script(url.path())),
+            Self::Script(_) => true,
+        }
+    }
+}
+
+fn names_a_script(path: &str) -> bool {
+    path.ends_with(".star")
 }
 
 impl fmt::Display for Module {
@@ -170,6 +206,7 @@ impl fmt::Display for Module {
                 Err(_) => f.write_str(text),
             },
             Self::File(path) => f.write_str(&display_path(path)),
+            Self::Script(_) => f.write_str("script"),
         }
     }
 }

@@ -14,11 +14,12 @@ use rustc_hash::FxHashMap;
 pub struct Origin {
     /// One more than an index into the table.
     source: u32,
-    /// The highest bit is [`LONE_KEY`].
+    /// The highest bits are [`LONE_KEY`] and [`TEXT_BELOW`].
     line: u32,
 }
 
 const LONE_KEY: u32 = 1 << 31;
+const TEXT_BELOW: u32 = 1 << 30;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Source {
@@ -68,7 +69,7 @@ impl Origin {
     }
 
     pub fn line(self) -> Option<usize> {
-        Some((self.line & !LONE_KEY) as usize).filter(|&line| line > 0)
+        Some((self.line & !(LONE_KEY | TEXT_BELOW)) as usize).filter(|&line| line > 0)
     }
 
     /// Notes that a key was written here with no value, as `b` is in `{a: x,b}`. Such a key is often
@@ -82,6 +83,18 @@ impl Origin {
 
     pub fn has_lone_key(self) -> bool {
         self.line & LONE_KEY != 0
+    }
+
+    /// The origin of a key's value, which is the key's. It notes if the value is a scalar that starts
+    /// at `text`, on a later line, as after `|`.
+    pub fn with_text_at(self, text: Self) -> Self {
+        let is_below = self.line().is_some() && text.line() > self.line();
+        Self { line: self.line | if is_below { TEXT_BELOW } else { 0 }, ..self }
+    }
+
+    /// The line below a key, if the text of its value is there.
+    pub fn text_below(self) -> Option<Self> {
+        self.line().filter(|_| self.line & TEXT_BELOW != 0).map(|line| self.at_line(line + 1))
     }
 
     /// Whether both are in one file.

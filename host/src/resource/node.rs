@@ -42,6 +42,13 @@ impl Node {
         self
     }
 
+    /// A map's value is where its key is.
+    pub fn under_key(self, key: Origin) -> Self {
+        let has_text = self.as_scalar().is_some_and(|scalar| !scalar.text.is_empty());
+        let origin = if has_text { key.with_text_at(self.origin) } else { key };
+        self.at(origin)
+    }
+
     pub fn as_scalar(&self) -> Option<&Scalar> {
         match &self.value {
             Value::Scalar(scalar) => Some(scalar),

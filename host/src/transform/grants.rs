@@ -21,7 +21,7 @@ impl Grants {
             granted: match *step.module {
                 _ if !step.is_trusted => Vec::new(),
                 Module::BuiltIn(_) => asked.clone(),
-                Module::File(_) | Module::Remote(_) => step.allow.clone(),
+                Module::File(_) | Module::Remote(_) | Module::Script(_) => step.allow.clone(),
             },
             needs_trust: !step.is_trusted,
         };

@@ -1,13 +1,16 @@
-//! A module, compiled, with the name and the line by which its faults are reported.
+//! A compiled module or a script, with the name and the line by which its faults are reported.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::invocation::Invocation;
+use super::messages::Failure;
 use super::sandbox::Component;
-use super::{Description, Lookup, built_in, messages};
+use super::script::{self, Script};
+use super::{Description, Lookup, NoCluster, built_in, messages};
 use crate::config::{Limits, Module};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, ErrorKind, Origin};
@@ -19,6 +22,8 @@ use crate::ui::Warnings;
 #[derive(Clone)]
 pub struct Guest {
     component: Component,
+    /// If there is one, the component is its interpreter.
+    script: Option<Arc<Script>>,
     cause: Cause,
 }
 
@@ -28,17 +33,33 @@ impl Guest {
         fetcher: &Fetcher,
         context: &BuildContext,
     ) -> Result<Self> {
-        let (name, origin) = (module.to_string(), module.origin);
-        let compile = |bytes: &[u8]| Self::compile(&name, bytes, origin);
-        match &module.value {
+        let origin = module.origin;
+        let content = match &module.value {
             Module::BuiltIn(name) => {
-                Self::built_in(name, built_in::find(name).map_err(|e| e.at(origin))?, origin)
+                return Self::built_in(
+                    name,
+                    built_in::find(name).map_err(|e| e.at(origin))?,
+                    origin,
+                );
             }
-            Module::File(path) => compile(&Self::read(path, origin, context)?),
-            Module::Remote(reference) => {
-                compile(&fetcher.module(reference).map_err(|e| e.at(origin))?)
+            Module::Script(text) => {
+                return Self::script(&module.to_string(), Ok(Script::inline(text, origin)), origin);
             }
+            Module::File(path) => Self::read(path, origin, context)?,
+            Module::Remote(reference) => fetcher.module(reference).map_err(|e| e.at(origin))?,
+        };
+        Self::of_content(module, &content, origin)
+    }
+
+    /// The component or the script that was read from `module`.
+    pub fn of_content(module: &Module, content: &[u8], origin: Origin) -> Result<Self> {
+        let name = module.to_string();
+        if !module.is_script(content) {
+            return Self::new(&name, Component::compile(content), origin);
         }
+        let file =
+            if let Module::File(path) = module { Origin::file(path) } else { Origin::named(&name) };
+        Self::script(&name, Script::decode(content, file), origin)
     }
 
     /// The bytes of a module's file, up to the size limit.
@@ -56,8 +77,10 @@ impl Guest {
         context.read_bytes(path, named_at)
     }
 
-    pub fn compile(name: &str, bytes: &[u8], origin: Origin) -> Result<Self> {
-        Self::new(name, Component::compile(bytes), origin)
+    fn script(name: &str, script: Result<Script, Diagnostic>, origin: Origin) -> Result<Self> {
+        let script = script.map_err(|fault| unloadable(name, fault, origin))?;
+        let interpreter = Component::built_in(built_in::INTERPRETER, built_in::interpreter());
+        Ok(Self { script: Some(script.into()), ..Self::new(name, interpreter, origin)? })
     }
 
     fn built_in(name: &str, bytes: &'static [u8], origin: Origin) -> Result<Self> {
@@ -65,42 +88,63 @@ impl Guest {
     }
 
     fn new(name: &str, compiled: Result<Component, Diagnostic>, origin: Origin) -> Result<Self> {
-        let component = compiled.map_err(|fault| {
-            fault
-                .prefixed(&format!("cannot load {name}"))
-                .at(origin)
-                .of_kind(ErrorKind::Transformer)
-        })?;
-        Ok(Self { component, cause: Cause::new(name, origin) })
+        let component = compiled.map_err(|fault| unloadable(name, fault, origin))?;
+        Ok(Self { component, script: None, cause: Cause::new(name, origin) })
     }
 
     pub fn describe(&self, limits: Limits, warnings: &Warnings) -> Result<Description> {
-        let (invocation, ending) = self.component.describe(limits);
-        let text = invocation.messages.deliver(ending, &self.cause, warnings, Default::default)?;
-        Description::parse(&text).map_err(|fault| messages::blame(&self.cause, fault).into())
+        let description = if self.script.is_some() {
+            let mut invocation =
+                self.transform(None, Invocation::default(), limits, &NoCluster, warnings)?;
+            script::description(&self.cause.what, &mut invocation)
+        } else {
+            let (invocation, ending) = self.component.describe(limits);
+            let messages = invocation.messages;
+            Description::parse(&messages.deliver(
+                ending,
+                &self.cause,
+                warnings,
+                Default::default,
+            )?)
+        };
+        description.map_err(|fault| messages::blame(&self.cause, fault).into())
     }
 
-    /// The names of the interfaces that it imports, and of those that it exports.
-    pub fn interfaces(&self) -> (Vec<String>, Vec<String>) {
-        self.component.interfaces()
+    /// The names of the interfaces that it imports, and of those that it exports. A script has none.
+    pub fn interfaces(&self) -> Option<(Vec<String>, Vec<String>)> {
+        self.script.is_none().then(|| self.component.interfaces())
     }
 
+    /// Only a script may be given no `settings`, which asks for its description.
     pub(super) fn transform(
         &self,
-        settings: &str,
+        settings: Option<&str>,
         invocation: Invocation,
         limits: Limits,
         lookup: &dyn Lookup,
         warnings: &Warnings,
     ) -> Result<Invocation> {
-        let (invocation, ending) = self.component.transform(settings, invocation, limits, lookup);
-        invocation.messages.deliver(ending, &self.cause, warnings, || invocation.redactor())?;
+        let request = self.script.as_ref().map(|script| script.request(settings, &invocation));
+        let settings = request.as_deref().or(settings).unwrap_or_default();
+        let (mut invocation, mut ending) =
+            self.component.transform(settings, invocation, limits, lookup);
+        let mut blamed = self.cause.clone();
+        if let Some(script) = &self.script {
+            blamed.origin = script.mistake(&mut invocation).unwrap_or(blamed.origin);
+            ending = ending
+                .and_then(|()| script.log_violations(&mut invocation).map_err(Failure::Stopped));
+        }
+        invocation.messages.deliver(ending, &blamed, warnings, || invocation.redactor())?;
         Ok(invocation)
     }
 
     pub(super) fn cause(&self) -> &Cause {
         &self.cause
     }
+}
+
+fn unloadable(name: &str, fault: Diagnostic, origin: Origin) -> Diagnostic {
+    fault.prefixed(&format!("cannot load {name}")).at(origin).of_kind(ErrorKind::Transformer)
 }
 
 /// What each built-in says of itself, by name.

@@ -39,6 +39,15 @@ impl Invocation {
         Ok(())
     }
 
+    /// Takes out the data of the reports on `topic`.
+    pub fn take_reports(&mut self, topic: &str) -> impl Iterator<Item = Node> {
+        self.reports.extract_if(.., move |report| report.topic == topic).map(|report| report.data)
+    }
+
+    pub fn is_granted(&self, capability: Capability) -> bool {
+        self.grants.has(capability)
+    }
+
     /// The object that the guest wants to look up, if it may.
     pub fn admit_lookup(&mut self, object: &str) -> Result<Reference> {
         let reference = Reference::parse(object, &mut self.items.quota)?;

@@ -8,8 +8,7 @@ use anyhow::Result;
 use crate::diagnostic::{Diagnostic, ErrorKind, Warning};
 use crate::limits::{GUEST_LOG_BYTES, MIB};
 use crate::resource::{Cause, Identity, Redactor};
-use crate::text::printable;
-use crate::text::without_passwords;
+use crate::text::{counted, printable, without_passwords};
 use crate::ui::Warnings;
 
 /// What a message counts towards the limit, beside its text.
@@ -24,6 +23,8 @@ pub enum Level {
     Info,
     Warning,
     Error,
+    /// What a policy denies. Unlike errors, these are all listed.
+    Violation,
 }
 
 /// Why a call gave no result.
@@ -78,7 +79,7 @@ impl Messages {
         let clean = |text: &str| {
             printable(&without_passwords(&redactor.redact(truncated(text)))).into_owned()
         };
-        let mut errors = Vec::new();
+        let (mut errors, mut violations) = (Vec::new(), Vec::new());
         let printed = self.printed.lines().map(|line| (Level::Debug, line));
         for (level, text) in
             self.logged.iter().map(|(level, text)| (*level, &**text)).chain(printed)
@@ -92,9 +93,14 @@ impl Messages {
                     warnings.push(Warning::of_transformer(&guest.what, with_hint(&clean(text))))
                 }
                 Level::Error => errors.push(text),
+                Level::Violation => violations.push(text),
             }
         }
         let fault = match ending {
+            Ok(_) if !violations.is_empty() => {
+                Diagnostic::new(counted(violations.len(), "violation"))
+                    .cause(clean(&violations.join("\n")))
+            }
             Ok(result) if errors.is_empty() => return Ok(result),
             Ok(_) => with_hint(&clean(&list(&errors))),
             Err(Failure::Returned(error)) => {

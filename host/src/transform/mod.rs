@@ -17,6 +17,7 @@ mod no_sandbox;
 mod outcome;
 #[cfg(feature = "sandbox")]
 mod sandbox;
+mod script;
 mod settings;
 mod transformer;
 

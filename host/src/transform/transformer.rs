@@ -58,7 +58,7 @@ impl Transformer {
         );
         let invocation = Invocation::new(items, self.grants.clone());
         let invocation = self.guest.transform(
-            &self.settings,
+            Some(&self.settings),
             invocation,
             self.limits,
             destination.cluster,

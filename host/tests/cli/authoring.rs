@@ -137,6 +137,7 @@ fn list_names_every_built_in() {
     let names = Vec::from_iter(listed.lines().filter_map(|line| line.split(' ').next()));
     let folder = repository().join("transformers");
     let crates = fs::read_dir(&folder).unwrap().flatten().filter(|entry| entry.path().is_dir());
-    assert_eq!(names.len(), crates.count());
+    // No step can `use` the interpreter.
+    assert_eq!(names.len(), crates.filter(|entry| entry.file_name() != "script").count());
     assert!(names.iter().all(|name| folder.join(name).is_dir()), "{listed}");
 }

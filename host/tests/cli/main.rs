@@ -28,6 +28,7 @@ mod output_folder;
 mod registry;
 mod rust_examples;
 mod sandbox;
+mod scripts;
 mod secret_keys;
 mod sources;
 mod stored_inventory;

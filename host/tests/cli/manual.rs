@@ -72,14 +72,18 @@ fn pipelines_on_the_examples_build() {
 }
 
 #[test]
-fn each_built_ins_example_runs_on_dex() {
+fn each_built_ins_example_and_each_script_runs_on_dex() {
     let project = Project::new()
         .with_examples()
         .env("HTTP_PROXY", "http://proxy.example")
         .env("HTTPS_PROXY", "");
     project.write("corp-ca.crt", project.read("examples/corporate/corp-ca.crt"));
     let mut steps = blocks("yaml");
-    steps.retain(|(page, block)| page.contains("/built-ins/") && block.starts_with("- use: "));
+    steps.iter_mut().for_each(|(_, block)| *block = block.replacen("transformers:\n", "", 1));
+    steps.retain(|(page, block)| {
+        page.contains("/built-ins/") && block.starts_with("- use: ")
+            || block.trim_start().starts_with("- script: ")
+    });
     assert!(!steps.is_empty());
     for (page, block) in steps {
         let indented: String = block.lines().map(|line| format!("  {line}\n")).collect();

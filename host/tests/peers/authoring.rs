@@ -22,7 +22,7 @@ fn check_language(shell: Shell, language: &str, linters: &str) -> String {
 
 #[test]
 #[ignore = "needs the guest compiler and docker-registry"]
-fn the_commands_of_the_authors_guide_go_from_nothing_to_a_pinned_module() {
+fn the_commands_of_the_authors_guide_go_from_nothing_to_a_pinned_script_and_a_module() {
     let guide = fs::read_to_string(repository().join("docs/transformers.md")).unwrap();
     let blocks = guide.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let registry = Registry::public().unwrap();
@@ -32,9 +32,14 @@ fn the_commands_of_the_authors_guide_go_from_nothing_to_a_pinned_module() {
     let output = shell.run(&blocks.collect::<String>());
 
     assert!(output.starts_with("ok      tests/adds-the-label\n"), "{output}");
-    assert!(output.contains("    example.com/team: ml\n"), "{output}");
-    let digest = output.lines().find(|line| line.starts_with("sha256:")).unwrap();
-    assert!(shell.project.read("team-label/kfx.lock").contains(digest));
+    assert!(
+        output.contains("    pool: general\n") && output.contains("    pool: gpu\n"),
+        "{output}"
+    );
+    assert_eq!(output.matches("ok      tests/adds-the-label\n").count(), 2, "{output}");
+    let digests = Vec::from_iter(output.lines().filter(|line| line.starts_with("sha256:")));
+    assert_eq!(digests.len(), 2, "{output}");
+    assert!(shell.project.read("node-pool/kfx.lock").contains(digests[0]));
 }
 
 #[test]

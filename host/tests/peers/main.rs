@@ -10,6 +10,7 @@ mod images;
 mod kfdef;
 mod kustomize;
 mod registry;
+mod scripts;
 mod shell;
 mod sources;
 #[path = "../support/mod.rs"]

@@ -62,6 +62,12 @@ impl Bench {
         command
     }
 
+    /// Nothing can be made below a file, so this cache stays empty even for root.
+    fn without_cache(&self, mut command: Command) -> Command {
+        command.env("XDG_CACHE_HOME", self.kfx.join("cache"));
+        command
+    }
+
     fn kubeflow(&self) -> PathBuf {
         self.corpus.join("kubeflow-v1.10/example")
     }

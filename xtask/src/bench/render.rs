@@ -26,9 +26,7 @@ pub fn kubeflow(bench: &Bench, floor: &Path) -> Result<()> {
 
     let mut floor = Command::new(floor);
     floor.arg(trees::copies(&bench.scratch.join("floor"), &ours, 1)?);
-    // Nothing can be made below a file, so this cache stays empty even for root.
-    let mut cold = corporate(bench);
-    cold.env("XDG_CACHE_HOME", ours.join("cache"));
+    let cold = bench.without_cache(corporate(bench));
     let rows = [
         ("kustomize 5.7.1", kustomize()?),
         ("kfx", build(bench, &bench.kubeflow())),

@@ -1,4 +1,4 @@
-//! What transformers add to a build, once their guests are compiled.
+//! What transformers and scripts add to a build.
 
 use std::process::Command;
 
@@ -23,6 +23,10 @@ pub fn run(bench: &Bench) -> Result<()> {
         "with": {"costCentre": "none"},
         "exclude": {"name": ".*"},
     }]);
+    let script = json!([{
+        "script": "for pod in pods():\n    pod.setdefault('nodeSelector', {})['pool'] = 'general'",
+    }]);
+    let label = "for o in objects():\n    o['metadata'].setdefault('labels', {})['team'] = 'ml'";
     let kubeflow = |name, transformers: &Value| {
         pipeline(
             bench,
@@ -35,12 +39,23 @@ pub fn run(bench: &Bench) -> Result<()> {
         ("the four main built-ins", kubeflow("built-ins", &built_ins)?),
         ("`ordering`", kubeflow("ordering", &json!([]))?),
         ("`ordering`, and a guest that changes nothing", kubeflow("idle", &idle_guest)?),
+        ("`ordering`, and a script that edits every pod", kubeflow("script", &script)?),
+        ("the same, with no cache", bench.without_cache(kubeflow("script", &script)?)),
+        (
+            "`ordering`, and a script that labels every object",
+            kubeflow("label", &json!([{"script": label}]))?,
+        ),
     ];
-    let [none, four, ordering, idle] = measure::table("kubeflow-v1.10/example", bench.runs, rows)?;
+    let [none, four, ordering, idle, script, ..] =
+        measure::table("kubeflow-v1.10/example", bench.runs, rows)?;
     println!(
         "The four built-ins add {:.0} ms, and the guest that changes nothing adds {:.0} ms.",
         (four.seconds - none.seconds) * 1e3,
         (idle.seconds - ordering.seconds) * 1e3
+    );
+    println!(
+        "The script that edits every pod adds {:.2} of the time with no transformer.",
+        (script.seconds - ordering.seconds) / none.seconds
     );
 
     let manifests = bench.corpus.join("kubeflow-v1.2");

@@ -55,7 +55,8 @@ impl Display for Outline {
             if capabilities.is_empty() { "none".to_owned() } else { capabilities.join(", ") };
         writeln!(f, "capabilities: {}", printable(&asked))?;
         let has_settings = settings["properties"].as_object().is_some_and(|all| !all.is_empty());
-        writeln!(f, "settings:{}", if has_settings { "" } else { " none" })?;
+        let lack = if settings.is_null() { " not described" } else { " none" };
+        writeln!(f, "settings:{}", if has_settings { "" } else { lack })?;
         write_settings(f, settings, 2)
     }
 }

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::Terminal;
-use crate::config::Limits;
-use crate::diagnostic::{Origin, display_path};
+use crate::config::{Limits, Module};
+use crate::diagnostic::Origin;
 use crate::fetch::oci;
 use crate::transform::Guest;
 
@@ -14,7 +14,7 @@ use crate::transform::Guest;
     after_help = "Example:\n  kfx transformer push cost-centre.wasm oci://registry.corp.example/cost-centre:1.0"
 )]
 pub struct Args {
-    /// The .wasm file
+    /// The .wasm or .star file
     file: PathBuf,
 
     /// Where it goes: oci://HOST/REPOSITORY:TAG
@@ -23,11 +23,10 @@ pub struct Args {
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
     let context = terminal.build_context();
-    let component = Guest::read(&args.file, Origin::UNKNOWN, &context)?;
-    let guest = Guest::compile(&display_path(&args.file), &component, Origin::UNKNOWN)?;
+    let content = Guest::read(&args.file, Origin::UNKNOWN, &context)?;
+    let guest = Guest::of_content(&Module::File(args.file.clone()), &content, Origin::UNKNOWN)?;
     // Nobody should be able to pull what cannot even start.
     guest.describe(Limits::default(), &context.warnings)?;
-    let (imports, exports) = guest.interfaces();
-    let digest = oci::push(&args.reference, &component, &imports, &exports, context)?;
+    let digest = oci::push(&args.reference, &content, guest.interfaces(), context)?;
     terminal.print_data(&format!("{digest}\n"))
 }

@@ -1,4 +1,4 @@
-//! Transformers in an OCI registry, in the CNCF's layout for Wasm: a config and one layer.
+//! Transformers in an OCI registry, each a config and one layer. A component has the CNCF's layout.
 
 mod client;
 mod credentials;
@@ -23,16 +23,19 @@ use crate::limits::{FILE_BYTES, MIB};
 
 pub(super) const SCHEME: &str = "oci://";
 
-const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
-const LAYER_TYPE: &str = "application/wasm";
+/// The media types of a config and of its layer.
+type Layout = (&'static str, &'static str);
 
-/// Publishes a component under `reference`, an `oci://` URL, and returns its manifest's digest.
-/// `imports` and `exports` are the names of the component's interfaces.
+const COMPONENT: Layout = ("application/vnd.wasm.config.v0+json", "application/wasm");
+const SCRIPT: Layout =
+    ("application/vnd.kfx.script.config.v1+json", "application/vnd.kfx.script.v1.starlark");
+
+/// Publishes a transformer under `reference`, an `oci://` URL, and returns its manifest's digest.
+/// `interfaces` names what a component imports and exports. A script has none.
 pub fn push(
     reference: &str,
-    component: &[u8],
-    imports: &[String],
-    exports: &[String],
+    content: &[u8],
+    interfaces: Option<(Vec<String>, Vec<String>)>,
     context: BuildContext,
 ) -> Result<String> {
     let image = parse(reference)?;
@@ -41,24 +44,32 @@ pub fn push(
             .hint("name a tag")
             .into());
     }
-    let config = serde_json::to_vec(&json!({
-        "created": humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-        "architecture": "wasm",
-        "os": "wasip2",
-        "layerDigests": [Digest::of_bytes(component)],
-        "component": {"imports": imports, "exports": exports},
-    }))?;
+    let created = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let ((config_type, layer_type), config) = match interfaces {
+        Some((imports, exports)) => (
+            COMPONENT,
+            json!({
+                "created": created,
+                "architecture": "wasm",
+                "os": "wasip2",
+                "layerDigests": [Digest::of_bytes(content)],
+                "component": {"imports": imports, "exports": exports},
+            }),
+        ),
+        None => (SCRIPT, json!({"created": created})),
+    };
+    let config = serde_json::to_vec(&config)?;
     let descriptor = |kind: &str, blob: &[u8]| json!({"mediaType": kind, "digest": Digest::of_bytes(blob), "size": blob.len()});
     let manifest = serde_json::to_vec(&json!({
         "schemaVersion": 2,
         "mediaType": OCI_IMAGE_MEDIA_TYPE,
-        "config": descriptor(CONFIG_TYPE, &config),
-        "layers": [descriptor(LAYER_TYPE, component)],
+        "config": descriptor(config_type, &config),
+        "layers": [descriptor(layer_type, content)],
     }))?;
 
     let http = Http::new(context);
     let registry = Registry::open(&image, RegistryOperation::Push, &http)?;
-    registry.push_blob(component)?;
+    registry.push_blob(content)?;
     registry.push_blob(&config)?;
     registry.push_manifest(&manifest)?;
     Ok(Digest::of_bytes(&manifest).to_string())
@@ -92,24 +103,32 @@ pub(super) fn pull(image: &Reference, http: &Http, request: Request<'_>) -> Resu
     if request.validator == Some(&revision) {
         return Ok(Answer::Unchanged);
     }
-    let layer = wasm_layer(&manifest).map_err(|reason| registry.failed().cause(reason))?;
-    fs::write(request.target, registry.blob(&layer)?)?;
+    let layer = only_layer(&manifest).map_err(|reason| registry.failed().cause(reason))?;
+    let content = registry.blob(&layer)?;
+    // The cache and the vendor folder keep only the content, so that must tell which it is.
+    if layer.media_type == COMPONENT.1 && !content.starts_with(b"\0asm") {
+        return Err(registry.failed().cause("it is not a WebAssembly component").into());
+    }
+    fs::write(request.target, content)?;
     Ok(Answer::Written { revision: Some(revision.clone()), validator: Some(revision) })
 }
 
-fn wasm_layer(manifest: &[u8]) -> Result<OciDescriptor, String> {
+fn only_layer(manifest: &[u8]) -> Result<OciDescriptor, String> {
     let manifest = serde_json::from_slice::<OciImageManifest>(manifest).ok();
-    let layers = manifest
-        .filter(|manifest| manifest.config.media_type == CONFIG_TYPE)
-        .map(|manifest| manifest.layers);
-    match layers.as_deref() {
-        Some([layer]) if layer.size.unsigned_abs() > FILE_BYTES => {
+    let layer = manifest.as_ref().and_then(|manifest| {
+        let [layer] = &manifest.layers[..] else { return None };
+        let types = (manifest.config.media_type.as_str(), layer.media_type.as_str());
+        [COMPONENT, SCRIPT].contains(&types).then_some(layer)
+    });
+    match layer {
+        Some(layer) if layer.size.unsigned_abs() > FILE_BYTES => {
             Err(format!("it is larger than {} MiB", FILE_BYTES / MIB))
         }
-        Some([layer]) if layer.media_type == LAYER_TYPE => Ok(layer.clone()),
-        _ => {
-            Err("it is not a WebAssembly module as `kfx transformer push` publishes one".to_owned())
-        }
+        Some(layer) => Ok(layer.clone()),
+        None => Err(
+            "it is not a WebAssembly module or a script, as `kfx transformer push` publishes them"
+                .to_owned(),
+        ),
     }
 }
 

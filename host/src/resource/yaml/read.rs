@@ -219,7 +219,7 @@ impl<'a> Reader<'a> {
             };
             let origin = if self.is_lone_key(span) { origin.with_lone_key() } else { origin };
             let value = self.next()?;
-            let value = self.node(value, depth)?.at(origin);
+            let value = self.node(value, depth)?.under_key(origin);
             if key.text == "<<" && !key.quoted {
                 merged.push(value);
             } else {

@@ -173,6 +173,13 @@ impl Items {
         Ok(slot.draft.identity())
     }
 
+    /// An object's name, and where the field at `pointer` was written, or else the object.
+    pub fn locate(&self, id: Id, pointer: &str) -> Result<(Identity, Origin)> {
+        let object = &self.slots.get(id as usize).ok_or_else(|| unknown(id))?.draft;
+        let field = parse_pointer(pointer)?.get(object.body()).map(|node| node.origin);
+        Ok((object.identity(), field.unwrap_or_default().or(object.origin())))
+    }
+
     /// The Secrets whose data the guest could read, as they came and as they are now.
     pub fn open_secrets(&self) -> impl Iterator<Item = &Node> {
         let open = self.slots.iter().enumerate().filter(|(_, slot)| !slot.is_data_hidden);

@@ -127,6 +127,6 @@ fn check_header(bytes: &[u8]) -> Result<(), Diagnostic> {
         }
         [0, b'a', b's', b'm', ..] => Ok(()),
         _ => Err(Diagnostic::new("it is not a WebAssembly component")
-            .hint("name the .wasm file that `kfx transformer build` writes")),
+            .hint("name the .wasm file that `kfx transformer build` writes, or a .star script")),
     }
 }

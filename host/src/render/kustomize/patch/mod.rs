@@ -153,12 +153,8 @@ fn read(context: KustomizationContext<'_>, entry: &Located<Patch>) -> Result<Arc
             .into()),
         (path, "") => context.documents(path, entry.path.origin, Content::Patch),
         ("", _) => {
-            // Text with a line break is nearly always a block, which starts below its key.
             let key = entry.patch.origin.or(entry.origin);
-            let start = key
-                .line()
-                .filter(|_| entry.patch.contains('\n'))
-                .map_or(key, |line| key.at_line(line + 1));
+            let start = key.text_below().unwrap_or(key);
             // A block scalar at the very end loses its line break by this.
             let text = if context.dialect() == Dialect::V5 {
                 entry.patch.trim_end()

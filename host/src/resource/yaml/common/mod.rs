@@ -96,7 +96,7 @@ impl Reader<'_> {
             } else {
                 Scalar::plain(ScalarKind::Null, "").into()
             };
-            entries.push((key, value.at(origin)));
+            entries.push((key, value.under_key(origin)));
             if self.cursor.indent != column {
                 return self.finish_map(entries).filter(|_| self.cursor.indent < column);
             }

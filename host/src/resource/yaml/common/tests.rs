@@ -25,6 +25,13 @@ const PIECES: [&str; 48] = [
     ".inf", "~", "k: ",
 ];
 
+/// With the notes on them, which are not printed.
+fn origins<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<Origin> {
+    let within =
+        |node: &'a Node| Vec::from_iter(node.entries().map(|(_, it)| it).chain(node.items()));
+    nodes.into_iter().flat_map(|node| [vec![node.origin], origins(within(node))].concat()).collect()
+}
+
 /// Whether the text was read.
 fn check(text: &str, rules: Rules) -> bool {
     let origin = Origin::named("text").at_line(3);
@@ -37,6 +44,7 @@ fn check(text: &str, rules: Rules) -> bool {
     let full: Vec<Node> = full.into_iter().map(|document| document.node).collect();
     // Unlike equality, this has each spelling and each line.
     assert_eq!(format!("{ours:?}"), format!("{full:?}"), "for {text:?}");
+    assert_eq!(origins(&ours), origins(&full), "for {text:?}");
     assert!(warnings.to_vec().is_empty(), "{text:?} has a warning");
     true
 }
