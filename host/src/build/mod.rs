@@ -20,7 +20,7 @@ use anyhow::Result;
 use self::load::Root;
 pub use self::options::LoadOptions;
 pub use self::output::Build;
-use self::pipeline::Evaluator;
+use self::pipeline::{Evaluator, SpareWork};
 use self::tree::Tree;
 use crate::config::{Location, Module, Step};
 use crate::context::BuildContext;
@@ -117,25 +117,29 @@ impl Config {
 
     /// Applying needs the objects' dependencies, so `ordering` runs even without a Pipeline.
     pub(crate) fn build_to_apply(&self, lookup: &dyn Lookup) -> Result<Build> {
-        self.evaluate(
-            lookup,
-            |ordering| {
-                if ordering.is_empty() { vec![built_in(ORDERING)] } else { ordering }
-            },
-        )
+        self.evaluate(lookup, or_default_ordering, None)
+    }
+
+    pub(crate) fn build_to_print(&self, lookup: &dyn Lookup) -> Result<Build> {
+        self.evaluate(lookup, self.ordering_to_print(), None)
+    }
+
+    /// As [`build`](Self::build), for a caller that can get ahead with the objects meanwhile.
+    pub(crate) fn build_while(&self, work: SpareWork<'_>) -> Result<Build> {
+        thread::run(|| self.evaluate(&NoCluster, self.ordering_to_print(), Some(work)))
     }
 
     /// Without a Pipeline, the objects are kustomize's or kfctl's, in their order.
-    pub(crate) fn build_to_print(&self, lookup: &dyn Lookup) -> Result<Build> {
+    fn ordering_to_print(&self) -> fn(Vec<Step>) -> Vec<Step> {
         match *self.root {
-            Root::Pipeline(_) => self.build_to_apply(lookup),
-            Root::KfDef(_) | Root::Kustomization => self.evaluate(lookup, |_| Vec::new()),
+            Root::Pipeline(_) => or_default_ordering,
+            Root::KfDef(_) | Root::Kustomization => |_| Vec::new(),
         }
     }
 
     /// Shows the result to the built-in `name`, whose outcome is then the last of the steps.
     pub(crate) fn build_to_inspect(&self, name: &str) -> Result<Build> {
-        let mut build = self.evaluate(&NoCluster, |_| Vec::new())?;
+        let mut build = self.evaluate(&NoCluster, |_| Vec::new(), None)?;
         let inspector = Transformers::load(&[built_in(name)], &self.fetcher, &self.context)?;
         build.steps.extend(inspector.run(build.objects.clone(), &NoCluster)?.steps);
         Ok(build)
@@ -146,6 +150,7 @@ impl Config {
         &self,
         lookup: &dyn Lookup,
         last_steps: impl FnOnce(Vec<Step>) -> Vec<Step>,
+        spare_work: Option<SpareWork<'_>>,
     ) -> Result<Build> {
         let warnings = Warnings::kept_and_passed_to(self.options.ui.clone());
         let context = BuildContext { warnings, ..self.context.clone() };
@@ -153,7 +158,7 @@ impl Config {
         let last = last_steps(tree.take_ordering());
         let (set, applications) = (self.options.parameters(), self.options.located_applications());
         let build =
-            Evaluator::new(self, &context, lookup).evaluate(&tree, &set, &applications, &last)?;
+            Evaluator::new(self, &context, lookup).evaluate(&tree, &set, &applications, &last, spare_work)?;
         images::warn_of_stacked_mirrors(&build.steps, &context.warnings);
         let warnings = [self.context.warnings.to_vec(), context.warnings.to_vec()].concat();
         Ok(Build { kfdef_namespaces: tree.kfdef_namespaces(), warnings, ..build })
@@ -184,6 +189,10 @@ impl Config {
             Root::KfDef(_) | Root::Kustomization => &[],
         }
     }
+}
+
+fn or_default_ordering(ordering: Vec<Step>) -> Vec<Step> {
+    if ordering.is_empty() { vec![built_in(ORDERING)] } else { ordering }
 }
 
 fn built_in(name: &str) -> Step {

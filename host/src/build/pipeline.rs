@@ -5,6 +5,8 @@
 //! enough Pipelines, every worker would be asleep. It waits through rayon, and so helps meanwhile.
 
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -23,6 +25,9 @@ use crate::transform::{Lookup, Transformers};
 
 /// `APP.PARAM` and its value. The last wins.
 pub(super) type Parameters = Vec<(String, Located<String>)>;
+
+/// Something to do with each rendered object, for as long as transformers leave a core idle.
+pub(crate) type SpareWork<'a> = &'a mut (dyn FnMut(&Object) + Send);
 
 pub(super) struct Evaluator<'a> {
     config: &'a Config,
@@ -49,6 +54,7 @@ impl<'a> Evaluator<'a> {
         set: &Parameters,
         applications: &[Located<String>],
         last: &[Step],
+        spare_work: Option<SpareWork<'_>>,
     ) -> Result<Build> {
         let own = if let Tree::Pipeline(branch) = tree { &branch.steps[..] } else { &[] };
         let steps = [own, last].concat();
@@ -61,7 +67,11 @@ impl<'a> Evaluator<'a> {
             let (transformers, mut build) = (transformers?, rendered?);
             let transformers = transformers.with_default_namespace(self.config.default_namespace());
             let objects = list::distinct(build.objects)?;
-            let transformed = timed("transforming", || transformers.run(objects, self.lookup))?;
+            let transform = |objects| timed("transforming", || transformers.run(objects, self.lookup));
+            let transformed = match spare_work {
+                Some(work) => with_spare_work(objects, work, transform),
+                None => transform(objects),
+            }?;
             build.steps.extend(transformed.steps);
             Build { objects: transformed.objects, ..build }
         };
@@ -131,7 +141,7 @@ impl<'a> Evaluator<'a> {
         let set = source.set.clone().into_iter().chain(outer.iter().cloned()).collect();
         let origin = source.path.origin;
         let mut part = self
-            .evaluate(tree, &set, &source.applications, &[])
+            .evaluate(tree, &set, &source.applications, &[], None)
             .map_err(|error| note_origin(error, origin, format!("in the source at {origin}")))?;
         if let Some(name) = &source.name {
             part.objects.iter_mut().for_each(|object| object.application = Some(name.into()));
@@ -182,6 +192,21 @@ fn view(config: &Location, repo_root: Option<&Path>) -> View {
     let view =
         if config.is_trusted() { View::default() } else { View::default().without_local_files() };
     repo_root.into_iter().fold(view, View::with_repo)
+}
+
+fn with_spare_work<T>(
+    objects: Vec<Object>,
+    work: SpareWork<'_>,
+    transform: impl FnOnce(Vec<Object>) -> T,
+) -> T {
+    let (rendered, is_done) = (objects.clone(), AtomicBool::new(false));
+    let spare = || rendered.iter().take_while(|_| !is_done.load(Relaxed)).for_each(work);
+    let ((), transformed) = alongside(spare, || {
+        let transformed = transform(objects);
+        is_done.store(true, Relaxed);
+        transformed
+    });
+    transformed
 }
 
 /// Runs `in_pool` in the pool, and `here` on this thread.

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::output_folder::OutputFolder;
 use super::{Format, Input, Terminal};
+use crate::build::{Build, Config};
 use crate::resource::{Node, Object, yaml};
 use crate::text::counted;
 
@@ -44,18 +45,28 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
         terminal.note(format_args!("wrote {} to {folder}", counted(objects.len(), "file")));
         return Ok(ExitCode::SUCCESS);
     }
-    let build = config.build()?;
-    match args.output {
-        Format::Text => {
-            let parts = yaml::write_stream_in_parts(build.objects().iter().map(Object::body));
-            parts.iter().try_for_each(|part| terminal.print_data(part))?;
-        }
+    // The process is about to end, and freeing each node first would only delay that.
+    std::mem::forget(match args.output {
+        Format::Text => print_yaml(&config, terminal)?,
         Format::Json => {
+            let build = config.build()?;
             let items = build.objects().iter().map(Object::body).collect();
             terminal.print_json(&List { api_version: "v1", kind: "List", items })?;
+            build
         }
-    }
-    // The process is about to end, and freeing each node first would only delay that.
-    std::mem::forget(build);
+    });
     Ok(ExitCode::SUCCESS)
+}
+
+fn print_yaml(config: &Config, terminal: &Terminal) -> Result<Build> {
+    let mut writer = yaml::StreamWriter::default();
+    // CRDs are most of the bytes, and few transformers change them.
+    let build = config.build_while(&mut |object| {
+        if object.is("apiextensions.k8s.io", "CustomResourceDefinition") {
+            writer.write_ahead(object.body());
+        }
+    })?;
+    let parts = writer.parts(build.objects().iter().map(Object::body));
+    parts.iter().try_for_each(|part| terminal.print_data(part))?;
+    Ok(build)
 }

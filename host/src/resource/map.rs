@@ -40,6 +40,11 @@ impl Map {
         self.0.is_empty()
     }
 
+    /// It is the same for clones, until one of them is changed.
+    pub(super) fn address(&self) -> usize {
+        self.0.as_ptr().addr()
+    }
+
     fn position(&self, key: &str) -> Result<usize, usize> {
         self.0.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key))
     }

@@ -4,6 +4,7 @@ mod common;
 mod faults;
 mod read;
 mod rules;
+mod stream;
 mod style;
 #[cfg(test)]
 mod tests;
@@ -12,4 +13,5 @@ mod write;
 pub use read::{Document, read, read_config, read_documents, read_one};
 pub use rules::{RepeatedKeys, Rules};
 pub use style::needs_quotes;
-pub use write::{write, write_stream, write_stream_in_parts};
+pub use stream::{StreamWriter, write_stream};
+pub use write::write;

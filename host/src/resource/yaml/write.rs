@@ -4,8 +4,6 @@
 
 use std::fmt::Write;
 
-use rayon::prelude::*;
-
 use super::style::{Style, compare_keys, is_printable, style_of};
 use crate::resource::{Map, Node, Text, Value};
 
@@ -14,39 +12,19 @@ const WIDTH: usize = 80;
 /// A longer key is written after `? `.
 const SIMPLE_KEY_BYTES: usize = 128;
 const SPACES: &str = "                                                                ";
-/// Few, since the large ones, which are CRDs, come together.
-const DOCUMENTS_PER_PART: usize = 4;
 
 type MapEntry<'a> = (&'a Text, &'a Node);
 
 pub fn write(node: &Node) -> String {
-    let mut writer = Writer::default();
+    append(String::new(), node)
+}
+
+pub(super) fn append(out: String, node: &Node) -> String {
+    let mut writer = Writer { out, column: 0 };
     writer.document(node);
     writer.out
 }
 
-/// Documents with `---` between them.
-pub fn write_stream<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> String {
-    write_stream_in_parts(nodes).concat()
-}
-
-/// The same, for a caller that has no need of one string.
-pub fn write_stream_in_parts<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<String> {
-    let nodes: Vec<(usize, &Node)> = nodes.into_iter().enumerate().collect();
-    let part = |nodes: &[(usize, &Node)]| {
-        let mut writer = Writer::default();
-        for &(number, node) in nodes {
-            if number > 0 {
-                writer.out.push_str("---\n");
-            }
-            writer.document(node);
-        }
-        writer.out
-    };
-    nodes.par_chunks(DOCUMENTS_PER_PART).with_max_len(1).map(part).collect()
-}
-
-#[derive(Default)]
 struct Writer {
     out: String,
     column: usize,

@@ -56,6 +56,19 @@ fn a_chart_renders_as_in_kustomize() {
 
 #[test]
 #[ignore = "needs Helm"]
+fn every_overlay_of_a_base_gets_the_same_random_value() {
+    let project = with_chart("releaseName: web")
+        .file("base/charts/shop/templates/settings.yaml", TEMPLATE.replace(".Values.size", "randAlpha 20"))
+        .file("a/kustomization.yaml", "{resources: [../base], namePrefix: a-}")
+        .file("b/kustomization.yaml", "{resources: [../base], namePrefix: b-}")
+        .file("kustomization.yaml", "resources: [a, b]");
+    let objects = project.build([".", "--enable-helm", &helm_flag()]);
+    assert_eq!(objects[0]["data"]["size"].as_str().unwrap().len(), 20);
+    assert_eq!(objects[0]["data"], objects[1]["data"]);
+}
+
+#[test]
+#[ignore = "needs Helm"]
 fn a_release_name_cannot_become_an_option() {
     let message = with_chart("releaseName: --help")
         .kfx(["build", ".", "--enable-helm", &helm_flag()])

@@ -2,6 +2,7 @@
 
 mod generated;
 mod helm;
+mod indexes;
 mod lints;
 mod overlays;
 mod remote;

@@ -57,7 +57,7 @@ pub fn set(
     let unmatched: Vec<_> = rules.iter().filter(|rule| !rule.has_matched.load(Relaxed)).collect();
     if !unmatched.is_empty() {
         let images = fields.list_all(resources, &first)?;
-        let names = lints::images::Names::of(&images);
+        let names = lints::images::Names::of(&images, unmatched.len());
         context.lint(
             unmatched
                 .iter()

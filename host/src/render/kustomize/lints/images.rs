@@ -11,9 +11,10 @@ use crate::render::kustomize::customize::images::split;
 use crate::render::kustomize::kustomization::Image;
 use crate::resource::{Located, Text};
 
-/// How many names an entry is compared with, on each side of it in each order. A long list of
-/// mirrors would otherwise be compared with every image.
-const NEIGHBOURS: usize = 32;
+/// A long list of mirrors cannot be compared with every image. Past this many comparisons in all,
+/// an entry is compared only with its neighbours in each order.
+const COMPARISONS: usize = 100_000;
+const FEWEST_NEIGHBOURS: usize = 32;
 
 /// The names of the images in a build.
 pub struct Names<'a> {
@@ -21,15 +22,18 @@ pub struct Names<'a> {
     /// Sorted by how they end, which finds a name whose slip is near its start.
     sorted_backwards: Vec<&'a str>,
     by_last_part: FxHashMap<&'a str, &'a str>,
+    /// On each side.
+    neighbours: usize,
 }
 
 impl<'a> Names<'a> {
-    pub fn of(images: &'a BTreeSet<Text>) -> Self {
+    pub fn of(images: &'a BTreeSet<Text>, entries: usize) -> Self {
         let sorted = Vec::from_iter(BTreeSet::from_iter(images.iter().map(|image| split(image).0)));
         let mut sorted_backwards = sorted.clone();
         sorted_backwards.sort_by(|a, b| a.bytes().rev().cmp(b.bytes().rev()));
         let by_last_part = sorted.iter().rev().map(|name| (last_part(name), *name)).collect();
-        Self { sorted, sorted_backwards, by_last_part }
+        let neighbours = (COMPARISONS / 4 / entries).max(FEWEST_NEIGHBOURS);
+        Self { sorted, sorted_backwards, by_last_part, neighbours }
     }
 
     /// Those that start or end most like `typed`.
@@ -41,8 +45,8 @@ impl<'a> Names<'a> {
         let places = [(&self.sorted, forwards), (&self.sorted_backwards, backwards)];
         let near = places.into_iter().flat_map(|(names, at)| {
             let start =
-                at.saturating_sub(NEIGHBOURS).min(names.len().saturating_sub(2 * NEIGHBOURS));
-            names[start..].iter().take(2 * NEIGHBOURS)
+                at.saturating_sub(self.neighbours).min(names.len().saturating_sub(2 * self.neighbours));
+            names[start..].iter().take(2 * self.neighbours)
         });
         near.copied().collect()
     }

@@ -129,17 +129,21 @@ impl Traversal<'_> {
             self.budget.spend(base.cost).map_err(|fault| fault.at(entry.origin))?;
             return Ok(base.built.clone());
         }
-        if is_shareable(self) && self.bases.lock().contains_key(&key) {
-            // Its second build does not count as a repeat.
-            self.entered.remove(&child.path);
-        }
+        let is_second_use = is_shareable(self) && self.bases.lock().contains_key(&key);
+        // A chart may make up a password, which must be the same for every user of the base.
+        let is_kept = is_second_use || self.loader.options.helm.is_some();
+        // Its second build repeats nothing that keeping the first would not have spared.
+        let repeats = is_second_use.then(|| std::mem::take(&mut self.repeats));
         let (mut built, spent_before) = (Accumulator::default(), self.budget.spent());
         self.enter(level, child, entry, Role::Base, &mut built)?;
+        self.repeats = repeats.unwrap_or(self.repeats);
         // The base may have brought a schema of its own.
         if is_shareable(self) {
             let cost = self.budget.spent() - spent_before;
-            let keep = |kept: &mut Option<Base>| *kept = Some(Base { built: built.clone(), cost });
-            self.bases.lock().entry(key).and_modify(keep).or_default();
+            let kept = is_kept.then(|| Base { built: built.clone(), cost });
+            let mut bases = self.bases.lock();
+            let place = bases.entry(key).or_default();
+            *place = place.take().or(kept);
         }
         Ok(built)
     }
