@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::container::{self, list_mut, upsert};
-use crate::shape::is_pod_spec;
+use crate::shape::{is_pod_spec, is_pod_template};
 use crate::{Container, Map, Object, Ref, Value, json, pointer};
 
 /// A pod spec, with the metadata of its template. [`Draft::pods`](crate::Draft::pods) finds them.
@@ -106,9 +106,7 @@ impl Object {
 
 pub(crate) fn find(value: &mut Value) -> Vec<Pod<'_>> {
     fn walk<'a>(value: &'a mut Value, found: &mut Vec<Pod<'a>>) {
-        // A custom resource's own metadata is not that of its pods.
-        let is_custom = value["apiVersion"].is_string() && value["kind"] != "Pod";
-        if is_pod_spec(&value["spec"]) && !is_custom {
+        if is_pod_template(&*value) {
             return found.push(Pod(Place::Template(value)));
         }
         if is_pod_spec(&*value) {

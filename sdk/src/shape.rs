@@ -35,6 +35,14 @@ pub fn is_pod_spec<'a>(value: impl Json<'a>) -> bool {
     value.field("containers").is_some_and(|list| list.items().any(is_container))
 }
 
+/// Whether `value` is `{metadata, spec}`, as in a Deployment or a Pod.
+pub fn is_pod_template<'a>(value: impl Json<'a>) -> bool {
+    let text = |key| value.field(key).and_then(Json::text);
+    // A custom resource's own metadata is not that of its pods.
+    let is_custom = text("apiVersion").is_some() && text("kind") != Some("Pod");
+    value.field("spec").is_some_and(is_pod_spec) && !is_custom
+}
+
 /// Whether `value`, which is under `key` or in a list there, is a container.
 pub fn is_container_under<'a>(key: &str, value: impl Json<'a>) -> bool {
     let is_expected = match key {

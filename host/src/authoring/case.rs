@@ -11,11 +11,12 @@ use similar::TextDiff;
 use super::scaffold::write;
 use crate::config::{Module, Step};
 use crate::context::BuildContext;
-use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::diagnostic::{Diagnostic, Origin, Warning, display_path};
 use crate::files;
 use crate::resource::yaml::{self, Rules};
 use crate::resource::{Identity, Object, Redactor};
 use crate::transform::{Guest, Live, Lookup, NoCluster, Transformers};
+use crate::ui::Warnings;
 
 const INPUT: &str = "input.yaml";
 const SETTINGS: &str = "settings.yaml";
@@ -24,6 +25,8 @@ const LIVE: &str = "live.yaml";
 const EXPECTED: &str = "expected.yaml";
 /// Part of the message with which the case must fail.
 const ERROR: &str = "error.txt";
+/// Part of each warning that the case must give, one to a line.
+const WARNINGS: &str = "warnings.txt";
 
 pub struct Case {
     pub folder: PathBuf,
@@ -57,9 +60,15 @@ impl Case {
 
     /// With `update`, what happened becomes what is expected.
     pub fn run(&self, guest: &Guest, update: bool, context: &BuildContext) -> Verdict {
-        let verdict = self.prepare(guest, context).and_then(|run| match self.existing(ERROR) {
+        let warnings = Warnings::kept_and_passed_to(context.warnings.ui().clone());
+        let watched = BuildContext { warnings, ..context.clone() };
+        let verdict = self.prepare(guest, &watched).and_then(|run| match self.existing(ERROR) {
             Some(path) => check_error(run(), &path, update),
             None => self.check_objects(&run()?, update, context),
+        });
+        let verdict = verdict.and_then(|verdict| match self.existing(WARNINGS) {
+            Some(path) => check_warnings(&watched.warnings.to_vec(), &path).map(|()| verdict),
+            None => Ok(verdict),
         });
         verdict.unwrap_or_else(Verdict::Failed)
     }
@@ -135,10 +144,24 @@ fn check_error(outcome: Result<Vec<Object>>, path: &Path, update: bool) -> Resul
         write(path, actual + "\n").map(|()| Verdict::Updated)
     } else {
         Err(fault("the error is not the one expected")
-            .cause(actual)
+            .cause(format!("expected: {}\nactual: {actual}", expected.trim()))
             .hint("if it is right, pass --update")
             .into())
     }
+}
+
+fn check_warnings(actual: &[Warning], path: &Path) -> Result<()> {
+    let text = files::read_text(path, Origin::UNKNOWN)?;
+    let expected = Vec::from_iter(text.lines().map(str::trim).filter(|line| !line.is_empty()));
+    let actual = Vec::from_iter(actual.iter().map(Warning::to_string));
+    if expected.len() == actual.len() && actual.iter().zip(expected).all(|(a, e)| a.contains(e)) {
+        return Ok(());
+    }
+    Err(Diagnostic::new("the warnings are not those expected")
+        .at(Origin::file(path))
+        .cause(if actual.is_empty() { "there were none".to_owned() } else { actual.join("\n") })
+        .hint("write a part of each warning on a line, in order")
+        .into())
 }
 
 fn read_objects(path: &Path, context: &BuildContext) -> Result<Vec<Object>, Diagnostic> {

@@ -118,7 +118,7 @@ impl Project {
                 }
                 Language::Python => "run `pip install componentize-py`".to_owned(),
                 Language::Js => "run `npm install` in the project".to_owned(),
-                Language::Starlark => unreachable!("a script is built by no program"),
+                Language::Starlark => "a script needs no build".to_owned(),
             })),
             Err(error) => Err(Diagnostic::new(format!("cannot run {program}")).cause(error)),
         }

@@ -157,8 +157,13 @@ impl Config {
         let mut tree = Tree::read(self, &context)?;
         let last = last_steps(tree.take_ordering());
         let (set, applications) = (self.options.parameters(), self.options.located_applications());
-        let build =
-            Evaluator::new(self, &context, lookup).evaluate(&tree, &set, &applications, &last, spare_work)?;
+        let build = Evaluator::new(self, &context, lookup).evaluate(
+            &tree,
+            &set,
+            &applications,
+            &last,
+            spare_work,
+        )?;
         images::warn_of_stacked_mirrors(&build.steps, &context.warnings);
         let warnings = [self.context.warnings.to_vec(), context.warnings.to_vec()].concat();
         Ok(Build { kfdef_namespaces: tree.kfdef_namespaces(), warnings, ..build })

@@ -67,7 +67,8 @@ impl<'a> Evaluator<'a> {
             let (transformers, mut build) = (transformers?, rendered?);
             let transformers = transformers.with_default_namespace(self.config.default_namespace());
             let objects = list::distinct(build.objects)?;
-            let transform = |objects| timed("transforming", || transformers.run(objects, self.lookup));
+            let transform =
+                |objects| timed("transforming", || transformers.run(objects, self.lookup));
             let transformed = match spare_work {
                 Some(work) => with_spare_work(objects, work, transform),
                 None => transform(objects),

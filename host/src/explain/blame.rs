@@ -1,8 +1,9 @@
 //! Follows a field back through an object's revisions.
 
-use super::changes::{align, changes};
+use super::changes::changes;
 use super::{Field, FieldSegment, Mask};
 use crate::diagnostic::Origin;
+use crate::resource::align;
 use crate::resource::history::Revision;
 use crate::resource::{Cause, Node, Object, Value};
 

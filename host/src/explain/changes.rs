@@ -1,14 +1,9 @@
 //! The fields in which two bodies differ.
-//!
-//! Patches move list items, so an item is followed by what it is and not by its index.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{Field, FieldSegment};
-use crate::resource::{Node, Value};
-
-/// What tells the items of Kubernetes' lists apart, most telling first.
-const ITEM_KEYS: [&str; 6] = ["mountPath", "name", "containerPort", "port", "id", "type"];
+use crate::resource::{Node, Value, align};
 
 pub struct Change<'a> {
     /// Where it is afterwards or, if it was removed, where it was.
@@ -54,30 +49,6 @@ fn collect<'a>(
         }
         _ => found.push(Change { field, before, after }),
     }
-}
-
-/// For each item of `new`, the item of `old` that it was.
-pub(super) fn align(old: &[Node], new: &[Node]) -> Vec<Option<usize>> {
-    if std::ptr::eq(old, new) {
-        return (0..new.len()).map(Some).collect();
-    }
-    let mut unclaimed: FxHashMap<String, Vec<usize>> = FxHashMap::default();
-    for (index, item) in old.iter().enumerate().rev() {
-        unclaimed.entry(mark(item)).or_default().push(index);
-    }
-    let mut earlier: Vec<_> =
-        new.iter().map(|item| unclaimed.get_mut(&mark(item))?.pop()).collect();
-    // What is left was edited in place, if that place is free on both sides.
-    for index in unclaimed.into_values().flatten() {
-        if let Some(place @ None) = earlier.get_mut(index) {
-            *place = Some(index);
-        }
-    }
-    earlier
-}
-
-fn mark(item: &Node) -> String {
-    ITEM_KEYS.iter().find_map(|key| item.get(key)).unwrap_or(item).to_json()
 }
 
 #[cfg(test)]

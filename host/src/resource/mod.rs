@@ -1,5 +1,6 @@
 //! The resource model that every stage shares, and its YAML and JSON forms.
 
+mod align;
 mod cycles;
 mod decode;
 mod dependency;
@@ -21,6 +22,7 @@ mod selector;
 mod target;
 pub mod yaml;
 
+pub use align::align;
 pub use cycles::break_cycles;
 pub use decode::{Decoding, UnknownKeys, decode};
 pub use dependency::{Dependency, Until};

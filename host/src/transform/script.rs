@@ -57,13 +57,12 @@ impl Script {
 
     /// The interpreter's settings. Without the script's own, it describes the script.
     pub(super) fn request(&self, settings: Option<&str>, invocation: &Invocation) -> String {
-        let request = json!({
-            "file": self.file.to_string(),
-            "source": self.source,
-            "settings": settings.and_then(|json| json.parse::<Value>().ok()),
-            "seesSecrets": invocation.is_granted(Capability::Secrets),
-        });
-        request.to_string()
+        let (file, source) = (json!(self.file.to_string()), json!(self.source));
+        let (settings, secrets) =
+            (settings.unwrap_or("null"), invocation.is_granted(Capability::Secrets));
+        format!(
+            r#"{{"file":{file},"source":{source},"settings":{settings},"seesSecrets":{secrets}}}"#
+        )
     }
 
     /// Where the script made the mistake that ended it.

@@ -30,6 +30,9 @@ impl Transformer {
         let description = guest.describe(step.limits, &context.warnings)?;
         let settings = settings::typed(&step.with, &description.settings)
             .map_err(|fault| fault.prefixed(&guest.cause().what).at(step.module.origin))?;
+        if description.settings.is_null() {
+            settings::warn_of_respelt_numbers(&settings, &context.warnings);
+        }
         Ok(Self {
             guest,
             settings: settings.to_json(),

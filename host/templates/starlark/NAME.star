@@ -8,4 +8,4 @@ describe(
 )
 
 for object in objects():
-    object["metadata"].setdefault("labels", {})["example.com/team"] = settings["team"]
+    ensure(object["metadata"], "labels", {})["example.com/team"] = settings["team"]

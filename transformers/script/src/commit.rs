@@ -1,10 +1,12 @@
 //! Tells kfx what a script did, once the script has ended.
 
-use kfx_sdk::{Context, Object, Result, Until, anyhow, json};
+use kfx_sdk::{Context, Hint, Object, Result, Until, Value as Json, anyhow, json, pointer};
 
+use crate::access::{needs_secrets, require_writable};
 use crate::changes::{self, Change};
 use crate::convert::to_json;
-use crate::objects::{Objects, Source, Violation, needs_secrets, require_writable};
+use crate::objects::Objects;
+use crate::state::{Source, Violation};
 
 pub enum Failure {
     /// The script changed a field that it may not change.
@@ -38,9 +40,26 @@ pub fn commit(objects: Objects) -> Result<(), Failure> {
 }
 
 fn authorize(objects: Objects, object: &Object, change: &Change) -> Result<()> {
-    require_writable(object, "change")?;
+    let field = change.path.join(".");
+    require_writable(object, &format!("change `{field}` of"))?;
     if objects.state.hides_data(object) && change.path.first() != Some(&"metadata") {
-        return Err(needs_secrets(format_args!("change more than the metadata of {object}")));
+        return Err(needs_secrets(format_args!("change `{field}` of {object}")));
+    }
+    Ok(())
+}
+
+/// kfx checks this too, but not in a pod template, and cannot name the key that a script set.
+fn require_string_labels(at: &str, json: &Json) -> Result<()> {
+    for (inner, value) in pointer::scalars(json).into_iter().filter(|_| !json.is_array()) {
+        let whole = format!("{at}{inner}");
+        let keys = Vec::from_iter(whole.rsplit('/').take(3));
+        if let [key, map @ ("labels" | "annotations"), "metadata"] = keys[..]
+            && (value.is_number() || value.is_boolean())
+        {
+            let key = key.replace("~1", "/").replace("~0", "~");
+            return Err(anyhow!("`{key}` in its {map} is not a string")
+                .hint("put it in quotes, or use `str`"));
+        }
     }
     Ok(())
 }
@@ -50,6 +69,8 @@ fn write(objects: Objects, edits: &[(&Object, Change)]) -> Result<()> {
         match change.value {
             Some(value) => {
                 let json = to_json(value, &change.path).with_context(|| object.to_string())?;
+                require_string_labels(&change.pointer(), &json)
+                    .with_context(|| object.to_string())?;
                 object.set(&change.pointer(), json);
             }
             None => object.unset(&change.pointer()),
@@ -60,14 +81,15 @@ fn write(objects: Objects, edits: &[(&Object, Change)]) -> Result<()> {
     for (index, slot) in slots.iter().enumerate() {
         handles.push(match slot.source {
             Source::Given(ref object) => object.clone(),
-            Source::Added { beside } => {
+            Source::Added { beside, .. } => {
                 let json = to_json(objects.dict(index), &[]).context("an added object")?;
                 state.items.add(json, beside.map(|index| &handles[index]))
             }
         });
     }
     for dependency in &*state.dependencies.borrow() {
-        handles[dependency.object].depends_on(&dependency.on, until(&dependency.until)?);
+        let on = dependency.index.map_or(&dependency.on, |index| handles[index].reference());
+        handles[dependency.object].depends_on(on, until(&dependency.until)?);
     }
     for Violation { object, pointer, text, line, is_denied } in &*state.violations.borrow() {
         let id = object.map(|index| handles[index].id());

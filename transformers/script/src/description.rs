@@ -5,12 +5,12 @@
 use kfx_sdk::{Value as Json, bail, ensure, json};
 use starlark::environment::{GlobalsBuilder, Module};
 use starlark::eval::Evaluator;
-use starlark::starlark_module;
 use starlark::syntax::ast::{AstExpr, AstLiteral, AstStmt, Expr, Stmt};
 use starlark::values::Value;
 use starlark::values::dict::{DictMut, DictRef};
 use starlark::values::list::UnpackList;
 use starlark::values::none::NoneType;
+use starlark::{ErrorKind, starlark_module};
 
 use crate::Request;
 use crate::convert::{to_json, to_starlark};
@@ -29,7 +29,13 @@ pub fn read(request: &Request) -> Result<Json, Mistake> {
             let call = script.file_span(call.span);
             let source = "\n".repeat(call.resolve_span().begin.line) + call.source_span();
             evaluate(request, &source).map_err(|error| {
-                Mistake::from(&error).hint("`describe` takes only values that are written out")
+                let mistake = Mistake::from(&error);
+                match error.kind() {
+                    ErrorKind::Scope(_) => {
+                        mistake.hint("`describe` takes only values that are written out")
+                    }
+                    _ => mistake,
+                }
             })?
         }
         None => json!({}),
@@ -97,6 +103,14 @@ fn schema(settings: Value) -> anyhow::Result<Json> {
     let Some(each) = each else {
         bail!(r#"`settings` has a JSON Schema for each name: {{"pool": {{"type": "string"}}}}"#)
     };
+    for (name, schema) in each {
+        let is_known =
+            |name| ["string", "integer", "number", "boolean", "array", "object"].contains(&name);
+        ensure!(
+            schema["type"].as_str().is_none_or(is_known),
+            "the `type` of `{name}` is none of string, integer, number, boolean, array and object"
+        );
+    }
     let required = each.iter().filter(|(_, schema)| schema.get("default").is_none());
     let required = Vec::from_iter(required.map(|(name, _)| name));
     Ok(json!({"type": "object", "properties": properties, "required": required}))
@@ -110,6 +124,8 @@ pub fn register_defaults(globals: &mut GlobalsBuilder) {
         #[starlark(kwargs)] _checked_already: Value<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
+        // The stack has the module, and this call.
+        ensure!(eval.call_stack_count() <= 2, "`describe` must be called at the top level");
         let mut given = DictMut::from_value(eval.module().get("settings").unwrap_or_default())?;
         for (name, schema) in settings.iter().flat_map(|settings| settings.iter_hashed()) {
             if let Some(default) = tree::field(schema, "default")

@@ -34,7 +34,7 @@ fn yaml(globals: &mut GlobalsBuilder) {
     }
 
     fn decode<'v>(text: &str, heap: Heap<'v>) -> anyhow::Result<Value<'v>> {
-        Ok(to_starlark(Document::parse(text).context("not valid YAML")?.value(), heap))
+        Ok(to_starlark(Document::parse(text).context("cannot decode this YAML")?.value(), heap))
     }
 }
 

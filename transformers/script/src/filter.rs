@@ -8,6 +8,7 @@ use crate::tree;
 
 /// None admits any.
 pub struct Filter<'v> {
+    pub groups: Option<Vec<&'v str>>,
     pub kinds: Option<Vec<&'v str>>,
     pub names: Option<Vec<&'v str>>,
     pub namespaces: Option<Vec<&'v str>>,
@@ -18,6 +19,7 @@ impl Filter<'_> {
     /// For an object that the script has not seen, by what kfx lists of it.
     pub fn admits(&self, object: &Object) -> bool {
         is_among(Some(object.kind()), &self.kinds)
+            && is_among(Some(object.group()), &self.groups)
             && is_among(Some(object.name()), &self.names)
             && is_among(object.namespace(), &self.namespaces)
             && self.labels.iter().all(|(key, value)| object.label(key) == Some(value))
@@ -27,7 +29,12 @@ impl Filter<'_> {
     pub fn admits_dict(&self, dict: Value, is_namespaced: bool) -> bool {
         let namespace = tree::text(dict, &["metadata", "namespace"]).filter(|_| is_namespaced);
         let label = |key| tree::find(dict, &["metadata", "labels", key]).map(label_text);
+        let group = || {
+            let api_version = tree::text(dict, &["apiVersion"])?;
+            Some(api_version.split_once('/').map_or("", |(group, _)| group))
+        };
         is_among(tree::text(dict, &["kind"]), &self.kinds)
+            && is_among(group(), &self.groups)
             && is_among(tree::text(dict, &["metadata", "name"]), &self.names)
             && is_among(namespace, &self.namespaces)
             && self.labels.iter().all(|(key, value)| label(key).as_deref() == Some(value))

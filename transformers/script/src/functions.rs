@@ -1,18 +1,22 @@
 //! The functions through which a script reaches the list. `docs/scripts.md` describes them.
 
+#![expect(clippy::too_many_arguments, reason = "`objects` has one for each way to choose")]
+
 use kfx_sdk::{Hint, Live, Ref, anyhow, ensure};
 use starlark::collections::SmallMap;
 use starlark::environment::GlobalsBuilder;
 use starlark::eval::Evaluator;
 use starlark::starlark_module;
-use starlark::values::Value;
-use starlark::values::dict::DictRef;
+use starlark::values::dict::{DictMut, DictRef};
 use starlark::values::none::NoneType;
+use starlark::values::{Heap, StringValue, Value};
 
-use crate::convert::to_starlark;
+use crate::access::require_writable;
+use crate::convert::{to_json, to_starlark};
 use crate::filter::{self, Filter};
 use crate::mistake::{line_of, nearest};
-use crate::objects::{Dependency, Objects, Violation, require_writable};
+use crate::objects::Objects;
+use crate::state::{Dependency, Violation};
 use crate::{commit, pods, tree};
 
 #[starlark_module]
@@ -22,16 +26,18 @@ pub fn register(globals: &mut GlobalsBuilder) {
         name: Option<Value<'v>>,
         namespace: Option<Value<'v>>,
         labels: Option<Value<'v>>,
+        group: Option<Value<'v>>,
         #[starlark(default = false)] readonly: bool,
         #[starlark(kwargs)] others: SmallMap<&str, Value<'v>>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<Vec<Value<'v>>> {
         if let Some(other) = others.keys().next() {
-            let known = ["kind", "name", "namespace", "labels", "readonly"];
+            let known = ["kind", "name", "namespace", "labels", "group", "readonly"];
             let hint = nearest(other, known).unwrap_or(format!("it takes {}", known.join(", ")));
             return Err(anyhow!("`objects` has no parameter `{other}`").hint(hint));
         }
         let filter = Filter {
+            groups: filter::strings("group", group)?,
             kinds: filter::strings("kind", kind)?,
             names: filter::strings("name", name)?,
             namespaces: filter::strings("namespace", namespace)?,
@@ -51,7 +57,7 @@ pub fn register(globals: &mut GlobalsBuilder) {
         #[starlark(default = false)] readonly: bool,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<Vec<Value<'v>>> {
-        let workloads = Objects::of(eval).workloads(dict_or_none(object)?, readonly);
+        let workloads = Objects::of(eval).workloads(object.map(dict).transpose()?, readonly);
         Ok(workloads.into_iter().flat_map(pods::pods).collect())
     }
 
@@ -60,8 +66,38 @@ pub fn register(globals: &mut GlobalsBuilder) {
         #[starlark(default = false)] readonly: bool,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<Vec<Value<'v>>> {
-        let workloads = Objects::of(eval).workloads(dict_or_none(object)?, readonly);
+        let workloads = Objects::of(eval).workloads(object.map(dict).transpose()?, readonly);
         Ok(workloads.into_iter().flat_map(pods::containers).collect())
+    }
+
+    fn templates<'v>(
+        object: Option<Value<'v>>,
+        #[starlark(default = false)] readonly: bool,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<Vec<Value<'v>>> {
+        let workloads = Objects::of(eval).workloads(object.map(dict).transpose()?, readonly);
+        Ok(workloads.into_iter().flat_map(pods::templates).collect())
+    }
+
+    fn owner<'v>(part: Value<'v>, eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<Value<'v>> {
+        let objects = Objects::of(eval);
+        Ok(objects.dict(objects.owner(dict(part)?)?.0))
+    }
+
+    fn copy<'v>(value: Value<'v>, heap: Heap<'v>) -> anyhow::Result<Value<'v>> {
+        Ok(to_starlark(&to_json(value, &[])?, heap))
+    }
+
+    fn ensure<'v>(
+        parent: Value<'v>,
+        key: StringValue<'v>,
+        default: Value<'v>,
+    ) -> anyhow::Result<Value<'v>> {
+        if let Some(value) = tree::field(parent, &key).filter(|value| !value.is_none()) {
+            return Ok(value);
+        }
+        DictMut::from_value(parent)?.aref.insert_hashed(key.get_hashed_value(), default);
+        Ok(default)
     }
 
     fn add<'v>(
@@ -71,8 +107,7 @@ pub fn register(globals: &mut GlobalsBuilder) {
     ) -> anyhow::Result<Value<'v>> {
         let objects = Objects::of(eval);
         let beside = dict_or_none(beside)?.map(|it| objects.owner(it)).transpose()?;
-        objects.add(dict(object)?, beside.map(|(index, _)| index))?;
-        Ok(object)
+        objects.add(dict(object)?, beside.map(|(index, _)| index), calling_line(eval))
     }
 
     fn remove<'v>(object: Value<'v>, eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<NoneType> {
@@ -91,7 +126,12 @@ pub fn register(globals: &mut GlobalsBuilder) {
             require_writable(given, "give a dependency to")?;
         }
         commit::until(until)?;
-        let dependency = Dependency { object, on: reference(other)?, until: until.into() };
+        let dependency = Dependency {
+            object,
+            on: reference(other)?,
+            index: objects.index_of(other),
+            until: until.into(),
+        };
         objects.state.dependencies.borrow_mut().push(dependency);
         Ok(NoneType)
     }

@@ -7,6 +7,7 @@
 
 #![cfg(target_family = "wasm")]
 
+mod access;
 mod changes;
 mod commit;
 mod convert;
@@ -14,10 +15,12 @@ mod description;
 mod encodings;
 mod filter;
 mod functions;
+mod lints;
 mod mistake;
 mod objects;
 mod pods;
 mod run;
+mod state;
 mod tree;
 
 use kfx_sdk::prelude::*;

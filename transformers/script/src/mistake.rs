@@ -9,10 +9,22 @@ use starlark::ErrorKind;
 use starlark::codemap::FileSpan;
 use starlark::values::ValueError;
 
-use crate::objects::{GRANT_SECRETS, Objects};
+use crate::access::GRANT_SECRETS;
+use crate::objects::Objects;
 
 /// The rest of a deep stack only repeats itself.
 const CALLS_SHOWN: usize = 10;
+
+const ENSURE: &str = "a field that is null in YAML is None; `ensure(parent, key, {})` fills it in";
+
+/// What Python's users try first.
+const NOT_IN_STARLARK: [(&str, &str); 5] = [
+    ("del", "use `.pop(key)`"),
+    ("import", "a script is one file, and has `json`, `yaml` and `base64` already"),
+    ("is", "use `==` or `!=`"),
+    ("isinstance", r#"compare `type(x)` with "string", "int", "list" or "dict""#),
+    ("while", "use `for` with `range`, and `break`"),
+];
 
 pub struct Mistake {
     /// As a transformer's error: what is wrong, and perhaps lines that start `hint: `.
@@ -37,7 +49,12 @@ impl Mistake {
             return mistake.hint(format!("a script sees no data in a Secret; {GRANT_SECRETS}"));
         }
         let mut keys = BTreeSet::new();
-        let given = slots.iter().filter_map(|slot| slot.original.get()).chain([settings]);
+        if source_of(error).starts_with("settings[") {
+            collect_keys(settings, &mut keys);
+            return mistake
+                .hint(nearest(key, keys).unwrap_or("add it under the step's `with`".into()));
+        }
+        let given = slots.iter().filter_map(|slot| slot.original.get());
         given.for_each(|json| collect_keys(json, &mut keys));
         let meant = if keys.contains(key) { None } else { nearest(key, keys) };
         mistake.hint(meant.unwrap_or(format!("if it may be absent, use `.get({key:?})`")))
@@ -73,12 +90,35 @@ impl Mistake {
 
 impl From<&starlark::Error> for Mistake {
     fn from(error: &starlark::Error) -> Self {
-        let text = match error.kind() {
-            ErrorKind::StackOverflow(_) => "it recursed too deeply".to_owned(),
-            ErrorKind::Native(error) => format!("{error:#}"),
+        let text = match (error.kind(), value_error(error)) {
+            (ErrorKind::StackOverflow(_), _) => "it recursed too deeply".to_owned(),
+            (ErrorKind::Native(error), _) => format!("{error:#}"),
+            (_, Some(ValueError::CannotMutateImmutableValue)) => {
+                format!(
+                    "it changes something that is no dict or list, such as None\nhint: {ENSURE}"
+                )
+            }
+            (
+                _,
+                Some(ValueError::NoAttr(kind, name) | ValueError::NoAttrDidYouMean(kind, name, _)),
+            ) if kind == "NoneType" => {
+                format!("None has no `{name}`\nhint: {ENSURE}")
+            }
+            (_, Some(ValueError::NoAttr(kind, name))) if kind == "dict" => {
+                format!("a dict has no attribute `{name}`\nhint: for a key, write `[{name:?}]`")
+            }
+            (_, Some(ValueError::NoAttrDidYouMean(kind, name, meant))) if kind == "dict" => {
+                format!(
+                    "a dict has no attribute `{name}`\nhint: did you mean `{meant}`? For a key, write `[{name:?}]`"
+                )
+            }
             _ => error.without_diagnostic().to_string(),
         };
-        Self { text, line: None }.at(error)
+        let mistake = Self { text, line: None }.at(error);
+        match NOT_IN_STARLARK.iter().find(|(word, _)| *word == source_of(error)) {
+            Some((_, advice)) => mistake.hint(advice),
+            None => mistake,
+        }
     }
 }
 
@@ -91,7 +131,7 @@ pub fn explain_oversized_values(items: &Items) {
     panic::set_hook(Box::new(move |panic| {
         ITEMS.with(|cell| match (panic.payload_as_str(), cell.get()) {
             (Some(reason), Some(items)) if reason.ends_with(" overflow") => {
-                items.error("it made a value of 2 GiB or more, which its memory cannot hold");
+                items.error(format!("it made a value that its memory cannot hold ({reason})"));
             }
             _ => report_panic(panic),
         });
@@ -109,9 +149,17 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     Some(format!("did you mean `{meant}`?"))
 }
 
-fn missing_key(error: &starlark::Error) -> Option<&str> {
+fn source_of(error: &starlark::Error) -> &str {
+    error.span().map_or("", FileSpan::source_span)
+}
+
+fn value_error(error: &starlark::Error) -> Option<&ValueError> {
     let (ErrorKind::Value(error) | ErrorKind::Other(error)) = error.kind() else { return None };
-    let ValueError::KeyNotFound(key) = error.downcast_ref()? else { return None };
+    error.downcast_ref()
+}
+
+fn missing_key(error: &starlark::Error) -> Option<&str> {
+    let ValueError::KeyNotFound(key) = value_error(error)? else { return None };
     key.strip_prefix('"')?.strip_suffix('"')
 }
 

@@ -1,16 +1,15 @@
 //! The list as a script sees it. An object becomes a dict when the script first asks for it.
 //!
-//! The state is in two parts, as only Starlark's heap may hold its values, and nothing there may
-//! hold the SDK's handles. Both number the objects alike: kfx's in order, and then the added ones.
+//! The dicts are apart from the `State`, as only Starlark's heap may hold them, and nothing there
+//! may hold the SDK's handles. Both number the objects alike: kfx's, and then the added ones.
 
 #![expect(unsafe_code, unused_qualifications, reason = "in what Starlark's derives write")]
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
 
 use allocative::Allocative;
-use kfx_sdk::{Hint, Items, Object, Ref, Result, Value as Json, anyhow, bail, ensure};
+use kfx_sdk::{Hint, Object, Result, anyhow, bail, ensure};
 use rustc_hash::FxHashMap;
 use starlark::any::ProvidesStaticType;
 use starlark::eval::Evaluator;
@@ -18,80 +17,11 @@ use starlark::values::{
     Heap, NoSerialize, StarlarkValue, Trace, Value, ValueIdentity, ValueLike, starlark_value,
 };
 
+use crate::access::{needs_secrets, require_writable};
 use crate::convert::{to_json, to_starlark};
 use crate::filter::Filter;
+use crate::state::{Slot, Source, State};
 use crate::tree;
-
-#[derive(ProvidesStaticType)]
-pub struct State {
-    pub items: Items,
-    pub slots: RefCell<Vec<Slot>>,
-    pub dependencies: RefCell<Vec<Dependency>>,
-    pub violations: RefCell<Vec<Violation>>,
-    /// The kinds that the script asked for in vain, each with the line.
-    pub absent_kinds: RefCell<BTreeMap<String, Option<usize>>>,
-    sees_secrets: bool,
-}
-
-pub struct Slot {
-    pub source: Source,
-    /// What the dict was when the script got it, or added it.
-    pub original: OnceCell<Json>,
-    pub is_removed: Cell<bool>,
-}
-
-pub enum Source {
-    Given(Object),
-    Added { beside: Option<usize> },
-}
-
-pub struct Dependency {
-    pub object: usize,
-    pub on: Ref,
-    pub until: String,
-}
-
-/// What `warn` or `deny` was told.
-pub struct Violation {
-    pub object: Option<usize>,
-    /// The part of the object that the script passed.
-    pub pointer: String,
-    pub text: String,
-    pub line: Option<usize>,
-    pub is_denied: bool,
-}
-
-impl State {
-    pub fn new(items: &Items, sees_secrets: bool) -> Self {
-        Self {
-            items: items.clone(),
-            slots: RefCell::new(items.iter().map(|it| Slot::new(Source::Given(it))).collect()),
-            dependencies: RefCell::default(),
-            violations: RefCell::default(),
-            absent_kinds: RefCell::default(),
-            sees_secrets,
-        }
-    }
-
-    /// Whether the script gets this object without its data.
-    pub fn hides_data(&self, object: &Object) -> bool {
-        !self.sees_secrets && object.is("", "Secret")
-    }
-}
-
-impl Slot {
-    fn new(source: Source) -> Self {
-        Self { source, original: OnceCell::new(), is_removed: Cell::new(false) }
-    }
-
-    /// None if the script added it.
-    pub fn given(&self) -> Option<&Object> {
-        match &self.source {
-            Source::Given(object) => Some(object),
-            Source::Added { .. } => None,
-        }
-    }
-}
 
 #[derive(Debug, Default, Allocative, NoSerialize, ProvidesStaticType, Trace)]
 #[allocative(skip)]
@@ -100,6 +30,10 @@ pub struct Dicts<'v> {
     /// The object that each dict and list is part of. Values never move: nothing is collected.
     #[trace(unsafe_ignore)]
     owners: RefCell<FxHashMap<ValueIdentity<'v>, usize>>,
+    #[trace(unsafe_ignore)]
+    templates: RefCell<FxHashMap<ValueIdentity<'v>, (Value<'v>, usize)>>,
+    /// Where the last search for a dict's owner ended.
+    last_owner: Cell<usize>,
 }
 
 impl Display for Dicts<'_> {
@@ -177,57 +111,68 @@ impl<'v, 'a> Objects<'v, 'a> {
             let slot = &self.state.slots.borrow()[index];
             let json = slot.original.get_or_init(|| slot.given().map(Object::value).into());
             let dict = to_starlark(json, self.heap);
-            self.set_dict(index, dict);
+            self.dicts.by_index.borrow_mut()[index] = Some(dict);
+            note_owner(dict, index, &mut self.dicts.owners.borrow_mut());
             dict
         })
     }
 
-    fn set_dict(self, index: usize, dict: Value<'v>) {
-        self.dicts.by_index.borrow_mut()[index] = Some(dict);
-        let mut owners = self.dicts.owners.borrow_mut();
-        owners.insert(dict.identity(), index);
-        note_parts(dict, index, &mut owners);
-    }
-
-    /// The object whose dict is `value`.
-    fn index_of(self, value: Value<'v>) -> Option<usize> {
-        let index = *self.dicts.owners.borrow().get(&value.identity())?;
-        self.converted(index)?.ptr_eq(value).then_some(index)
+    /// The object whose dict is `value`, or that was last made of it.
+    pub fn index_of(self, value: Value<'v>) -> Option<usize> {
+        let noted = self.dicts.owners.borrow().get(&value.identity()).copied();
+        let own = noted.filter(|&index| self.converted(index).is_some_and(|it| it.ptr_eq(value)));
+        own.or_else(|| Some(self.dicts.templates.borrow().get(&value.identity())?.1))
     }
 
     /// The object that `part` is or lies in, and the pointer to it there.
     pub fn owner(self, part: Value<'v>) -> Result<(usize, String)> {
+        if let Some(index) = self.index_of(part) {
+            return Ok((index, String::new()));
+        }
         let within = |index| Some((index, tree::pointer_to(self.converted(index)?, part)?));
         let noted = self.dicts.owners.borrow().get(&part.identity()).copied();
-        // The script may have made or moved it.
-        let search = || (0..self.state.slots.borrow().len()).find_map(within);
-        noted.and_then(within).or_else(search).ok_or_else(|| {
+        // The script may have made or moved it, most likely while it goes through the objects.
+        let (last, count) = (self.dicts.last_owner.get(), self.state.slots.borrow().len());
+        let found =
+            noted.and_then(within).or_else(|| (last..count).chain(0..last).find_map(within));
+        found.inspect(|(index, _)| self.dicts.last_owner.set(*index)).ok_or_else(|| {
             anyhow!("this {} is not part of any object", part.get_type())
                 .hint("pass what `objects`, `pods`, `containers` or `add` returned, and not a copy")
         })
     }
 
-    pub fn add(self, dict: Value<'v>, beside: Option<usize>) -> Result<()> {
-        let json = to_json(dict, &[])?;
+    /// Adds a copy of `template`, and gives that.
+    pub fn add(
+        self,
+        template: Value<'v>,
+        beside: Option<usize>,
+        line: Option<usize>,
+    ) -> Result<Value<'v>> {
+        let json = to_json(template, &[])?;
         for path in [&["apiVersion"][..], &["kind"], &["metadata", "name"]] {
-            let text = tree::text(dict, path).unwrap_or_default();
+            let text = tree::text(template, path).unwrap_or_default();
             ensure!(!text.is_empty(), "an object needs a string in `{}`", path.join("."));
         }
-        if let Some(earlier) = self.index_of(dict) {
-            let slot = &self.state.slots.borrow()[earlier];
-            if let Some(object) = slot.given().filter(|_| !slot.is_removed.get()) {
-                return Err(anyhow!("this is {object}, which is in the list already")
-                    .hint("add a copy, such as `json.decode(json.encode(object))`"));
-            }
-            // The dict is a template. The earlier object goes back to what was added then.
-            self.dicts.by_index.borrow_mut()[earlier] = None;
+        if let Some(index) = self.index_of(template)
+            && let slot = &self.state.slots.borrow()[index]
+            && let Some(object) = slot.given().filter(|_| !slot.is_removed.get())
+        {
+            return Err(anyhow!("this is {object}, which is in the list already")
+                .hint("to add one like it, change and add a `copy` of it"));
         }
         let index = self.state.slots.borrow().len();
-        let slot = Slot { original: json.into(), ..Slot::new(Source::Added { beside }) };
+        let slot = Slot { original: json.into(), ..Slot::new(Source::Added { beside, line }) };
         self.state.slots.borrow_mut().push(slot);
         self.dicts.by_index.borrow_mut().push(None);
-        self.set_dict(index, dict);
-        Ok(())
+        self.dicts.templates.borrow_mut().insert(template.identity(), (template, index));
+        Ok(self.dict(index))
+    }
+
+    /// The dicts that were passed to `add`, each with the last object that was made of it.
+    pub fn templates(self) -> Vec<(Value<'v>, usize)> {
+        let mut templates = Vec::from_iter(self.dicts.templates.borrow().values().copied());
+        templates.sort_by_key(|(_, index)| *index);
+        templates
     }
 
     pub fn remove(self, dict: Value<'v>) -> Result<()> {
@@ -247,28 +192,11 @@ impl<'v, 'a> Objects<'v, 'a> {
     }
 }
 
-fn note_parts<'v>(
+fn note_owner<'v>(
     value: Value<'v>,
     index: usize,
     owners: &mut FxHashMap<ValueIdentity<'v>, usize>,
 ) {
-    for (_, part) in tree::collections(value) {
-        owners.insert(part.identity(), index);
-        note_parts(part, index, owners);
-    }
+    owners.insert(value.identity(), index);
+    tree::collections(value).into_iter().for_each(|(_, part)| note_owner(part, index, owners));
 }
-
-pub fn require_writable(object: &Object, verb: &str) -> Result<()> {
-    if object.is_writable() {
-        return Ok(());
-    }
-    let target = format!("{{kind: {}, name: {}}}", object.kind(), object.name());
-    Err(anyhow!("it may not {verb} {object}, which the step's `select` and `exclude` leave out")
-        .hint(format!("have `select` take in {target}, and `exclude` not name it")))
-}
-
-pub fn needs_secrets(deed: impl Display) -> kfx_sdk::Error {
-    anyhow!("it may not {deed} without `secrets`").hint(GRANT_SECRETS)
-}
-
-pub const GRANT_SECRETS: &str = "if you trust it, add `secrets` to the step's `allow` list";

@@ -23,31 +23,39 @@ impl<'v> Json<'v> for Shaped<'v> {
 }
 
 pub fn pods(value: Value<'_>) -> Vec<Value<'_>> {
-    fn walk<'v>(value: Value<'v>, depth: usize, found: &mut Vec<Value<'v>>) {
-        let is_pod = shape::is_pod_spec(Shaped(value));
-        found.extend(is_pod.then_some(value));
-        for (_, child) in tree::collections(value).into_iter().filter(|_| depth < NESTING) {
-            // One pod spec may be a field of another, as KServe's `workerSpec` is.
-            if !is_pod || shape::is_pod_spec(Shaped(child)) {
-                walk(child, depth + 1, found);
-            }
-        }
+    let mut pods = outermost(value, &|_, value| shape::is_pod_spec(value));
+    // One pod spec may be a field of another, as KServe's `workerSpec` is.
+    let mut level = pods.clone();
+    for _ in 0..NESTING {
+        let fields = level.into_iter().flat_map(tree::collections).map(|(_, field)| field);
+        level = fields.filter(|field| shape::is_pod_spec(Shaped(*field))).collect();
+        pods.extend(&level);
     }
-    let mut found = Vec::new();
-    walk(value, 0, &mut found);
-    found
+    pods
+}
+
+pub fn templates(value: Value<'_>) -> Vec<Value<'_>> {
+    outermost(value, &|_, value| shape::is_pod_template(value))
 }
 
 pub fn containers(value: Value<'_>) -> Vec<Value<'_>> {
-    fn walk<'v>(value: Value<'v>, key: &str, depth: usize, found: &mut Vec<Value<'v>>) {
-        if shape::is_container_under(key, Shaped(value)) {
+    outermost(value, &|key, value| shape::is_container_under(key, value))
+}
+
+/// Takes a value, and the key that it or its list is under.
+type Test<'a> = &'a dyn Fn(&str, Shaped) -> bool;
+
+fn outermost<'v>(root: Value<'v>, test: Test) -> Vec<Value<'v>> {
+    fn walk<'v>(value: Value<'v>, key: &str, depth: usize, test: Test, found: &mut Vec<Value<'v>>) {
+        if test(key, Shaped(value)) {
             return found.push(value);
         }
         for (inner, child) in tree::collections(value).into_iter().filter(|_| depth < NESTING) {
-            walk(child, if let Key::Field(inner) = inner { inner } else { key }, depth + 1, found);
+            let key = if let Key::Field(inner) = inner { inner } else { key };
+            walk(child, key, depth + 1, test, found);
         }
     }
     let mut found = Vec::new();
-    walk(value, "", 0, &mut found);
+    walk(root, "", 0, test, &mut found);
     found
 }

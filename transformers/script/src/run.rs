@@ -1,6 +1,6 @@
 //! Runs a script over the list.
 
-use kfx_sdk::{Items, Value as Json, json};
+use kfx_sdk::{Items, Value as Json};
 use starlark::PrintHandler;
 use starlark::environment::{Globals, GlobalsBuilder, LibraryExtension, Module};
 use starlark::eval::Evaluator;
@@ -9,8 +9,9 @@ use starlark::values::Value;
 use crate::commit::{Failure, commit};
 use crate::convert::to_starlark;
 use crate::mistake::Mistake;
-use crate::objects::{Objects, State};
-use crate::{Request, description, encodings, functions, tree};
+use crate::objects::Objects;
+use crate::state::State;
+use crate::{Request, description, encodings, functions, lints, tree};
 
 /// Enough to recurse over the deepest object, and little enough for the sandbox's stack.
 const CALL_DEPTH: usize = 200;
@@ -25,7 +26,7 @@ pub fn run(request: &Request, settings: &Json, items: &Items) -> Result<(), Mist
     let script = Script { request, settings, items, globals: &globals };
     let committed = script.prepare(&Log(items), |eval, objects| {
         script.evaluate(eval).map_err(|error| Mistake::in_run(&error, objects, settings))?;
-        warn_of_misspelt_kinds(objects.state);
+        lints::warn(objects);
         Ok::<_, Mistake>(commit(objects))
     });
     committed?.map_err(|failure| match failure {
@@ -77,7 +78,12 @@ impl Script<'_> {
             tree::find(dict, &path).into_iter().for_each(|field| with_parts(field, &mut locked));
             // Starlark refuses to change what is being iterated over.
             let _locks = Vec::from_iter(locked.iter().flat_map(|it| it.iterate(objects.heap)));
-            self.evaluate(eval).err()
+            // A lock also stops a `setdefault` of another key, which might have changed nothing.
+            self.evaluate(eval).err().filter(|error| {
+                let call = error.call_stack().frames.last().map(|frame| frame.name.as_str());
+                let source = error.span().map_or("", |span| span.source_span());
+                call != Some("setdefault") || path.last().is_some_and(|key| source.contains(key))
+            })
         })
     }
 }
@@ -85,22 +91,6 @@ impl Script<'_> {
 fn with_parts<'v>(value: Value<'v>, all: &mut Vec<Value<'v>>) {
     all.push(value);
     tree::collections(value).into_iter().for_each(|(_, part)| with_parts(part, all));
-}
-
-/// A policy on `deployment` would otherwise pass, having looked at nothing.
-fn warn_of_misspelt_kinds(state: &State) {
-    for (absent, line) in &*state.absent_kinds.borrow() {
-        let is_near = |kind: &str| {
-            strsim::osa_distance(&kind.to_lowercase(), &absent.to_lowercase())
-                <= kind.len().min(4) / 4
-        };
-        if state.items.iter().all(|object| object.kind() != absent)
-            && let Some(meant) = state.items.iter().find(|object| is_near(object.kind()))
-        {
-            let text = format!("no object has the kind `{absent}`; is it `{}`?", meant.kind());
-            state.items.report("warn", json!({"text": text, "line": line}));
-        }
-    }
 }
 
 struct Log<'a>(&'a Items);

@@ -12,6 +12,6 @@ mod write;
 
 pub use read::{Document, read, read_config, read_documents, read_one};
 pub use rules::{RepeatedKeys, Rules};
-pub use style::needs_quotes;
 pub use stream::{StreamWriter, write_stream};
+pub use style::needs_quotes;
 pub use write::write;

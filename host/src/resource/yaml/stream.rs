@@ -40,7 +40,9 @@ impl StreamWriter {
                     text.push_str("---\n");
                 }
                 match node.as_map().and_then(|map| self.written.get(&map.address())) {
-                    Some((_, written)) => parts.extend([mem::take(&mut text).into(), written.into()]),
+                    Some((_, written)) => {
+                        parts.extend([mem::take(&mut text).into(), written.into()])
+                    }
                     None => text = append(text, node),
                 }
             }
@@ -56,7 +58,8 @@ mod tests {
 
     #[test]
     fn a_document_that_was_written_ahead_is_written_again_only_if_it_changed() {
-        let mut nodes = [r#"{"a": {"b": 1}}"#, r#"{"c": 2}"#].map(|it| Node::from_json(it).unwrap());
+        let mut nodes =
+            [r#"{"a": {"b": 1}}"#, r#"{"c": 2}"#].map(|it| Node::from_json(it).unwrap());
         let mut writer = StreamWriter::default();
         nodes.iter().for_each(|node| writer.write_ahead(node));
         *nodes[0].find_mut(&["a", "b"]).unwrap() = "new".into();

@@ -1,11 +1,7 @@
 //! Keeps the old nodes, and so their origins and spelling, wherever a guest wrote the same value.
 
-use std::cell::LazyCell;
-
-use rustc_hash::FxHashMap;
-
 use crate::diagnostic::Origin;
-use crate::resource::{List, Map, Node, Value};
+use crate::resource::{List, Map, Node, Value, align};
 
 /// A node equal to `new`, made of the parts of `old` that did not change. The rest are at `origin`.
 pub fn keep_origins(old: Option<&Node>, new: Node, origin: Origin) -> Node {
@@ -28,26 +24,10 @@ pub fn keep_origins(old: Option<&Node>, new: Node, origin: Origin) -> Node {
     }
 }
 
-/// Pairs the lists' common tails, so that an insertion shifts nothing. Each other item is paired
-/// with the old one in its place, unless that is another and its own is found elsewhere.
 fn items(old: &[Node], new: &[Node], origin: Origin) -> List {
-    let common = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
-    let (old, tail) = old.split_at(old.len() - common);
-    let by_key = LazyCell::new(|| FxHashMap::from_iter(old.iter().rev().map(|it| (key(it), it))));
-    let head = new[..new.len() - common].iter().enumerate().map(|(index, item)| {
-        let is_own = |old: &&Node| *old == item || name(item).is_some() && name(old) == name(item);
-        let moved = || by_key.get(&key(item)).copied();
-        let earlier = old.get(index).filter(is_own).or_else(moved).or(old.get(index));
-        keep_origins(earlier, item.clone(), origin)
-    });
-    head.chain(tail.iter().cloned()).collect()
-}
-
-fn name(item: &Node) -> Option<&str> {
-    item.get("name")?.text()
-}
-
-/// What an item is known by when it has moved: its name, or else all of it.
-fn key(item: &Node) -> String {
-    name(item).map_or_else(|| item.to_json(), |name| format!("name={name}"))
+    let earlier = if old.is_empty() { vec![None; new.len()] } else { align(old, new) };
+    let kept = |(item, was): (&Node, Option<usize>)| {
+        keep_origins(was.map(|index| &old[index]), item.clone(), origin)
+    };
+    new.iter().zip(earlier).map(kept).collect()
 }

@@ -173,11 +173,18 @@ impl Items {
         Ok(slot.draft.identity())
     }
 
-    /// An object's name, and where the field at `pointer` was written, or else the object.
+    /// An object's name, and where the field at `pointer` was written. For a field that this step
+    /// made, that is where its parent was.
     pub fn locate(&self, id: Id, pointer: &str) -> Result<(Identity, Origin)> {
         let object = &self.slots.get(id as usize).ok_or_else(|| unknown(id))?.draft;
-        let field = parse_pointer(pointer)?.get(object.body()).map(|node| node.origin);
-        Ok((object.identity(), field.unwrap_or_default().or(object.origin())))
+        let mut pointer = parse_pointer(pointer)?;
+        loop {
+            let origin = pointer.get(object.body()).map(|node| node.origin).unwrap_or_default();
+            let is_known = origin != Origin::UNKNOWN && origin != self.cause.origin;
+            if is_known || pointer.0.pop().is_none() {
+                return Ok((object.identity(), origin));
+            }
+        }
     }
 
     /// The Secrets whose data the guest could read, as they came and as they are now.

@@ -14,12 +14,27 @@ use serde_json::Value as Json;
 use self::shape::{Expander, Shape};
 use crate::diagnostic::Diagnostic;
 use crate::resource::key::quotable;
-use crate::resource::{List, Map, Node, Value};
+use crate::resource::{List, Map, Node, Scalar, Value};
+use crate::ui::Warnings;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
 pub fn typed(with: &Node, schema: &Json) -> Result<Node> {
     fit(with, &[schema], "", &mut Expander::new(schema))
+}
+
+/// With no schema to say that it is text, `1.10` is the number 1.1.
+pub fn warn_of_respelt_numbers(with: &Node, warnings: &Warnings) {
+    let is_respelt =
+        |scalar: &Scalar| scalar.as_number().is_some() && with.to_json() != scalar.text.as_str();
+    if with.as_scalar().is_some_and(is_respelt) {
+        Diagnostic::new("this setting is a number, so it loses its spelling")
+            .at(with.origin)
+            .hint("if it is text, such as a version, put it in quotes")
+            .warn(warnings);
+    }
+    let inner = with.entries().map(|(_, value)| value).chain(with.items());
+    inner.for_each(|inner| warn_of_respelt_numbers(inner, warnings));
 }
 
 /// `node`, typed so that it satisfies all of `schemas`.

@@ -46,6 +46,19 @@ for secret in objects(kind = 'Secret'):
 }
 
 #[test]
+fn a_case_can_expect_warnings() {
+    let project = started();
+    project
+        .write("team/team.star", project.read("team/team.star") + "    warn(object, 'is unowned')");
+    for (expected, exit) in
+        [("ConfigMap/greeting: is unowned\r\n", 0), ("", 1), ("other", 1), ("is\nis", 1)]
+    {
+        project.write("team/tests/adds-the-label/warnings.txt", expected);
+        assert_eq!(transformer(&project, &["test"]).exit, exit, "{expected}");
+    }
+}
+
+#[test]
 fn inspect_shows_what_a_script_says_of_itself_and_does_not_run_it() {
     insta::assert_snapshot!(transformer(&started(), &["inspect", "team.star"]).success().stdout, @r#"
     team 0.1.0

@@ -15,10 +15,11 @@ names(kind = 'Secret')
 names(kind = ['Secret', 'Deployment'], namespace = None)
 names(name = 'settings')
 names(namespace = 'shop')
+names(group = '')
 names(labels = {'app': 'web', 'tier': 'front'})
 ";
     // Only the first round sees objects that are not dicts yet.
-    let expected = "db\nweb db\nsettings\nweb settings\nweb\n";
+    let expected = "db\nweb db\nsettings\nweb settings\nsettings db\nweb\n";
     let unseen = script.lines().skip(1).map(|call| printed(&format!("{NAMES}{call}"), ""));
     assert_eq!(unseen.collect::<String>(), expected);
     assert_eq!(printed(&format!("{NAMES}{script}"), ""), format!("web settings db\n{expected}"));
@@ -151,24 +152,77 @@ fn explain_and_a_dry_run_name_the_script_for_the_fields_that_it_changed() {
 }
 
 #[test]
-fn an_added_dict_can_be_changed_afterwards_or_be_added_again_as_a_template() {
-    let objects = build(
-        "map = {'apiVersion': 'v1', 'kind': 'ConfigMap', 'metadata': {}}
-for name in ['a', 'b']:
+fn add_takes_a_copy_and_returns_it() {
+    let script = "map = {'apiVersion': 'v1', 'kind': 'ConfigMap', 'metadata': {}}
+for name in ['a', 'b', 'c']:
     map['metadata']['name'] = name
-    add(map)
-map['data'] = {'late': 'yes'}
-remove(add({'apiVersion': 'v1', 'kind': 'ConfigMap', 'metadata': {'name': 'b'}}))",
+    add(map)['data'] = {'owner': name}
+remove(map)
+web = objects(kind = 'Deployment')[0]
+containers(add(dict(web, metadata = {'name': 'canary'})))[0]['image'] = 'web:2'
+copy(web)['spec'].clear()
+";
+    let objects = build(script);
+    assert_eq!(objects.len(), 6);
+    assert_eq!(
+        ["a", "b"].map(|name| &find(&objects, "ConfigMap", name)["data"]["owner"]),
+        ["a", "b"]
     );
-    assert_eq!(objects.len(), 5);
-    assert!(find(&objects, "ConfigMap", "a")["data"].is_null());
-    assert_eq!(find(&objects, "ConfigMap", "b")["data"]["late"], "yes");
+    let image = |name| {
+        &find(&objects, "Deployment", name)["spec"]["template"]["spec"]["containers"][0]["image"]
+    };
+    assert_eq!([image("web"), image("canary")], ["web:1.10", "web:2"]);
+
+    assert_eq!(printed(script, ""), "");
+    assert_has(
+        &printed(&format!("{script}map['data'] = {{}}"), ""),
+        &["changed after `add`", "(edit.star:4)"],
+    );
+}
+
+#[test]
+fn ensure_fills_in_a_field_that_is_absent_or_null() {
+    let script = "d = {'null': None, 'set': [0]}\nfor key in ['null', 'set', 'absent']:\n    ensure(d, key, []).append(1)\nprint(d)";
+    assert_eq!(printed(script, ""), "{\"null\": [1], \"set\": [0, 1], \"absent\": [1]}\n");
+}
+
+#[test]
+fn a_template_has_the_pods_metadata_and_a_part_has_an_owner() {
+    let objects = build(
+        "for t in templates():\n    t['metadata'] = {'name': owner(containers(t)[0])['kind']}",
+    );
+    assert_eq!(
+        find(&objects, "Deployment", "web")["spec"]["template"]["metadata"]["name"],
+        "Deployment"
+    );
+}
+
+#[test]
+fn an_item_with_no_name_keeps_its_author_when_it_is_moved_and_edited() {
+    let script =
+        "list = objects()[0]['list']\nlist.pop(0)\nfor item in list:\n    item['effect'] = 'new'";
+    let object = "apiVersion: a.example/v1\nkind: A\nmetadata: {name: a}\nlist:\n- {key: a, op: x}\n- {key: b, op: x}\n- {key: c, op: x}";
+    let project = project(script, "").file("objects.yaml", object);
+    for (field, line) in [("list[0].key", 6), ("list[1].op", 7)] {
+        let history = project.kfx(["explain", "config.yaml", "A/a", field]).success().stdout;
+        assert!(
+            history.contains(&format!("objects.yaml:{line}")) && !history.contains("edit.star"),
+            "{history}"
+        );
+    }
+}
+
+#[test]
+fn a_number_that_loses_its_spelling_in_the_settings_is_warned_of() {
+    assert_has(&printed("", "with: {tags: [1.10]}"), &["config.yaml:6: this setting is a number"]);
+    assert_eq!(printed("", "with: {a: 1.5, b: 10, c: '1.10', d: 1.0}"), "");
 }
 
 #[test]
 fn depends_on_takes_an_object_or_a_name() {
     let script = "map, web = objects(kind = 'ConfigMap')[0], objects(kind = 'Deployment')[0]
 depends_on(map, web)
+web['metadata']['name'] = 'renamed'
 job = add({'apiVersion': 'batch/v1', 'kind': 'Job', 'metadata': {'name': 'j', 'namespace': 'shop'}}, beside = web)
 depends_on(job, {'apiVersion': 'v1', 'kind': 'Service', 'name': 's', 'namespace': 'x'}, until = 'exists')";
     let outcome = project(script, "").kfx(["run", "--dry-run", "config.yaml", "--output", "json"]);
@@ -180,7 +234,7 @@ depends_on(job, {'apiVersion': 'v1', 'kind': 'Service', 'name': 's', 'namespace'
     };
     assert_eq!(
         [needs("ConfigMap"), needs("Job")],
-        [json!(["web", "ready"]), json!(["s", "exists"])]
+        [json!(["renamed", "ready"]), json!(["s", "exists"])]
     );
 }
 

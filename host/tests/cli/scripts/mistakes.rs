@@ -64,6 +64,15 @@ fn each_kind_of_mistake_is_named_on_its_line() {
         ("objects(lables = {})", &["no parameter `lables`", "did you mean `labels`?"]),
         ("objects(labels = 'app=web')", &["`labels` takes a dict"]),
         ("objects(kind = 1)", &["`kind` takes a string"]),
+        ("settings['size']", &["add it under the step's `with`"]),
+        ("settings.pool", &["write `[\"pool\"]`"]),
+        ("{'a': None}['a']['b'] = 1", &["such as None", "`ensure("]),
+        ("{'a': None}['a'].get('b')", &["None has no `get`", "`ensure("]),
+        ("x is None", &["use `==`"]),
+        ("isinstance(x, int)", &["`type(x)`"]),
+        ("describe(settings = {'a': {'type': 'str'}})", &["the `type` of `a`"]),
+        ("(lambda: [describe()])()", &["at the top level"]),
+        ("containers(objects()[1].get('spec'))", &["an object is a dict"]),
         ("pods('web')", &["an object is a dict"]),
         ("deny({'a': 1}, 'x')", &["not part of any object"]),
         ("remove(pods()[0])", &["takes a whole object"]),
@@ -72,7 +81,7 @@ fn each_kind_of_mistake_is_named_on_its_line() {
         ("depends_on(objects()[0], objects()[1], until = 'done')", &["`until` is `ready`"]),
         ("json.decode('{')", &["not valid JSON"]),
         ("json.encode({'a': [1 << 64]})", &["`a[0]` is an integer of more than 64 bits"]),
-        ("yaml.decode('a: [')", &["not valid YAML"]),
+        ("yaml.decode('a: [')", &["cannot decode this YAML"]),
         ("base64.decode('/w==')", &["not text"]),
         ("describe(settings = x)", &["only values that are written out"]),
         ("describe(capabilities = ['root'])", &["`secrets` or `lookup`"]),
@@ -90,6 +99,7 @@ fn a_value_that_no_object_can_hold_is_named_with_its_field() {
         ("{1: 2}", "`spec.a` has a key of type int"),
         ("float('nan')", "`spec.a` is not a finite number"),
         ("web", "holds itself"),
+        ("{'metadata': {'labels': {'a/b': 1}}}", "`a/b` in its labels is not a string"),
     ] {
         let message = run(&format!("web = objects()[0]\nweb['spec']['a'] = {value}"), "").failure();
         assert_has(&message, &["Deployment/shop/web: ", reason]);

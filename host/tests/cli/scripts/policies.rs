@@ -47,14 +47,14 @@ remove(map)
 deny(add({'apiVersion': 'v1', 'kind': 'Pod', 'metadata': {'name': 'p'}}), 'c')";
     assert_has(
         &run(script, "select: {kind: ConfigMap}").failure(),
-        &["Deployment/shop/web: a", "ConfigMap/shop/settings: b", "Pod/p: c"],
+        &["Deployment/shop/web: a", "objects.yaml:18: ConfigMap/shop/settings: b", "Pod/p: c"],
     );
 }
 
 #[test]
 fn a_misspelt_kind_is_warned_of_and_an_absent_one_is_not() {
     let project = project(
-        "objects(kind = 'Job')\nobjects(kind = 'deployments')\nobjects(kind = 'Secret', name = 'x')",
+        "objects(kind = 'Job')\nobjects(kind = 'deployments')\nobjects(kind = 'Secret', name = 'x')\nobjects(kind = 'pods')",
         "",
     );
     let messages = project.kfx(["build", "config.yaml"]).success().stderr;
@@ -62,5 +62,6 @@ fn a_misspelt_kind_is_warned_of_and_an_absent_one_is_not() {
         &messages,
         &["no object has the kind `deployments`; is it `Deployment`? (edit.star:2)"],
     );
-    assert_eq!(messages.matches("warning").count(), 1);
+    assert_eq!(messages.matches("warning").count(), 2);
+    assert_has(&messages, &["`pods` is no kind"]);
 }

@@ -99,13 +99,26 @@ fn only_a_secrets_metadata_can_be_changed_without_the_capability() {
     );
 
     for (statement, deed) in [
-        ("secret['data'] = {}", "change more than the metadata of Secret/data/db"),
+        ("secret['data'] = {}", "change `data` of Secret/data/db"),
         ("remove(secret)", "remove Secret/data/db"),
     ] {
         let script = format!("{label}{statement}");
         assert_has(&run(&script, "").failure(), &["edit.star:3: ", deed, "add `secrets`"]);
         run(&script, "allow: [secrets]").success();
     }
+}
+
+#[test]
+fn a_forbidden_change_is_not_blamed_on_a_line_that_changed_nothing() {
+    let script = format!("{SECRET}secret.setdefault('metadata', {{}})\nsecret['type'] = 'a'");
+    assert_has(&run(&script, "").failure(), &["error: config.yaml:6: ", "change `type` of"]);
+}
+
+#[test]
+fn a_copy_of_a_secret_that_has_lost_its_data_is_warned_of() {
+    let script = format!("{SECRET}add(dict(secret, metadata = {{'name': 'copy'}}))");
+    assert_has(&printed(&script, ""), &["adds a Secret with no data", "(edit.star:2)"]);
+    assert_eq!(printed(&script, "allow: [secrets]"), "");
 }
 
 #[test]
@@ -128,10 +141,13 @@ fn a_secret_cannot_be_dropped_or_replaced_in_another_way() {
 fn an_object_outside_select_cannot_be_touched() {
     let head = "web = objects(kind = 'Deployment', readonly = True)[0]\nprint('once')";
     for (statement, verb) in [
-        ("web['spec']['replicas'] = 2", "change"),
-        ("web['metadata'].pop('labels')", "change"),
-        ("containers(web)[0]['env'][1]['value'] = 'yes'", "change"),
-        ("containers(web)[0]['env'].pop()", "change"),
+        ("web['spec']['replicas'] = 2", "change `spec.replicas` of"),
+        ("web['metadata'].pop('labels')", "change `metadata.labels` of"),
+        (
+            "containers(web)[0]['env'][1]['value'] = 'yes'",
+            "change `spec.template.spec.containers` of",
+        ),
+        ("containers(web)[0]['env'].pop()", "change `spec.template.spec.containers` of"),
         ("remove(web)", "remove"),
         ("depends_on(web, objects()[0])", "give a dependency to"),
     ] {
@@ -155,7 +171,7 @@ fn lookup_needs_the_capability() {
 #[test]
 fn an_invalid_object_a_duplicate_and_a_cycle_are_refused() {
     for (statement, fault) in [
-        ("web['metadata']['labels']['n'] = 1", "`metadata.labels` is not a map of strings"),
+        ("web['metadata']['labels'] = []", "`metadata.labels` is not a map of strings"),
         ("add(dict(web))", "two objects named Deployment/shop/web"),
         ("depends_on(web, map)\ndepends_on(map, web)", "cycle"),
     ] {

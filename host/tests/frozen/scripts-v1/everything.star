@@ -7,12 +7,15 @@ describe(
 )
 
 web = objects(kind = ["Pod"], name = "web", namespace = "shop", labels = {"app": "web"})[0]
-old = objects("ConfigMap")[0]
+old = objects("ConfigMap", group = "")[0]
 text = old["data"]["config.yaml"]
 tag = settings["tag"]
 
 for container in containers(object = web):
     container["image"] += f":{tag}"
+
+for template in templates():
+    ensure(template["metadata"], "annotations", {})["kind"] = copy(owner(template["spec"]))["kind"]
 
 new = add({
     "apiVersion": "v1",

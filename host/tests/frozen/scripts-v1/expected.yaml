@@ -26,6 +26,8 @@ metadata:
 apiVersion: v1
 kind: Pod
 metadata:
+  annotations:
+    kind: Pod
   labels:
     app: web
   name: web

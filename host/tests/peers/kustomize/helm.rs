@@ -58,7 +58,10 @@ fn a_chart_renders_as_in_kustomize() {
 #[ignore = "needs Helm"]
 fn every_overlay_of_a_base_gets_the_same_random_value() {
     let project = with_chart("releaseName: web")
-        .file("base/charts/shop/templates/settings.yaml", TEMPLATE.replace(".Values.size", "randAlpha 20"))
+        .file(
+            "base/charts/shop/templates/settings.yaml",
+            TEMPLATE.replace(".Values.size", "randAlpha 20"),
+        )
         .file("a/kustomization.yaml", "{resources: [../base], namePrefix: a-}")
         .file("b/kustomization.yaml", "{resources: [../base], namePrefix: b-}")
         .file("kustomization.yaml", "resources: [a, b]");

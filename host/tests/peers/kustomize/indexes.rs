@@ -7,7 +7,8 @@ use super::assert_same;
 use crate::support::Project;
 
 const NAMES: [&str; 5] = ["web", "web-1", "web.a", "webxa", "db"];
-const PATTERNS: [&str; 7] = ["web.*", "web|db", "(?i)WEB", ".*b", "(p-)?web", "we{0,1}b", "moved-.*"];
+const PATTERNS: [&str; 7] =
+    ["web.*", "web|db", "(?i)WEB", ".*b", "(p-)?web", "we{0,1}b", "moved-.*"];
 const SELECTORS: [&str; 7] = ["p=x", "p", "!p", "p in (x,y)", "p notin (x)", "p=x,q=y", "q!=x"];
 const IMAGES: [&str; 5] = ["nginx", "a.io/x", "abio/x", "h:5000/y", "moved"];
 
@@ -16,7 +17,8 @@ fn pick(rng: &mut Rng, from: &[&'static str]) -> &'static str {
 }
 
 fn deployment(name: &str, image: &str) -> Value {
-    let container = json!({"name": "c", "image": image, "envFrom": [{"configMapRef": {"name": "map"}}]});
+    let container =
+        json!({"name": "c", "image": image, "envFrom": [{"configMapRef": {"name": "map"}}]});
     json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name, "annotations": {"a": "b"}},
         "spec": {"template": {"spec": {"serviceAccountName": "account", "containers": [container]}}}})
 }
@@ -70,11 +72,16 @@ fn patches_and_images_pick_the_same_objects_while_names_and_labels_change() {
 #[test]
 #[ignore = "needs kustomize"]
 fn a_reference_finds_its_own_among_many_objects_that_had_one_name() {
-    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "account"}});
-    for keys in [&["namePrefix"][..], &["nameSuffix"], &["namespace"], &["namePrefix", "namespace"]] {
+    let account =
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "account"}});
+    for keys in [&["namePrefix"][..], &["nameSuffix"], &["namespace"], &["namePrefix", "namespace"]]
+    {
         let project = Project::new()
             .file("base/objects.yaml", stream([deployment("web", "web"), account.clone()]))
-            .file("base/kustomization.yaml", "{resources: [objects.yaml], configMapGenerator: [{name: map}]}");
+            .file(
+                "base/kustomization.yaml",
+                "{resources: [objects.yaml], configMapGenerator: [{name: map}]}",
+            );
         let overlay = |name: String, resources: Vec<String>| {
             let mut overlay = Value::from_iter(keys.iter().map(|key| (*key, json!(name))));
             overlay["resources"] = resources.into();
@@ -85,10 +92,15 @@ fn a_reference_finds_its_own_among_many_objects_that_had_one_name() {
             name
         };
         let group = |outer| {
-            let member = |inner| format!("../{}", overlay(format!("m{outer}{inner}"), vec!["../base".into()]));
+            let member = |inner| {
+                format!("../{}", overlay(format!("m{outer}{inner}"), vec!["../base".into()]))
+            };
             overlay(format!("g{outer}"), (0..3).map(member).collect())
         };
-        project.write("kustomization.yaml", json!({"resources": Vec::from_iter((0..5).map(group))}).to_string());
+        project.write(
+            "kustomization.yaml",
+            json!({"resources": Vec::from_iter((0..5).map(group))}).to_string(),
+        );
         assert_eq!(assert_same(&project, &["."]).matches("kind: Deployment").count(), 15);
     }
 }

@@ -44,8 +44,9 @@ impl<'a> Names<'a> {
             .partition_point(|name| name.bytes().rev().lt(typed.bytes().rev()));
         let places = [(&self.sorted, forwards), (&self.sorted_backwards, backwards)];
         let near = places.into_iter().flat_map(|(names, at)| {
-            let start =
-                at.saturating_sub(self.neighbours).min(names.len().saturating_sub(2 * self.neighbours));
+            let start = at
+                .saturating_sub(self.neighbours)
+                .min(names.len().saturating_sub(2 * self.neighbours));
             names[start..].iter().take(2 * self.neighbours)
         });
         near.copied().collect()
