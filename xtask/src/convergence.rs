@@ -32,7 +32,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     crate::tools::provide(Tool::KUBERNETES_1_34)?;
-    let kfx = args.kfx.clone().map_or_else(|| crate::kfx::build("kfx", "dev"), Ok)?;
+    let kfx = args.kfx.clone().map_or_else(|| crate::kfx::build("dev"), Ok)?;
     ensure!(kfx.is_file(), "there is no program at {}", kfx.display());
     if args.replay.is_empty() { search(args, &kfx) } else { replay_files(&args.replay, &kfx) }
 }

@@ -46,7 +46,7 @@ impl Demo {
         if find_on_path("etcd").and(find_on_path("kube-apiserver")).is_none() {
             crate::tools::provide(kubernetes)?;
         }
-        let kfx = crate::kfx::build("kfx", "dev")?;
+        let kfx = crate::kfx::build("dev")?;
         if !self.is_running()? {
             eprintln!("starting etcd and kube-apiserver on loopback");
             self.start()?;

@@ -9,9 +9,9 @@ use serde_json::Value;
 use testbed::{project_root, stdout_of};
 
 /// Returns the binary's path. `--workspace` picks the features that the tests' build has.
-pub fn build(binary: &str, profile: &str) -> Result<PathBuf> {
+pub fn build(profile: &str) -> Result<PathBuf> {
     let mut cargo = cargo();
-    cargo.args(["build", "--workspace", "--bin", binary, "--profile", profile]);
+    cargo.args(["build", "--workspace", "--bin=kfx", "--profile", profile]);
     cargo.arg("--message-format=json-render-diagnostics");
     let messages = stdout_of(cargo.stderr(Stdio::inherit()))?;
     let mut messages = messages.lines().filter_map(|line| line.parse::<Value>().ok());

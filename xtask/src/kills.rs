@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let kfx = crate::kfx::build("kfx", &args.profile)?;
+    let kfx = crate::kfx::build(&args.profile)?;
     let folder = tempfile::tempdir()?;
     write_configs(folder.path())?;
 

@@ -7,7 +7,7 @@ mod render;
 mod transformers;
 mod trees;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
@@ -21,9 +21,6 @@ pub struct Args {
     /// Measure this binary, and do not build one
     #[arg(long, value_name = "PATH")]
     kfx: Option<PathBuf>,
-    /// Measure this build of `xtask/floor`, and do not build one
-    #[arg(long, value_name = "PATH")]
-    floor: Option<PathBuf>,
     /// Of `dimensions`, measure only those whose name has this text
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     only: String,
@@ -76,7 +73,10 @@ impl Bench {
 pub fn run(args: &Args) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let bench = Bench {
-        kfx: program("kfx", args.kfx.as_deref())?,
+        kfx: match &args.kfx {
+            Some(path) => std::path::absolute(path)?,
+            None => crate::kfx::build("release")?,
+        },
         corpus: testbed::corpus()?,
         scratch: scratch.path().to_owned(),
         runs: args.runs.into(),
@@ -84,7 +84,7 @@ pub fn run(args: &Args) -> Result<()> {
     println!("Medians of {} runs, on {} cores.", bench.runs, std::thread::available_parallelism()?);
     for suite in if args.suites.is_empty() { Suite::value_variants() } else { &args.suites } {
         match suite {
-            Suite::Kubeflow => render::kubeflow(&bench, &program("floor", args.floor.as_deref())?)?,
+            Suite::Kubeflow => render::kubeflow(&bench)?,
             Suite::Dimensions => dimensions::run(&bench, &args.only)?,
             Suite::Scale => render::scale(&bench)?,
             Suite::Transformers => transformers::run(&bench)?,
@@ -92,8 +92,4 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn program(name: &str, given: Option<&Path>) -> Result<PathBuf> {
-    given.map_or_else(|| crate::kfx::build(name, "release"), |path| Ok(std::path::absolute(path)?))
 }

@@ -10,7 +10,7 @@ use testbed::Tool;
 use super::measure::{self, Cost};
 use super::{Bench, trees};
 
-pub fn kubeflow(bench: &Bench, floor: &Path) -> Result<()> {
+pub fn kubeflow(bench: &Bench) -> Result<()> {
     let kustomize = || -> Result<Command> {
         let mut command = Command::new(Tool::KUSTOMIZE_5_7.program("kustomize")?);
         command.arg("build").arg(bench.kubeflow());
@@ -24,17 +24,19 @@ pub fn kubeflow(bench: &Bench, floor: &Path) -> Result<()> {
         "the two programs disagree"
     );
 
-    let mut floor = Command::new(floor);
-    floor.arg(trees::copies(&bench.scratch.join("floor"), &ours, 1)?);
+    let plain_files = trees::copies(&bench.scratch.join("floor"), &ours, 1, "")?;
+    let mut cat = Command::new("cat");
+    cat.arg(&ours);
     let cold = bench.without_cache(corporate(bench));
     let rows = [
         ("kustomize 5.7.1", kustomize()?),
         ("kfx", build(bench, &bench.kubeflow())),
-        ("the floor: read, parse and print those bytes", floor),
+        ("the floor: read, parse and print that output", build(bench, &plain_files)),
+        ("`cat` of that output", cat),
         ("kfx, `examples/corporate`", corporate(bench)),
         ("the same, with an empty cache that it cannot write", cold),
     ];
-    let [theirs, ours, floor, warm, cold] =
+    let [theirs, ours, floor, _, warm, cold] =
         measure::table("kubeflow-v1.10/example", bench.runs, rows)?;
     println!("For the same bytes, kustomize takes {}.", ratios(theirs, ours));
     let [warm, cold] = [warm, cold].map(|cost| theirs.seconds / cost.seconds);
@@ -62,7 +64,8 @@ pub fn scale(bench: &Bench) -> Result<()> {
 
     let built = bench.scratch.join("kubeflow.yaml");
     save(build(bench, &bench.kubeflow()), &built)?;
-    let [small, large] = [1, 10].map(|copies| trees::copies(&bench.scratch, &built, copies));
+    let edit = "commonAnnotations: {stage: prod}\n";
+    let [small, large] = [1, 10].map(|copies| trees::copies(&bench.scratch, &built, copies, edit));
     let rows = [("once", build(bench, &small?)), ("ten times", build(bench, &large?))];
     let [small, large] = measure::table("kfx, on copies of Kubeflow's objects", bench.runs, rows)?;
     println!("Ten times the bytes take {}.", ratios(large, small));

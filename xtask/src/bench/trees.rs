@@ -86,8 +86,9 @@ pub fn overlay(parent: &Path, objects: usize) -> Result<PathBuf> {
     Ok(root.join("overlay"))
 }
 
-/// Copies of the output of a build, with names of their own and a file for each object.
-pub fn copies(parent: &Path, built: &Path, copies: usize) -> Result<PathBuf> {
+/// Copies of the output of a build, with names of their own and a file for each object. `edit`
+/// starts their kustomization.
+pub fn copies(parent: &Path, built: &Path, copies: usize, edit: &str) -> Result<PathBuf> {
     let root = parent.join(format!("copies-{copies}"));
     fs::create_dir_all(&root)?;
     let mut files = 0;
@@ -109,10 +110,7 @@ pub fn copies(parent: &Path, built: &Path, copies: usize) -> Result<PathBuf> {
         }
     }
     let entries: String = (1..=files).map(|number| format!("- {number}.yaml\n")).collect();
-    write(
-        &root.join("kustomization.yaml"),
-        &format!("commonAnnotations: {{stage: prod}}\nresources:\n{entries}"),
-    )?;
+    write(&root.join("kustomization.yaml"), &format!("{edit}resources:\n{entries}"))?;
     Ok(root)
 }
 

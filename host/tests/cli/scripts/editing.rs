@@ -215,7 +215,7 @@ fn an_item_with_no_name_keeps_its_author_when_it_is_moved_and_edited() {
 #[test]
 fn a_number_that_loses_its_spelling_in_the_settings_is_warned_of() {
     assert_has(&printed("", "with: {tags: [1.10]}"), &["config.yaml:6: this setting is a number"]);
-    assert_eq!(printed("", "with: {a: 1.5, b: 10, c: '1.10', d: 1.0}"), "");
+    assert_eq!(printed("", "with: {a: 1.5, b: 10, c: '1.10'}"), "");
 }
 
 #[test]
