@@ -1,3 +1,4 @@
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -120,12 +121,13 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
         };
         return watch.keep_up();
     }
-    let report = replan_if_stale(|| {
+    let reconciled = replan_if_stale(|| {
         let plan = connection.block_on(cluster.plan(&config, options.clone()))?;
         args.confirm(&plan.pending_deletions(), terminal)?;
-        Ok(connection.block_on(plan.apply())?)
+        connection.block_on(plan.reconcile())
     })?;
-    outcomes::print(&report, args.output, terminal)
+    // The process is about to end, and freeing each node first would only delay that.
+    outcomes::print(&ManuallyDrop::new(reconciled).report, args.output, terminal)
 }
 
 impl Args {

@@ -10,22 +10,23 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures::FutureExt;
+use futures::future::OptionFuture;
 use tokio::sync::{mpsc, oneshot};
 
 use super::Cluster;
 use super::api::Discovery;
+use super::desired::Desired;
 use super::snapshot::{Access, Snapshot};
-use crate::build::{self, Build, Config};
+use crate::build::{self, Config};
 use crate::diagnostic::{Diagnostic, ErrorKind};
-use crate::resource::{Identity, Node, Scope, Text, split_api_version};
+use crate::resource::{Identity, Node, Object, Scope, Text, split_api_version};
 use crate::transform::{Live, Lookup};
 
 pub struct ClusterBuild {
-    pub build: Build,
+    /// As they were built.
+    pub objects: Vec<Object>,
+    pub(super) desired: Desired,
     pub(super) snapshot: Arc<Snapshot>,
-    pub(super) default_namespace: Text,
-    /// The objects that transformers have asked for.
-    pub(super) looked_up: Vec<Identity>,
 }
 
 enum Request {
@@ -37,7 +38,19 @@ impl Cluster {
     /// An error of the config is reported at once, even if another run holds the Lease.
     pub(crate) async fn build(&self, config: &Config, access: Access) -> Result<ClusterBuild> {
         self.check_installation(config)?;
-        self.cancellation.run(self.build_beside(config, self.snapshot(access))).await
+        // A build needs only the start of the snapshot, so the rest is read meanwhile.
+        let begun = self.begin_snapshot(access).boxed().shared();
+        let completed = async {
+            // An error here also ends the build, whose own error comes first.
+            let begun = begun.clone().await.ok();
+            Ok(OptionFuture::from(begun.as_deref().map(|it| self.complete_snapshot(it))).await)
+        };
+        let both = async {
+            let (built, completed) =
+                tokio::try_join!(self.build_beside(config, begun.clone()), completed)?;
+            Ok(ClusterBuild { snapshot: completed.unwrap_or(built.snapshot), ..built })
+        };
+        self.cancellation.run(both).await
     }
 
     pub(super) async fn build_beside(
@@ -81,7 +94,17 @@ impl Cluster {
             build = &mut building => build,
             () = answering => building.await,
         }?;
-        Ok(ClusterBuild { build, snapshot: snapshot.await?, default_namespace, looked_up })
+        let snapshot = snapshot.await?;
+        let Self { api, installation, .. } = self.clone();
+        off_runtime(move || {
+            let (objects, discovery) = (build.objects.clone(), &snapshot.discovery);
+            let mut desired =
+                Desired::new(build, &default_namespace, &installation, discovery, &api.warnings)?;
+            desired.mark_generated(&looked_up);
+            api.conceal(desired.redactor());
+            Ok(ClusterBuild { objects, desired, snapshot })
+        })
+        .await
     }
 
     async fn look_up(
@@ -107,7 +130,7 @@ impl Cluster {
 }
 
 /// Runs `work`, which blocks, without holding up the runtime or its shutdown.
-pub(super) async fn off_runtime<T: Send + 'static>(
+async fn off_runtime<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (sender, outcome) = oneshot::channel();

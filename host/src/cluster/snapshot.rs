@@ -22,6 +22,7 @@ pub enum Access {
     Write(Duration),
 }
 
+#[derive(Clone)]
 pub struct Snapshot {
     pub discovery: Discovery,
     pub free_lease: FreeLease,
@@ -41,6 +42,12 @@ impl Snapshot {
 
 impl Cluster {
     pub(super) async fn snapshot(&self, access: Access) -> Result<Arc<Snapshot>, Diagnostic> {
+        let begun = self.begin_snapshot(access).await?;
+        Ok(self.complete_snapshot(&begun).await)
+    }
+
+    /// All but the metadata, which takes the longest to read.
+    pub(super) async fn begin_snapshot(&self, access: Access) -> Result<Arc<Snapshot>, Diagnostic> {
         let Self { api, installation, .. } = self;
         let started = Instant::now();
         let mut refusal = None;
@@ -66,17 +73,22 @@ impl Cluster {
         if store.inventory.entries().any(|(_, object, _)| discovery.preferred(object).is_none()) {
             discovery = api.discover_when_ready().await.map_err(undiscovered)?;
         }
+        let metadata_cache = MetadataCache::default();
+        Ok(Arc::new(Snapshot { discovery, free_lease, store, metadata_cache, refusal }))
+    }
 
+    pub(super) async fn complete_snapshot(&self, begun: &Snapshot) -> Arc<Snapshot> {
+        let started = Instant::now();
         let mut visible = BTreeSet::new();
-        for (apply_scope, object, _) in store.inventory.entries() {
+        for (apply_scope, object, _) in begun.store.inventory.entries() {
             if self.selection.scope != Some(Scope::Namespaced) || apply_scope == Scope::Namespaced {
                 visible.insert(object);
             }
         }
-        let mut metadata_cache = MetadataCache::default();
-        metadata_cache.extend(api, &discovery, visible).await;
+        let mut snapshot = begun.clone();
+        snapshot.metadata_cache.extend(&self.api, &begun.discovery, visible).await;
         tracing::debug!("read the cluster in {:.0?}", started.elapsed());
-        Ok(Arc::new(Snapshot { discovery, free_lease, store, metadata_cache, refusal }))
+        Arc::new(snapshot)
     }
 
     fn unless_forbidden<T: Default>(

@@ -110,7 +110,7 @@ impl<'a> Rounds<'a> {
         let (reconciled, rendering) = replan_if_stale(|| {
             let built = self.read(|| connection.block_on(cluster.build(config, access)))?;
             let files = self.inputs().contents();
-            let rendering = Rendering { files, objects: built.build.objects.clone() };
+            let rendering = Rendering { files, objects: built.objects.clone() };
             self.check_omissions(&rendering)?;
             let plan = connection.block_on(cluster.plan_build(built, options.clone()))?;
             self.confirm(config, &options, &plan.pending_deletions())?;

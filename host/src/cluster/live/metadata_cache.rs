@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::api::{Api, ApiError, Collection, Discovery, Filter, Metadata, Reason};
+use crate::cluster::well_known::is_crd;
 use crate::resource::Identity;
 
 #[derive(Clone)]
@@ -40,10 +41,15 @@ impl MetadataCache {
                 None => {}
             }
         }
+        // A server may have to decode every schema to list the CRDs, so that list starts first.
+        let mut collections = Vec::from_iter(collections);
+        collections.sort_by_key(|(_, objects)| !is_crd(objects[0]));
         let lists: Vec<_> =
             collections.iter().map(|(from, objects)| look(api, from, objects)).collect();
         let found = join_all(lists).await.into_iter().flatten();
-        self.0.extend(collections.values().flatten().copied().cloned().zip(found));
+        self.0.extend(
+            collections.iter().flat_map(|(_, objects)| objects).copied().cloned().zip(found),
+        );
     }
 
     pub fn merge(&mut self, newer: Self) {

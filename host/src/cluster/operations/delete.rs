@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use crate::build::Config;
 use crate::cluster::engine::deleter::{self, delete_all};
 use crate::cluster::lease::LeaseAction;
+use crate::cluster::lookup::ClusterBuild;
 use crate::cluster::plan::permissions::RequiredPermissions;
 use crate::cluster::plan::removal::{Deletion, PendingDeletions, Removals};
 use crate::cluster::report::{Action, ObjectRef, Outcome, Report};
@@ -82,8 +83,7 @@ impl Cluster {
         let mut whole = config.clone();
         whole.options.applications.clear();
         let snapshot = std::future::ready(Ok(Arc::clone(snapshot)));
-        let desired = async { self.desired(self.build_beside(&whole, snapshot).await?).await };
-        let Ok(desired) = desired.await else {
+        let Ok(ClusterBuild { desired, .. }) = self.build_beside(&whole, snapshot).await else {
             Diagnostic::new("the config does not build, so each object is taken to be in the application of its last run")
                 .warn(&self.api.warnings);
             return FxHashMap::default();

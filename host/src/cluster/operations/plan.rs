@@ -1,7 +1,6 @@
 //! Makes a [`Plan`]: builds the config, reads what the cluster has of it, and checks the result.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use anyhow::Result;
 use futures::future::join_all;
@@ -10,11 +9,10 @@ use tokio::time::Instant;
 
 use super::preflight;
 use crate::build::Config;
-use crate::cluster::desired::Desired;
 use crate::cluster::engine::write::Writer;
 use crate::cluster::inventory::InventoryEntries;
 use crate::cluster::live::metadata_cache::MetadataCache;
-use crate::cluster::lookup::{ClusterBuild, off_runtime};
+use crate::cluster::lookup::ClusterBuild;
 use crate::cluster::plan::cascade::Cascade;
 use crate::cluster::plan::namespaces::ImplicitNamespaces;
 use crate::cluster::plan::removal::{PendingDeletions, Removals};
@@ -55,8 +53,7 @@ impl Cluster {
         built: ClusterBuild,
         options: ApplyOptions,
     ) -> Result<Plan> {
-        let snapshot = Arc::clone(&built.snapshot);
-        let desired = self.desired(built).await?;
+        let ClusterBuild { desired, snapshot, .. } = built;
         let started = Instant::now();
         let mut namespaces = ImplicitNamespaces::new(self, &desired);
         let own = desired.items.iter().filter(|item| self.selection.has_scope(item.apply_scope));
@@ -79,20 +76,6 @@ impl Cluster {
         plan.removals = plan.find_removals().await?;
         tracing::debug!("planned in {:.0?}", started.elapsed());
         Ok(plan)
-    }
-
-    pub(super) async fn desired(&self, built: ClusterBuild) -> Result<Desired> {
-        let Self { api, installation, .. } = self.clone();
-        off_runtime(move || {
-            let ClusterBuild { build, snapshot, default_namespace, looked_up } = built;
-            let discovery = &snapshot.discovery;
-            let mut desired =
-                Desired::new(build, &default_namespace, &installation, discovery, &api.warnings)?;
-            desired.mark_generated(&looked_up);
-            api.conceal(desired.redactor());
-            Ok(desired)
-        })
-        .await
     }
 
     pub(super) fn cascade<'a>(

@@ -4,7 +4,6 @@
 //! granted by name: binding and escalating roles, and watching what the objects wait for.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -15,6 +14,7 @@ use crate::cluster::Cluster;
 use crate::cluster::api::{Collection, Resource};
 use crate::cluster::desired::Item;
 use crate::cluster::installation::LABEL;
+use crate::cluster::lookup::ClusterBuild;
 use crate::cluster::snapshot::Access;
 use crate::cluster::well_known::{RBAC, claims_near};
 use crate::resource::{Identity, Node, Scope, Text};
@@ -32,9 +32,7 @@ type Rules = BTreeMap<(Text, Text, Verbs), BTreeSet<Text>>;
 
 impl Cluster {
     pub(crate) async fn rbac(&self, config: &Config, user: &str) -> Result<Vec<Node>> {
-        let built = self.build(config, Access::Read).await?;
-        let snapshot = Arc::clone(&built.snapshot);
-        let desired = self.desired(built).await?;
+        let ClusterBuild { desired, snapshot, .. } = self.build(config, Access::Read).await?;
 
         let mut grants = Grants::default();
         grants.add(&self.installation.config_maps(), MANAGE, None);
