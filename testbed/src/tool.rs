@@ -56,6 +56,7 @@ impl Tool {
         name: "linters",
         packages: &[
             ("actionlint", "1.7.12"),
+            ("buildifier", "8.5.1"),
             ("cargo-deny", "0.19.0"),
             ("cargo-machete", "0.9.1"),
             ("shellcheck", "0.11.0"),
