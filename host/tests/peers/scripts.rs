@@ -168,18 +168,17 @@ fn scripts_find_the_pods_and_containers_that_the_built_ins_find() {
     with_proxy = [c for c in containers() if variable in c.get('env', [])]
     print(len(pods()), len(with_secret), all.count('{\"name\":\"marked\"}'))
     print(len(containers()), len(with_proxy), all.count(json.encode(variable)))";
-    for source in ["kubeflow-v1.10/example", "kubeflow-26.03/example"] {
-        let outcome =
-            project(source, &format!("{built_ins}\n{script}")).kfx(["build", "config.yaml"]);
-        let messages = outcome.success().stderr;
-        let lines =
-            Vec::from_iter(messages.lines().filter_map(|line| line.strip_prefix("script: ")));
-        assert_eq!(lines.len(), 2, "{messages}");
-        for line in lines {
-            let counts =
-                BTreeSet::from_iter(line.split(' ').map(|count| count.parse::<usize>().unwrap()));
-            assert!(counts.len() == 1 && counts.first() > Some(&50), "{source}: {line}");
-        }
+    for source in ["kubeflow-v1.10/example", "kubeflow-v1.10.0/example"] {
+        let project = project(source, &format!("{built_ins}\n{script}"));
+        let messages = project.kfx(["build", "config.yaml", "-vv"]).success().stderr;
+        let lines = messages.lines().filter_map(|line| line.strip_prefix("script: "));
+        let counts = lines.flat_map(|line| line.split(' ')).map(|count| count.parse().unwrap());
+        let counts: Vec<usize> = counts.collect();
+        // `proxy-env` finds Istio's proxies, and leaves them alone.
+        let exempt = messages.matches(" gets no proxy: ").count();
+        let (pods, given) = (counts[0], counts[3] - exempt);
+        assert_eq!(counts, [pods, pods, pods, given + exempt, given, given], "{source}");
+        assert!(pods > 50);
     }
 }
 
