@@ -12,7 +12,7 @@ use wasmtime::Engine;
 
 /// `OUT_DIR/precompiled.rs` holds a slice of `(name, machine code)` pairs.
 pub fn built_ins(modules: &[PathBuf], out: &Path) -> Result<(), Box<dyn Error>> {
-    // No program comes of a run of clippy.
+    // Clippy builds no program, so it needs no machine code.
     let modules = if cfg!(clippy) { &[] } else { modules };
     let mut pairs = String::new();
     // With the target named, the code uses no instruction that only this processor has.

@@ -46,6 +46,11 @@ pub fn into_text(bytes: Vec<u8>, file: Origin) -> Result<String, Diagnostic> {
     Ok(text)
 }
 
+/// Whether `content` starts as a WebAssembly module or component does.
+pub fn is_wasm(content: &[u8]) -> bool {
+    content.starts_with(b"\0asm")
+}
+
 /// A clone without Git LFS has a few lines of text in the place of each large file.
 pub fn refuse_lfs_pointer(content: &[u8]) -> Result<(), Diagnostic> {
     if content.starts_with(b"version https://git-lfs") {

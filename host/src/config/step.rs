@@ -12,6 +12,7 @@ use url::Url;
 use super::location::without_secrets;
 use super::{Location, Place};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
+use crate::files;
 use crate::resource::{Decoding, List, Located, Map, Node, Target, decode};
 
 #[derive(Clone, Debug)]
@@ -181,12 +182,12 @@ impl Module {
         }
     }
 
-    /// Whether what was read from it is Starlark. A name in a registry does not say.
+    /// Whether it is a script. A path or a URL tells by `.star`; for `oci://`, only `content` can.
     pub fn is_script(&self, content: &[u8]) -> bool {
         match self {
             Self::BuiltIn(_) => false,
             Self::File(path) => names_a_script(&path.to_string_lossy()),
-            Self::Remote(name) if name.starts_with("oci://") => !content.starts_with(b"\0asm"),
+            Self::Remote(name) if name.starts_with("oci://") => !files::is_wasm(content),
             Self::Remote(url) => Url::parse(url).is_ok_and(|url| names_a_script(url.path())),
             Self::Script(_) => true,
         }

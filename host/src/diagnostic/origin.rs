@@ -85,8 +85,8 @@ impl Origin {
         self.line & LONE_KEY != 0
     }
 
-    /// The origin of a key's value, which is the key's. It notes if the value is a scalar that starts
-    /// at `text`, on a later line, as after `|`.
+    /// A map's value has the line of its key. This notes that the value's text starts on a later
+    /// line, `text`, as it does after `|`.
     pub fn with_text_at(self, text: Self) -> Self {
         let is_below = self.line().is_some() && text.line() > self.line();
         Self { line: self.line | if is_below { TEXT_BELOW } else { 0 }, ..self }

@@ -43,7 +43,7 @@ impl Guest {
                 );
             }
             Module::Script(text) => {
-                return Self::script(&module.to_string(), Ok(Script::inline(text, origin)), origin);
+                return Self::script(&module.to_string(), Script::inline(text, origin), origin);
             }
             Module::File(path) => Self::read(path, origin, context)?,
             Module::Remote(reference) => fetcher.module(reference).map_err(|e| e.at(origin))?,
@@ -59,7 +59,8 @@ impl Guest {
         }
         let file =
             if let Module::File(path) = module { Origin::file(path) } else { Origin::named(&name) };
-        Self::script(&name, Script::decode(content, file), origin)
+        let script = Script::decode(content, file).map_err(|e| unloadable(&name, e, origin))?;
+        Self::script(&name, script, origin)
     }
 
     /// The bytes of a module's file, up to the size limit.
@@ -77,8 +78,7 @@ impl Guest {
         context.read_bytes(path, named_at)
     }
 
-    fn script(name: &str, script: Result<Script, Diagnostic>, origin: Origin) -> Result<Self> {
-        let script = script.map_err(|fault| unloadable(name, fault, origin))?;
+    fn script(name: &str, script: Script, origin: Origin) -> Result<Self> {
         let interpreter = Component::built_in(built_in::INTERPRETER, built_in::interpreter());
         Ok(Self { script: Some(script.into()), ..Self::new(name, interpreter, origin)? })
     }

@@ -19,6 +19,7 @@ use super::digest::Digest;
 use super::http::Http;
 use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
+use crate::files;
 use crate::limits::{FILE_BYTES, MIB};
 
 pub(super) const SCHEME: &str = "oci://";
@@ -105,8 +106,8 @@ pub(super) fn pull(image: &Reference, http: &Http, request: Request<'_>) -> Resu
     }
     let layer = only_layer(&manifest).map_err(|reason| registry.failed().cause(reason))?;
     let content = registry.blob(&layer)?;
-    // The cache and the vendor folder keep only the content, so that must tell which it is.
-    if layer.media_type == COMPONENT.1 && !content.starts_with(b"\0asm") {
+    // The media type is not cached, so a damaged component would later be taken for a script.
+    if layer.media_type == COMPONENT.1 && !files::is_wasm(&content) {
         return Err(registry.failed().cause("it is not a WebAssembly component").into());
     }
     fs::write(request.target, content)?;

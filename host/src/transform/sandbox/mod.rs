@@ -125,7 +125,7 @@ fn check_header(bytes: &[u8]) -> Result<(), Diagnostic> {
             Err(Diagnostic::new("it is a core WebAssembly module, not a component")
                 .hint("`kfx transformer build` makes a component of it"))
         }
-        [0, b'a', b's', b'm', ..] => Ok(()),
+        _ if files::is_wasm(bytes) => Ok(()),
         _ => Err(Diagnostic::new("it is not a WebAssembly component")
             .hint("name the .wasm file that `kfx transformer build` writes, or a .star script")),
     }

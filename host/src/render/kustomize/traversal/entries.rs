@@ -132,7 +132,7 @@ impl Traversal<'_> {
         let is_second_use = is_shareable(self) && self.bases.lock().contains_key(&key);
         // A chart may make up a password, which must be the same for every user of the base.
         let is_kept = is_second_use || self.loader.options.helm.is_some();
-        // Its second build repeats nothing that keeping the first would not have spared.
+        // Building it again is kfx's choice, so that does not count against the limit on repeats.
         let repeats = is_second_use.then(|| std::mem::take(&mut self.repeats));
         let (mut built, spent_before) = (Accumulator::default(), self.budget.spent());
         self.enter(level, child, entry, Role::Base, &mut built)?;
