@@ -57,12 +57,16 @@ mod function;
 mod limits;
 mod render;
 mod resource;
+#[cfg(feature = "cli")]
+mod review;
 mod stamps;
 mod style;
 mod text;
 mod tls;
 mod transform;
 mod ui;
+#[cfg(feature = "cluster")]
+mod validation;
 
 pub use build::{Build, Config, LoadOptions};
 #[cfg(feature = "cluster")]

@@ -52,6 +52,16 @@ pub const PIPELINES: usize = 64;
 /// The size of one scope's inventory, once it is decompressed.
 pub const INVENTORY_BYTES: u64 = 256 * MIB;
 
+/// The size of a plan or a revision, once it is decompressed.
+pub const PLAN_BYTES: u64 = 256 * MIB;
+
+/// The size of a revision as the cluster stores it. A larger one is not kept.
+pub const REVISION_BYTES: usize = 16 << 20;
+
+/// The text of a CRD's rule in CEL, and the turns of its loops. Past either, the rule is skipped.
+pub const CEL_RULE_BYTES: usize = 16 << 10;
+pub const CEL_ITERATIONS: u64 = 1_000_000;
+
 /// The CPU time that compiling a module may take: a base, more for each MiB of it, and a ceiling.
 pub const COMPILE_TIME: Duration = Duration::from_secs(1);
 pub const COMPILE_TIME_PER_MIB: Duration = Duration::from_secs(20);

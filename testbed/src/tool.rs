@@ -15,6 +15,7 @@ use crate::stdout_of;
 pub const GUEST_RUST_VERSION: &str = include_str!("../../transformers/rust-version").trim_ascii();
 
 const ETCD: (&str, &str) = ("etcd", "3.4.16");
+const SERVER: &str = "kubernetes-server";
 
 /// A set of programs at fixed versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,11 +35,11 @@ impl Tool {
     };
     pub const KUBERNETES_1_34: Self = Self {
         name: "kubernetes-1.34",
-        packages: &[("kubernetes-server", "1.34.3"), ("kubernetes-client", "1.34.3"), ETCD],
+        packages: &[(SERVER, "1.34.3"), ("kubernetes-client", "1.34.3"), ETCD],
     };
     /// The last release that serves the APIs which kfctl's manifests use.
     pub const KUBERNETES_1_21: Self =
-        Self { name: "kubernetes-1.21", packages: &[("kubernetes-server", "1.21.2"), ETCD] };
+        Self { name: "kubernetes-1.21", packages: &[(SERVER, "1.21.2"), ETCD] };
     /// Builds Kubeflow 1.10, which 5.8 does not.
     pub const KUSTOMIZE_5_7: Self =
         Self { name: "kustomize-5.7", packages: &[("kustomize", "5.7.1")] };
@@ -64,8 +65,24 @@ impl Tool {
     };
     /// Builds and checks transformers in Python.
     pub const PYTHON: Self = Self { name: "python-guest", packages: &[("python", "3.12.11")] };
-    /// Builds and checks transformers in JavaScript.
+    /// Builds and checks transformers in JavaScript, and checks the script of the diff's page.
     pub const JS: Self = Self { name: "js-guest", packages: &[("nodejs", "24.9.0")] };
+
+    /// The API servers whose schemas kfx embeds, oldest first. Only `cargo xtask schemas` needs
+    /// them all. conda-forge has no build of 1.26 to 1.28.
+    pub const API_SERVERS: &[Self] = &[
+        Self::KUBERNETES_1_21,
+        Self { name: "kubernetes-1.22", packages: &[(SERVER, "1.22.4"), ETCD] },
+        Self { name: "kubernetes-1.23", packages: &[(SERVER, "1.23.6"), ETCD] },
+        Self { name: "kubernetes-1.24", packages: &[(SERVER, "1.24.3"), ETCD] },
+        Self { name: "kubernetes-1.25", packages: &[(SERVER, "1.25.3"), ETCD] },
+        Self { name: "kubernetes-1.29", packages: &[(SERVER, "1.29.4"), ETCD] },
+        Self { name: "kubernetes-1.30", packages: &[(SERVER, "1.30.3"), ETCD] },
+        Self { name: "kubernetes-1.31", packages: &[(SERVER, "1.31.4"), ETCD] },
+        Self { name: "kubernetes-1.32", packages: &[(SERVER, "1.32.3"), ETCD] },
+        Self { name: "kubernetes-1.33", packages: &[(SERVER, "1.33.4"), ETCD] },
+        Self::KUBERNETES_1_34,
+    ];
 
     pub const ALL: &[Self] = &[
         Self::GUEST_RUST,
@@ -143,7 +160,7 @@ impl Tool {
             }
             Self::JS => {
                 "npm install --global --prefix=. @bytecodealliance/jco@1.42.0 @eslint/js@10.0.1 \
-                 eslint@10.17.0 typescript@7.1.2"
+                 @eslint/css@2.0.1 eslint@10.17.0 typescript@7.1.2"
             }
             _ => "",
         }

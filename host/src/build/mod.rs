@@ -28,6 +28,7 @@ use crate::diagnostic::{Diagnostic, Error, Origin};
 use crate::fetch::{self, Fetcher};
 use crate::render::kfdef;
 use crate::render::kustomize::Dialect;
+use crate::text::counted;
 use crate::transform::{Lookup, NoCluster, Transformers};
 use crate::ui::Warnings;
 
@@ -166,7 +167,18 @@ impl Config {
         )?;
         images::warn_of_stacked_mirrors(&build.steps, &context.warnings);
         let warnings = [self.context.warnings.to_vec(), context.warnings.to_vec()].concat();
+        self.enforce_strict(warnings.len())?;
         Ok(Build { kfdef_namespaces: tree.kfdef_namespaces(), warnings, ..build })
+    }
+
+    /// Under `--strict`, refuses a build that gave any `warnings`.
+    pub(crate) fn enforce_strict(&self, warnings: usize) -> Result<(), Diagnostic> {
+        if !self.options.strict || warnings == 0 {
+            return Ok(());
+        }
+        let fault =
+            format!("the config gives {}, and --strict allows none", counted(warnings, "warning"));
+        Err(Diagnostic::new(fault).hint("correct what they point at, or leave out --strict"))
     }
 
     /// Writes a KfDef's applications to `folder` as kustomizations, and says how many there are.
@@ -175,6 +187,9 @@ impl Config {
             let fault = Diagnostic::new(format!("{} is not a KfDef", self.location));
             return Err(fault.hint("`kfx build -o DIR` writes the objects of any config").into());
         };
+        if self.options.strict {
+            self.build()?;
+        }
         let options = kfdef::Options {
             location,
             open_repo: &|name| repos.open(name, &self.fetcher),

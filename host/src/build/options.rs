@@ -24,6 +24,7 @@ pub struct LoadOptions {
     pub(crate) trust: bool,
     pub(crate) locked: bool,
     pub(crate) offline: bool,
+    pub(crate) strict: bool,
     pub(crate) pinning: Pinning,
     pub(crate) dialect: Option<Dialect>,
     pub(crate) load_restrictor: Option<LoadRestrictor>,
@@ -63,6 +64,11 @@ impl LoadOptions {
     /// Opens no connection, except to the cluster.
     pub fn offline(self, offline: bool) -> Self {
         Self { offline, ..self }
+    }
+
+    /// Makes a build fail if it gives a warning.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
     }
 
     /// Lets a kustomization's `helmCharts` run `program`, which is usually `"helm"`.

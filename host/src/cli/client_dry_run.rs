@@ -11,7 +11,7 @@ use crate::diagnostic::Origin;
 use crate::explain::{Change, Mask, changes, waves};
 use crate::resource::{Identity, Node, Object, Until, Value};
 use crate::style::{BOLD, DIM, GREEN, RED, YELLOW, styled};
-use crate::text::{counted, printable};
+use crate::text::{counted, printable, shortened};
 use crate::transform::StepOutcome;
 
 /// How much of a change the text shows. JSON has it all.
@@ -216,10 +216,7 @@ fn brief(node: &Node) -> String {
         (_, Some(name)) => brief(name),
         _ => node.to_json(),
     };
-    match text.char_indices().nth(VALUE_WIDTH) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
+    shortened(&text, VALUE_WIDTH)
 }
 
 fn safe(text: &impl fmt::Display) -> String {

@@ -7,7 +7,8 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::runtime::{Builder, Runtime};
 
-use super::{Terminal, signals};
+use super::{Input, Terminal, signals};
+use crate::cluster::Endpoint;
 use crate::resource::Scope;
 use crate::{Cluster, Config, ConnectOptions, Error, ErrorKind};
 
@@ -34,11 +35,12 @@ pub struct ScopedClusterFlags {
 }
 
 impl ScopedClusterFlags {
-    pub fn open(&self, config: &Config, terminal: &Terminal) -> Result<Connection> {
-        Connection::open(
-            config,
-            ConnectOptions { scope: self.scope, ..self.connection.options(terminal) },
-        )
+    pub fn options(&self, terminal: &Terminal) -> ConnectOptions {
+        ConnectOptions { scope: self.scope, ..self.connection.options(terminal) }
+    }
+
+    pub fn open(&self, input: &Input, terminal: &Terminal) -> Result<(Config, Connection)> {
+        Connection::for_config(input, self.options(terminal), terminal)
     }
 }
 
@@ -68,9 +70,32 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn open(config: &Config, options: ConnectOptions) -> Result<Self> {
-        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-        let cluster = runtime.block_on(Cluster::connect(config, options))?;
+    /// Loads the config, and connects for the installation that it names.
+    pub fn for_config(
+        input: &Input,
+        options: ConnectOptions,
+        terminal: &Terminal,
+    ) -> Result<(Config, Self)> {
+        terminal.hold_notes();
+        let config = input.load(terminal)?;
+        let (name, applications) = (config.name()?, &config.options.applications);
+        let connection = Self::open((name, config.namespace()), applications, options, terminal)?;
+        Ok((config, connection))
+    }
+
+    /// The first line on stderr says where to, even before a credential plugin asks anything.
+    pub fn open(
+        (name, namespace): (&str, Option<&str>),
+        applications: &[String],
+        options: ConnectOptions,
+        terminal: &Terminal,
+    ) -> Result<Self> {
+        terminal.hold_notes();
+        let endpoint = Endpoint::find(options)?;
+        let installation = endpoint.installation(name, namespace);
+        terminal.announce(format_args!("installation {installation} in {endpoint}"));
+        let runtime = runtime()?;
+        let cluster = runtime.block_on(endpoint.connect(installation, applications.to_vec()))?;
         runtime.block_on(async { signals::exit_on_signal(cluster.clone()) })?;
         Ok(Self { cluster, runtime })
     }
@@ -85,6 +110,10 @@ impl Connection {
             outcome
         })
     }
+}
+
+pub fn runtime() -> Result<Runtime> {
+    Ok(Builder::new_multi_thread().worker_threads(2).enable_all().build()?)
 }
 
 /// Starts over whenever another run has got in between a plan and its writes.

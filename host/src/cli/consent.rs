@@ -26,13 +26,18 @@ pub struct Consent {
 impl Consent {
     /// Without `--yes` or someone to ask, refuses to do `action`.
     pub fn require(&self, action: &str, hint: &str, terminal: &Terminal) -> Result<()> {
-        if self.yes {
-            return Ok(());
-        }
-        if !terminal.is_interactive() {
+        if !self.yes && !terminal.is_interactive() {
             return Err(Diagnostic::new(format!("refusing to {action} without --yes"))
                 .hint(hint)
                 .into());
+        }
+        self.ask(action, terminal)
+    }
+
+    /// Takes the answer from standard input, whatever that is.
+    pub fn ask(&self, action: &str, terminal: &Terminal) -> Result<()> {
+        if self.yes {
+            return Ok(());
         }
         terminal.note(styled(BOLD, format_args!("Really {}? [y/N]", printable(action))));
         let mut answer = String::new();
@@ -41,6 +46,20 @@ impl Consent {
             "y" | "yes" => Ok(()),
             _ => Err(Diagnostic::new("cancelled, and nothing was changed").into()),
         }
+    }
+
+    pub fn require_for_pruning(
+        &self,
+        pending: &PendingDeletions,
+        terminal: &Terminal,
+    ) -> Result<()> {
+        if pending.prunes_more_than_half() {
+            let PendingDeletions { dropped, installed, .. } = pending;
+            let action = format!("prune {dropped} of the installation's {installed} objects");
+            let hint = "check that this is the right config; `kfx diff` shows what would go, and --no-prune keeps it";
+            self.require(&action, hint, terminal)?;
+        }
+        self.require_for_data(pending, terminal)
     }
 
     pub fn require_for_data(&self, pending: &PendingDeletions, terminal: &Terminal) -> Result<()> {

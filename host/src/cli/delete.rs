@@ -2,10 +2,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::apply_flags::WaitFlags;
 use super::connection::{ScopedClusterFlags, replan_if_stale};
 use super::consent::Consent;
-use super::run::WaitFlags;
-use super::{Format, Input, Terminal, outcomes};
+use super::input::InstallationInput;
+use super::{Format, Terminal, outcomes};
 use crate::diagnostic::Diagnostic;
 use crate::text::counted;
 
@@ -16,7 +17,7 @@ use crate::text::counted;
 )]
 pub struct Args {
     #[command(flatten)]
-    input: Input,
+    input: InstallationInput,
 
     #[command(flatten)]
     wait: WaitFlags,
@@ -33,12 +34,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
-    let config = args.input.load(terminal)?;
-    let connection = args.connection.open(&config, terminal)?;
+    let (config, connection) = args.input.connect(args.connection.options(terminal), terminal)?;
     let cluster = &connection.cluster;
     let options = args.wait.options().delete_data(args.consent.delete_data);
     let report = replan_if_stale(|| {
-        let plan = connection.block_on(cluster.plan_delete(&config, options.clone()))?;
+        let plan = connection.block_on(cluster.plan_delete(config.as_ref(), options.clone()))?;
         let pending = plan.pending_deletions();
         if pending.deleted > 0 && pending.data.is_empty() && terminal.is_interactive() {
             let (objects, server) = (counted(pending.deleted, "object"), cluster.server());

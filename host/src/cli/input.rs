@@ -1,11 +1,14 @@
 //! The flags of every command that takes a config.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::connection::Connection;
 use super::{Terminal, usage_error};
 use crate::build::{Config, LoadOptions};
+use crate::cluster::{ConnectOptions, is_plan_file};
+use crate::diagnostic::{Diagnostic, display_path};
 use crate::render::kustomize::{Dialect, LoadRestrictor};
 
 /// What kfctl took before its flags, to say which half of an install was meant.
@@ -53,6 +56,10 @@ pub struct Input {
     #[arg(long, help_heading = "Config")]
     offline: bool,
 
+    /// Fail if the config gives a warning
+    #[arg(long, help_heading = "Config")]
+    strict: bool,
+
     /// The dialect [default: 3 under a KfDef, otherwise 5]
     #[arg(long, value_name = "VERSION", help_heading = "Kustomize")]
     kustomize_version: Option<Dialect>,
@@ -71,6 +78,39 @@ pub struct Input {
 
     #[command(flatten)]
     _kfctl: KfctlFlags,
+}
+
+// For the commands that need only an installation's name.
+#[derive(clap::Args)]
+#[command(mut_arg("config", |config| {
+    config.required_unless_present("name").help("The installation's config. With --name, there need be none")
+}))]
+pub struct InstallationInput {
+    #[command(flatten)]
+    input: Input,
+}
+
+impl InstallationInput {
+    pub fn first_word(&mut self) -> &mut Option<String> {
+        &mut self.input.config
+    }
+
+    pub fn connect(
+        &self,
+        options: ConnectOptions,
+        terminal: &Terminal,
+    ) -> Result<(Option<Config>, Connection)> {
+        let Input { config, file, name, namespace, application, .. } = &self.input;
+        if config.is_some() || file.is_some() {
+            let (config, connection) = Connection::for_config(&self.input, options, terminal)?;
+            return Ok((Some(config), connection));
+        }
+        let Some(name) = name.as_deref().filter(|name| !name.is_empty()) else {
+            usage_error("name the installation: give its config, or --name and --namespace");
+        };
+        let namespace = namespace.as_deref().filter(|namespace| !namespace.is_empty());
+        Ok((None, Connection::open((name, namespace), application, options, terminal)?))
+    }
 }
 
 // Accepted so that scripts written for kfctl keep working. kfx needs none of them.
@@ -92,7 +132,15 @@ impl Input {
     }
 
     pub fn load_with(&self, options: LoadOptions) -> Result<Config> {
+        if let Some(path) = self.plan_file() {
+            let fault = format!("{} is a plan, not a config", display_path(path));
+            return Err(Diagnostic::new(fault).hint("only `kfx run` takes a plan").into());
+        }
         Ok(Config::load(self.source(), options)?)
+    }
+
+    pub fn plan_file(&self) -> Option<&Path> {
+        Some(Path::new(self.source())).filter(|path| is_plan_file(path))
     }
 
     /// After `-f`, the first bare word is no config: it is the command's own first argument.
@@ -120,6 +168,7 @@ impl Input {
             trust: input.trust,
             locked: input.locked,
             offline: input.offline,
+            strict: input.strict,
             dialect: input.kustomize_version,
             load_restrictor: input.load_restrictor,
             helm: input.enable_helm.then_some(input.helm_command),

@@ -1,6 +1,8 @@
 //! The command line: a file for each command, and the one place that prints an error.
 
+mod apply_flags;
 mod build;
+mod check;
 mod client_dry_run;
 mod completion;
 mod connection;
@@ -11,18 +13,24 @@ mod diff;
 mod eject;
 mod explain;
 mod function;
+mod history;
 mod images;
 mod input;
+mod list;
 mod lock;
 mod logging;
 mod man;
 mod outcomes;
 mod output_folder;
+mod plan;
 mod rbac;
+mod review;
+mod rollback;
 mod run;
 mod schema;
 mod signals;
 mod status;
+mod table;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -70,8 +78,13 @@ enum Command {
     #[command(visible_alias = "apply")]
     Run(run::Args),
     Build(build::Args),
+    Check(check::Args),
     Diff(diff::Args),
+    Plan(plan::Args),
     Status(status::Args),
+    History(history::Args),
+    Rollback(rollback::Args),
+    List(list::Args),
     Delete(delete::Args),
     Explain(explain::Args),
     Images(images::Args),
@@ -111,8 +124,13 @@ impl Command {
         match self {
             Self::Run(args) => run::run(args, terminal),
             Self::Build(args) => build::run(args, terminal),
+            Self::Check(args) => check::run(args, terminal),
             Self::Diff(args) => diff::run(args, terminal),
+            Self::Plan(args) => plan::run(args, terminal),
             Self::Status(args) => status::run(args, terminal),
+            Self::History(args) => history::run(args, terminal),
+            Self::Rollback(args) => rollback::run(args, terminal),
+            Self::List(args) => list::run(args, terminal),
             Self::Delete(args) => delete::run(args, terminal),
             Self::Explain(args) => explain::run(args, terminal),
             Self::Images(args) => images::run(args, terminal),
@@ -145,7 +163,9 @@ pub fn main() -> ExitCode {
         logging::start(terminal.clone());
     }
     let failure = command.failure();
-    command.run(&terminal).unwrap_or_else(|error| {
+    let outcome = command.run(&terminal);
+    terminal.release_notes();
+    outcome.unwrap_or_else(|error| {
         terminal.print_error(error);
         failure
     })

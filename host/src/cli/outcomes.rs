@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::Format;
 use super::Terminal;
-use crate::cluster::{Action, Outcome, Problem, Report};
+use crate::cluster::{Action, Diagnosis, NOTHING_WRITTEN, Outcome, Problem, Report};
 use crate::diagnostic::Diagnostic;
 use crate::style::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, styled};
 use crate::text::{counted, printable};
@@ -21,20 +21,33 @@ pub fn print(report: &Report, format: Format, terminal: &Terminal) -> Result<Exi
         Format::Json => terminal.print_json(report)?,
         Format::Text => terminal.print(&text(report)?)?,
     }
-    Ok(if report.succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(exit_code(report))
+}
+
+pub fn exit_code(report: &Report) -> ExitCode {
+    if report.succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 pub fn print_failures(report: &Report, terminal: &Terminal) {
     let (unready, unapplied): (Vec<_>, Vec<_>) =
         first_causes(report).into_iter().partition(|(outcome, _)| outcome.action.is_applied());
     let line = |(outcome, problem): &Failure<'_>| {
-        format!("{}: {}", outcome.object_ref.identity, problem.message)
+        format!("{}: {}{}", outcome.object_ref.identity, problem.message, diagnosis(outcome))
     };
     let print = |error: Diagnostic, hint: Option<&String>| {
         terminal.print_error(hint.into_iter().fold(error, Diagnostic::hint));
     };
     for failure @ (outcome, problem) in &unapplied {
-        print(Diagnostic::new(line(failure)).at(outcome.origin), problem.hint.as_ref());
+        problem.faults.iter().for_each(|fault| print(fault.clone(), None));
+        if problem.faults.is_empty() {
+            print(Diagnostic::new(line(failure)).at(outcome.origin), problem.hint.as_ref());
+        }
+    }
+    // These have not failed themselves: the run waited for them only on behalf of others.
+    for awaited in report.objects.iter().filter(|it| it.diagnosis.is_some() && it.problem.is_none())
+    {
+        let text = format!("{} is not ready{}", awaited.object_ref.identity, diagnosis(awaited));
+        terminal.note(printable(&text));
     }
     if !unready.is_empty() {
         let count = counted(unready.len(), "object");
@@ -42,6 +55,10 @@ pub fn print_failures(report: &Report, terminal: &Terminal) {
         let hint = unready.iter().find_map(|(_, problem)| problem.hint.as_ref());
         print(Diagnostic::new(format!("{count} did not become ready")).cause(lines), hint);
     }
+}
+
+fn diagnosis(outcome: &Outcome) -> String {
+    outcome.diagnosis.iter().flat_map(Diagnosis::lines).map(|line| format!("\n  {line}")).collect()
 }
 
 type Failure<'a> = (&'a Outcome, &'a Problem);
@@ -81,6 +98,11 @@ fn text(report: &Report) -> Result<String, fmt::Error> {
     for ((action, reason), outcomes) in groups {
         let title = styled(style(action), phrase(report, action));
         match reason {
+            // On a first install, that is every object.
+            NOTHING_WRITTEN => {
+                writeln!(text, "{reason}")?;
+                continue;
+            }
             "" if action.is_applied() => writeln!(text, "{title}, but not ready:")?,
             "" => writeln!(text, "{title}:")?,
             _ => writeln!(text, "{title} ({}):", printable(reason))?,

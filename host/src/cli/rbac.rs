@@ -27,8 +27,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
-    let config = args.input.load(terminal)?;
-    let connection = Connection::open(&config, args.connection.options(terminal))?;
+    let (config, connection) =
+        Connection::for_config(&args.input, args.connection.options(terminal), terminal)?;
     let objects = connection.block_on(connection.cluster.rbac(&config, &args.user))?;
     match args.output {
         Format::Text => terminal.print_data(&yaml::write_stream(&objects))?,

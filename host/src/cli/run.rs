@@ -1,21 +1,24 @@
 use std::mem::ManuallyDrop;
+use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
+use serde::Serialize;
 
-use super::connection::{ScopedClusterFlags, replan_if_stale};
+use super::apply_flags::{ApplyFlags, CheckFlag, WaitFlags};
+use super::connection::{Connection, ScopedClusterFlags, replan_if_stale};
 use super::consent::Consent;
-use super::values::WaitValue;
+use super::review::note_summary;
 use super::watch::Watch;
-use super::{Format, Input, Terminal, client_dry_run, outcomes, usage_error};
-use crate::cluster::{ApplyOptions, Detail, PendingDeletions};
+use super::{Format, Input, Terminal, client_dry_run, outcomes, rollback, usage_error};
+use crate::cluster::{ApplyOptions, ConnectOptions, Detail, Installation, Plan, PlanFile, Report};
+use crate::review::Review;
 use crate::transform::NoCluster;
 
-/// Apply a config to the cluster, wait for it, and prune what it no longer has
+/// Apply a config or a saved plan to the cluster, wait for it, and prune what it no longer has
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  kfx run config.yaml\n  kfx run config.yaml --dry-run\n  kfx run config.yaml --scope namespaced --timeout 20m"
+    after_help = "Examples:\n  kfx run config.yaml\n  kfx run config.yaml --dry-run\n  kfx run config.yaml --scope namespaced --timeout 20m\n  kfx run upgrade.plan --rollback-on-failure"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -28,6 +31,17 @@ pub struct Args {
     /// Keep running, and apply again on drift or when the config changes
     #[arg(long, conflicts_with = "dry_run")]
     watch: bool,
+
+    /// Show a summary of the changes, and ask before applying them
+    #[arg(long, conflicts_with_all = ["dry_run", "watch"])]
+    confirm: bool,
+
+    /// If the run fails, go back to the last revision that succeeded
+    #[arg(long, conflicts_with_all = ["dry_run", "watch"])]
+    rollback_on_failure: bool,
+
+    #[command(flatten)]
+    check: CheckFlag,
 
     #[command(flatten)]
     wait: WaitFlags,
@@ -54,59 +68,33 @@ enum DryRun {
     Server,
 }
 
-#[derive(clap::Args)]
-pub struct WaitFlags {
-    /// How much to wait for
-    #[arg(long, value_name = "WHAT", default_value = "all")]
-    wait: WaitValue,
-
-    /// How long to wait, as in 90s or 1h30m
-    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = humantime::parse_duration)]
-    timeout: Duration,
-}
-
-#[derive(clap::Args)]
-pub struct ApplyFlags {
-    /// Take fields that another manager owns
-    #[arg(long)]
-    force_conflicts: bool,
-
-    /// Delete and create an object whose immutable field changed, unless it holds data
-    #[arg(long)]
-    recreate: bool,
-
-    /// Leave the objects that the config no longer has
-    #[arg(long)]
-    no_prune: bool,
-}
-
-impl WaitFlags {
-    pub fn options(&self) -> ApplyOptions {
-        ApplyOptions::default().wait(self.wait.wait()).timeout(self.timeout)
-    }
-}
-
-impl ApplyFlags {
-    pub fn options(&self, base: ApplyOptions) -> ApplyOptions {
-        base.force_conflicts(self.force_conflicts).recreate(self.recreate).prune(!self.no_prune)
-    }
+/// The JSON of a run that failed and was undone.
+#[derive(Serialize)]
+struct Undone<'a> {
+    #[serde(flatten)]
+    failed: &'a Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rollback: Option<Report>,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
     if args.watch && args.input.source() == "-" {
         usage_error("--watch reads the config again and again, so it cannot come from stdin");
     }
-    let config = args.input.load(terminal)?;
+    let options = args.apply_flags.options(args.check.options(args.wait.options()));
+    let options = options.delete_data(args.consent.delete_data);
+    if let Some(path) = args.input.plan_file() {
+        return run_plan_file(&args, path, options, terminal);
+    }
     if args.dry_run == Some(DryRun::Client) {
-        client_dry_run::print(&config.build_to_apply(&NoCluster)?, args.output, terminal)?;
+        let build = args.input.load(terminal)?.build_to_apply(&NoCluster)?;
+        client_dry_run::print(&build, args.output, terminal)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let connection = args.connection.open(&config, terminal)?;
+    let (config, connection) = args.connection.open(&args.input, terminal)?;
     let cluster = &connection.cluster;
-    let options =
-        args.apply_flags.options(args.wait.options().delete_data(args.consent.delete_data));
     if args.dry_run == Some(DryRun::Server) {
-        let report = connection.block_on(cluster.diff(&config, options, Detail::Actions))?;
+        let (report, _) = connection.block_on(cluster.diff(&config, options, Detail::Actions))?;
         return outcomes::print(&report, args.output, terminal);
     }
     if args.watch {
@@ -116,28 +104,93 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
             input: &args.input,
             config: &config,
             options,
-            confirm: &|pending| args.confirm(pending, terminal),
+            confirm: &|pending| args.consent.require_for_pruning(pending, terminal),
             format: args.output,
         };
         return watch.keep_up();
     }
-    let reconciled = replan_if_stale(|| {
-        let plan = connection.block_on(cluster.plan(&config, options.clone()))?;
-        args.confirm(&plan.pending_deletions(), terminal)?;
-        connection.block_on(plan.reconcile())
-    })?;
-    // The process is about to end, and freeing each node first would only delay that.
-    outcomes::print(&ManuallyDrop::new(reconciled).report, args.output, terminal)
+    let plan = || Ok(connection.block_on(cluster.plan(&config, options.clone()))?);
+    args.apply(plan, &connection, &options, terminal)
+}
+
+fn run_plan_file(
+    args: &Args,
+    path: &Path,
+    options: ApplyOptions,
+    terminal: &Terminal,
+) -> Result<ExitCode> {
+    if args.watch || args.dry_run == Some(DryRun::Client) {
+        usage_error("--watch and --dry-run need a config; for a plan, there is --dry-run=server");
+    }
+    let file = PlanFile::read(path)?;
+    let connect = args.connection.options(terminal);
+    let options = file.options(options, &args.input.options(terminal), connect.scope)?;
+    let (Installation { name, namespace }, selection) =
+        (file.installation(), &file.review.selection);
+    let connect = ConnectOptions { scope: selection.scope, ..connect };
+    let connection =
+        Connection::open((name, Some(namespace)), &selection.applications, connect, terminal)?;
+    let plan = || connection.block_on(connection.cluster.plan_from_file(&file, options.clone()));
+    if args.dry_run.is_some() {
+        return outcomes::print(&connection.block_on(plan()?.diff())?, args.output, terminal);
+    }
+    args.apply(plan, &connection, &options, terminal)
 }
 
 impl Args {
-    fn confirm(&self, pending: &PendingDeletions, terminal: &Terminal) -> Result<()> {
-        if pending.prunes_more_than_half() {
-            let PendingDeletions { dropped, installed, .. } = pending;
-            let action = format!("prune {dropped} of the installation's {installed} objects");
-            let hint = "check that this is the right config; `kfx diff` shows what would go, and --no-prune keeps it";
-            self.consent.require(&action, hint, terminal)?;
+    fn apply(
+        &self,
+        plan: impl Fn() -> Result<Plan>,
+        connection: &Connection,
+        options: &ApplyOptions,
+        terminal: &Terminal,
+    ) -> Result<ExitCode> {
+        let reconciled = replan_if_stale(|| {
+            let plan = plan()?;
+            if plan.refusal().is_none() {
+                self.obtain_consent(&plan, connection, terminal)?;
+            }
+            connection.block_on(plan.reconcile())
+        })?;
+        // The process is about to end, and freeing each node first would only delay that.
+        let report = &ManuallyDrop::new(reconciled).report;
+        if report.succeeded || !self.rollback_on_failure {
+            return outcomes::print(report, self.output, terminal);
         }
-        self.consent.require_for_data(pending, terminal)
+
+        self.print_part(report, terminal)?;
+        let rollback = rollback::undo(report, connection, options, terminal);
+        let rollback = rollback.map_err(|error| terminal.print_error(error)).ok().flatten();
+        rollback.iter().try_for_each(|report| self.print_part(report, terminal))?;
+        if self.output == Format::Json {
+            terminal.print_json(&Undone { failed: report, rollback })?;
+        }
+        Ok(ExitCode::FAILURE)
+    }
+
+    /// JSON has one document, so that is printed at the end.
+    fn print_part(&self, report: &Report, terminal: &Terminal) -> Result<()> {
+        match self.output {
+            Format::Text => _ = outcomes::print(report, self.output, terminal)?,
+            Format::Json => outcomes::print_failures(report, terminal),
+        }
+        Ok(())
+    }
+
+    fn obtain_consent(
+        &self,
+        plan: &Plan,
+        connection: &Connection,
+        terminal: &Terminal,
+    ) -> Result<()> {
+        if self.confirm {
+            let report = connection.block_on(plan.diff())?;
+            let review = Review::of_dry_run(&report, &plan.desired);
+            note_summary(&review, terminal);
+            if review.differs() {
+                self.consent.ask("apply these changes", terminal)?;
+            }
+        }
+        self.consent.require_for_pruning(&plan.pending_deletions(), terminal)
     }
 }

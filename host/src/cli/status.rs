@@ -5,17 +5,20 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::connection::ScopedClusterFlags;
-use super::{Format, Input, Terminal};
-use crate::cluster::{Health, ObjectStatus, Status};
+use super::input::InstallationInput;
+use super::{Format, Terminal};
+use crate::cluster::{Diagnosis, Health, ObjectStatus, Status};
 use crate::style::{BOLD, DIM, GREEN, RED, YELLOW, styled};
 use crate::text::printable;
 
 /// Show whether an installation's objects are ready. Exits with 1 unless all are
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  kfx status config.yaml")]
+#[command(
+    after_help = "Examples:\n  kfx status config.yaml\n  kfx status --name kubeflow --namespace kubeflow"
+)]
 pub struct Args {
     #[command(flatten)]
-    input: Input,
+    input: InstallationInput,
 
     /// A line for each application, or the health of each object
     #[arg(long, value_name = "FORMAT", default_value = "text")]
@@ -26,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
-    let connection = args.connection.open(&args.input.load(terminal)?, terminal)?;
+    let (_, connection) = args.input.connect(args.connection.options(terminal), terminal)?;
     let status = connection.block_on(connection.cluster.status())?;
     args.output.print(&status, terminal)?;
     Ok(if status.ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -47,6 +50,9 @@ impl fmt::Display for Status {
             writeln!(f, "{name:width$}  {}", styled(style, format!("{ready}/{all} ready")))?;
             for object in objects.iter().filter(|object| object.health != Health::Ready) {
                 writeln!(f, "  {object}")?;
+                for line in object.diagnosis.iter().flat_map(Diagnosis::lines) {
+                    writeln!(f, "    {}", printable(&line))?;
+                }
             }
         }
         for object in kept {

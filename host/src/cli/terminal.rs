@@ -13,12 +13,15 @@ use indicatif::MultiProgress;
 use super::diagnostics;
 use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
+use crate::text::printable;
 use crate::ui::Warnings;
 use crate::{Error, Event, Ui, Warning};
 
 #[derive(Clone, Default)]
 pub struct Terminal {
     bars: MultiProgress,
+    /// The notes that wait for the line that must come first.
+    held_notes: Arc<Mutex<Option<Vec<String>>>>,
     printed_warnings: Arc<Mutex<HashSet<Diagnostic>>>,
 }
 
@@ -68,8 +71,31 @@ impl Terminal {
 
     /// Writes one line to stderr, above any progress bars.
     pub fn note(&self, line: impl Display) {
+        if let Some(held) = self.held_notes().as_mut() {
+            return held.push(line.to_string());
+        }
         // If stderr is gone, there is nowhere left to say so.
         let _ = self.bars.suspend(|| writeln!(anstream::stderr().lock(), "{line}"));
+    }
+
+    /// Keeps every note back until [`announce`](Self::announce).
+    pub fn hold_notes(&self) {
+        self.held_notes().get_or_insert_default();
+    }
+
+    /// Writes the first line of a cluster command, and then the notes that were held for it.
+    pub fn announce(&self, line: impl Display) {
+        self.held_notes().get_or_insert_default().insert(0, printable(&line.to_string()).into());
+        self.release_notes();
+    }
+
+    pub fn release_notes(&self) {
+        let held = self.held_notes().take();
+        held.into_iter().flatten().for_each(|line| self.note(line));
+    }
+
+    fn held_notes(&self) -> MutexGuard<'_, Option<Vec<String>>> {
+        self.held_notes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn print_error(&self, error: impl Into<anyhow::Error>) {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::api::Api;
+use super::api::{Api, kubeconfig};
 use super::cancellation::Cancellation;
 use super::installation::{Installation, Selection};
 use crate::build::Config;
@@ -39,6 +39,57 @@ impl ConnectOptions {
     }
 }
 
+/// The cluster that the kubeconfig names. Nobody has signed in to it yet.
+pub struct Endpoint {
+    kubeconfig: kubeconfig::Config,
+    scope: Option<Scope>,
+    warnings: Warnings,
+}
+
+impl Endpoint {
+    pub fn find(options: ConnectOptions) -> Result<Self, Error> {
+        let ConnectOptions { kubeconfig, context, scope, ui } = options;
+        let warnings = Warnings::passed_to(ui);
+        let kubeconfig = kubeconfig::load(kubeconfig.as_deref(), context.as_deref(), &warnings);
+        Ok(Self { kubeconfig: kubeconfig.map_err(unusable)?, scope, warnings })
+    }
+
+    /// Without `namespace`, it is in that of the kubeconfig's context.
+    pub fn installation(&self, name: &str, namespace: Option<&str>) -> Installation {
+        let namespace = namespace.unwrap_or(&self.kubeconfig.namespace);
+        Installation { name: name.into(), namespace: namespace.into() }
+    }
+
+    pub async fn connect(
+        self,
+        installation: Installation,
+        applications: Vec<String>,
+    ) -> Result<Cluster, Error> {
+        let selection = Selection { scope: self.scope, applications };
+        let api = Arc::new(self.sign_in().await?);
+        Ok(Cluster { api, cancellation: Cancellation::default(), installation, selection })
+    }
+
+    pub(super) async fn sign_in(self) -> Result<Api, Error> {
+        Api::new(self.kubeconfig, self.warnings).await.map_err(unusable)
+    }
+}
+
+/// As in `context prod (https://192.0.2.1:6443)`.
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kubeconfig::Config { context_name, server, .. } = &self.kubeconfig;
+        match context_name.as_str() {
+            "" => write!(f, "this pod's cluster ({server})"),
+            name => write!(f, "context {name} ({server})"),
+        }
+    }
+}
+
+fn unusable(fault: Diagnostic) -> Error {
+    Error::new(fault.of_kind(ErrorKind::Kubeconfig))
+}
+
 /// A connection to a cluster, for one installation. A clone shares the connection.
 ///
 /// Its futures run on the caller's Tokio runtime, which needs its I/O and time drivers.
@@ -56,20 +107,10 @@ impl Cluster {
     /// It reads the kubeconfig and gets a credential, but sends the cluster nothing yet. As with
     /// kubectl, a credential plugin inherits the process's standard input and error.
     pub async fn connect(config: &Config, options: ConnectOptions) -> Result<Self, Error> {
-        let ConnectOptions { kubeconfig, context, scope, ui } = options;
-        let name = config.name().map_err(Error::new)?.into();
-        let api =
-            Api::new(kubeconfig.as_deref(), context.as_deref(), Warnings::passed_to(ui)).await;
-        let api = api.map_err(|fault| Error::new(fault.of_kind(ErrorKind::Kubeconfig)))?;
-        Ok(Self {
-            installation: Installation {
-                name,
-                namespace: namespace_or_default(config.namespace(), &api),
-            },
-            api: Arc::new(api),
-            cancellation: Cancellation::default(),
-            selection: Selection { scope, applications: config.options.applications.clone() },
-        })
+        let name = config.name().map_err(Error::new)?;
+        let endpoint = Endpoint::find(options)?;
+        let installation = endpoint.installation(name, config.namespace());
+        endpoint.connect(installation, config.options.applications.clone()).await
     }
 
     /// Ends every present and future call on this connection with [`ErrorKind::Cancelled`].

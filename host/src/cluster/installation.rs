@@ -3,7 +3,7 @@
 use std::fmt;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::api::{Collection, Resource};
@@ -14,7 +14,7 @@ pub const OWNER: &str = "kfx/owner";
 /// The label on what kfx stores about an installation.
 pub const LABEL: &str = "kfx/installation";
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Installation {
     pub name: Text,
     /// Holds the inventory and the Lease.
@@ -41,9 +41,10 @@ impl Installation {
         annotation(object, OWNER).filter(|_| !self.owns(object))
     }
 
-    /// Whether `object` has the name of this installation's Lease, or of a part of its inventory.
+    /// Whether `object` has the name of this installation's Lease, inventory or history.
     pub(super) fn reserves(&self, object: &Identity) -> bool {
-        (object.is("", "ConfigMap") || object.is("coordination.k8s.io", "Lease"))
+        let is_revision = object.is("", "Secret") && object.name.contains("-revision-");
+        (object.is("", "ConfigMap") || object.is("coordination.k8s.io", "Lease") || is_revision)
             && object.namespace.as_ref() == Some(&self.namespace)
             && object.name.starts_with("kfx-")
             && object.name.starts_with(&self.slug())
@@ -51,6 +52,10 @@ impl Installation {
 
     pub(super) fn config_maps(&self) -> Collection {
         Resource::built_in("", "configmaps", Scope::Namespaced).within(Some(&self.namespace))
+    }
+
+    pub(super) fn secrets(&self) -> Collection {
+        Resource::built_in("", "secrets", Scope::Namespaced).within(Some(&self.namespace))
     }
 
     /// Stands for the ConfigMaps that hold the inventory.
@@ -77,21 +82,32 @@ pub(super) fn annotation<'a>(object: &'a ObjectMeta, key: &str) -> Option<&'a st
 }
 
 /// The default is everything.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Selection {
     pub scope: Option<Scope>,
     pub applications: Vec<String>,
 }
 
 impl Selection {
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let has_applications = !other.applications.is_empty()
+            && other.applications.iter().all(|name| self.has_application(Some(name)));
+        (self.scope.is_none() || self.scope == other.scope)
+            && (self.applications.is_empty() || has_applications)
+    }
+
     pub(super) fn has_scope(&self, apply_scope: Scope) -> bool {
         self.scope.is_none_or(|scope| scope == apply_scope)
     }
 
     pub(super) fn has(&self, apply_scope: Scope, application: Option<&str>) -> bool {
+        self.has_scope(apply_scope) && self.has_application(application)
+    }
+
+    pub(super) fn has_application(&self, application: Option<&str>) -> bool {
         let is_named = |name: &String| Some(name.as_str()) == application;
-        self.has_scope(apply_scope)
-            && (self.applications.is_empty() || self.applications.iter().any(is_named))
+        self.applications.is_empty() || self.applications.iter().any(is_named)
     }
 }
 

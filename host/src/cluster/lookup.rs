@@ -15,17 +15,16 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::Cluster;
 use super::api::Discovery;
-use super::desired::Desired;
+use super::desired::{Desired, Manifests};
 use super::snapshot::{Access, Snapshot};
 use crate::build::{self, Config};
 use crate::diagnostic::{Diagnostic, ErrorKind};
-use crate::resource::{Identity, Node, Object, Scope, Text, split_api_version};
+use crate::resource::{Identity, Node, Scope, Text, split_api_version};
 use crate::transform::{Live, Lookup};
+use crate::ui::Warnings;
 
 pub struct ClusterBuild {
-    /// As they were built.
-    pub objects: Vec<Object>,
-    pub(super) desired: Desired,
+    pub desired: Desired,
     pub(super) snapshot: Arc<Snapshot>,
 }
 
@@ -61,8 +60,8 @@ impl Cluster {
         let (sender, mut requests) = mpsc::unbounded_channel();
         let default_namespace = self.default_namespace(config);
         let lookup = ChannelLookup { sender, default_namespace: default_namespace.clone() };
-        let config = config.clone();
-        let mut building = pin!(off_runtime(move || config.build_to_apply(&lookup)));
+        let to_build = config.clone();
+        let mut building = pin!(off_runtime(move || to_build.build_to_apply(&lookup)));
 
         let snapshot = snapshot.boxed().shared();
         let mut looked_up = Vec::new();
@@ -95,14 +94,31 @@ impl Cluster {
             () = answering => building.await,
         }?;
         let snapshot = snapshot.await?;
-        let Self { api, installation, .. } = self.clone();
+        let warnings = Warnings::kept_and_passed_to(self.api.ui().clone());
+        let manifests = Manifests::new(config, build);
+        let built =
+            self.prepare(manifests, default_namespace, looked_up, snapshot, &warnings).await?;
+        config.enforce_strict(warnings.to_vec().len())?;
+        Ok(built)
+    }
+
+    /// `generated` are the Secrets whose content may exist nowhere but in the cluster.
+    pub(super) async fn prepare(
+        &self,
+        manifests: Manifests,
+        default_namespace: Text,
+        generated: Vec<Identity>,
+        snapshot: Arc<Snapshot>,
+        warnings: &Warnings,
+    ) -> Result<ClusterBuild> {
+        let (Self { api, installation, .. }, warnings) = (self.clone(), warnings.clone());
         off_runtime(move || {
-            let (objects, discovery) = (build.objects.clone(), &snapshot.discovery);
+            let discovery = &snapshot.discovery;
             let mut desired =
-                Desired::new(build, &default_namespace, &installation, discovery, &api.warnings)?;
-            desired.mark_generated(&looked_up);
+                Desired::new(manifests, &default_namespace, &installation, discovery, &warnings)?;
+            desired.mark_generated(&generated);
             api.conceal(desired.redactor());
-            Ok(ClusterBuild { objects, desired, snapshot })
+            Ok(ClusterBuild { desired, snapshot })
         })
         .await
     }
@@ -130,7 +146,7 @@ impl Cluster {
 }
 
 /// Runs `work`, which blocks, without holding up the runtime or its shutdown.
-async fn off_runtime<T: Send + 'static>(
+pub(super) async fn off_runtime<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (sender, outcome) = oneshot::channel();

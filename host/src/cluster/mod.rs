@@ -7,7 +7,9 @@ mod api;
 mod cancellation;
 mod connection;
 mod desired;
+mod diagnosis;
 mod engine;
+mod history;
 mod installation;
 mod inventory;
 mod lease;
@@ -17,13 +19,24 @@ mod operations;
 mod options;
 mod plan;
 mod report;
+mod saved_plan;
 mod snapshot;
 mod well_known;
 
-pub use connection::{Cluster, ConnectOptions};
-pub use operations::{Detail, Drift, Health, ObjectStatus, Reconciled, Status};
+pub use connection::{Cluster, ConnectOptions, Endpoint};
+pub use desired::{Desired, Item};
+pub use diagnosis::Diagnosis;
+pub use history::Revision;
+pub use installation::Installation;
+pub use live::current::comparable;
+pub use operations::{
+    Check, Detail, Drift, Finding, Health, Installations, Listed, ObjectStatus, Reconciled,
+    Revisions, Rollback, RollbackTarget, Status, check,
+};
 pub use options::{ApplyOptions, Wait};
 pub use plan::Plan;
 pub use plan::removal::PendingDeletions;
-pub use report::{Action, Outcome, Problem, Report};
+pub use report::{Action, Forms, NOTHING_WRITTEN, ObjectRef, Outcome, Problem, Report};
+pub use saved_plan::{PlanFile, is_plan_file};
 pub use snapshot::Access;
+pub use well_known::{KEEP, RBAC, holds_data, is_crd};

@@ -25,6 +25,7 @@ pub struct ApplyOptions {
     pub(crate) recreate: bool,
     pub(crate) prune: bool,
     pub(crate) delete_data: bool,
+    pub(crate) check: bool,
 }
 
 impl Default for ApplyOptions {
@@ -36,6 +37,7 @@ impl Default for ApplyOptions {
             recreate: false,
             prune: true,
             delete_data: false,
+            check: true,
         }
     }
 }
@@ -72,5 +74,11 @@ impl ApplyOptions {
     /// Also prunes what holds users' data, such as CRDs, Namespaces and volume claims.
     pub fn delete_data(self, delete_data: bool) -> Self {
         Self { delete_data, ..self }
+    }
+
+    /// Validates the objects first, and writes none if the server would refuse one. It is on by
+    /// default.
+    pub fn check(self, check: bool) -> Self {
+        Self { check, ..self }
     }
 }

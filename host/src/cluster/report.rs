@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::api::{ApiError, Reason};
+use super::diagnosis::Diagnosis;
 use super::installation::Installation;
-use crate::diagnostic::Origin;
-use crate::resource::{Identity, Text};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::resource::{Identity, Node, Text};
 use crate::text::printable;
 
 /// What a run did to an object, or in a dry run would do. Later releases may add variants.
@@ -48,17 +49,26 @@ impl fmt::Display for Action {
     }
 }
 
+/// Why each valid object of a refused run is skipped.
+pub const NOTHING_WRITTEN: &str = "nothing was written, since some objects are invalid";
+
 /// Why an object is not as the config wants it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Problem {
     pub(crate) message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) hint: Option<String>,
+    /// What validating the object has found, each at its own line.
+    #[serde(skip)]
+    pub(crate) faults: Vec<Diagnostic>,
+    /// The server refuses the object as it is, whoever sends it and with whatever flags.
+    #[serde(skip)]
+    pub(super) is_final: bool,
 }
 
 impl Problem {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None }
+        Self { message: message.into(), hint: None, faults: Vec::new(), is_final: false }
     }
 
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
@@ -78,12 +88,14 @@ impl From<ApiError> for Problem {
             ),
             _ => None,
         };
-        Self { message: fault.message, hint: fault.hint.or(usual.map(String::from)) }
+        let is_final =
+            matches!(fault.reason, Reason::Immutable | Reason::Invalid | Reason::Validation);
+        Self { hint: fault.hint.or(usual.map(String::from)), is_final, ..Self::new(fault.message) }
     }
 }
 
 /// An object, as every JSON report names it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ObjectRef {
     #[serde(flatten)]
     pub(crate) identity: Identity,
@@ -94,6 +106,19 @@ impl ObjectRef {
     /// For showing objects by application.
     pub(crate) fn application_name(&self) -> String {
         printable(self.application.as_deref().unwrap_or("(other)")).into_owned()
+    }
+}
+
+/// An object before and after a change. Secrets have their data, so it must never be printed.
+#[derive(Clone, Default)]
+pub struct Forms {
+    pub before: Option<Node>,
+    pub after: Option<Node>,
+}
+
+impl fmt::Debug for Forms {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Forms").finish_non_exhaustive()
     }
 }
 
@@ -109,13 +134,26 @@ pub struct Outcome {
     pub(crate) problem: Option<Problem>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) diff: Option<String>,
+    /// Why a workload's pods are not ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) diagnosis: Option<Diagnosis>,
+    #[serde(skip)]
+    pub(crate) forms: Forms,
     #[serde(skip)]
     pub(crate) origin: Origin,
 }
 
 impl Outcome {
     pub(crate) fn new(object_ref: ObjectRef, action: Action, problem: Option<Problem>) -> Self {
-        Self { object_ref, action, problem, diff: None, origin: Origin::UNKNOWN }
+        Self {
+            object_ref,
+            action,
+            problem,
+            diff: None,
+            diagnosis: None,
+            forms: Forms::default(),
+            origin: Origin::UNKNOWN,
+        }
     }
 
     /// The object's API group, which is empty for the core group.
@@ -174,6 +212,9 @@ pub struct Report {
     pub(crate) succeeded: bool,
     pub(crate) summary: BTreeMap<Action, usize>,
     pub(crate) objects: Vec<Outcome>,
+    /// The revision that the history has for this run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) revision: Option<u32>,
 }
 
 impl Report {
@@ -199,6 +240,7 @@ impl Report {
             succeeded: !objects.iter().any(Outcome::is_failure),
             summary,
             objects,
+            revision: None,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One consistent read of an installation: its Lease, its inventory and its objects' metadata.
+//! One consistent read of an installation: its Lease, inventory and history, and its objects' metadata.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::Cluster;
 use super::api::{ApiError, Discovery, Reason};
+use super::history::History;
 use super::inventory::Store;
 use super::lease::FreeLease;
 use super::live::metadata_cache::MetadataCache;
@@ -27,6 +28,8 @@ pub struct Snapshot {
     pub discovery: Discovery,
     pub free_lease: FreeLease,
     pub store: Store,
+    /// Empty unless the installation is to be written to. A run can do without it.
+    pub history: Result<History, ApiError>,
     /// Of the inventory's objects.
     pub metadata_cache: MetadataCache,
     /// The user may not read the Lease or the inventory, so the above has neither. It is reported
@@ -62,7 +65,14 @@ impl Cluster {
             "take the installation's Lease",
             &mut refusal,
         )?;
-        let (discovery, stored) = tokio::join!(api.discover(), Store::fetch(api, installation));
+        let history = async {
+            match access {
+                Access::Write(_) => History::fetch(api, installation).await,
+                Access::Read => Ok(History::default()),
+            }
+        };
+        let (discovery, stored, history) =
+            tokio::join!(api.discover(), Store::fetch(api, installation), history);
         let undiscovered = |fault| self.read_failure(fault, "list the cluster's APIs");
         let mut discovery = discovery.map_err(undiscovered)?;
         let stored = self.unless_forbidden(access, stored, "read the inventory", &mut refusal)?;
@@ -74,7 +84,7 @@ impl Cluster {
             discovery = api.discover_when_ready().await.map_err(undiscovered)?;
         }
         let metadata_cache = MetadataCache::default();
-        Ok(Arc::new(Snapshot { discovery, free_lease, store, metadata_cache, refusal }))
+        Ok(Arc::new(Snapshot { discovery, free_lease, store, history, metadata_cache, refusal }))
     }
 
     pub(super) async fn complete_snapshot(&self, begun: &Snapshot) -> Arc<Snapshot> {
@@ -109,7 +119,7 @@ impl Cluster {
         }
     }
 
-    fn read_failure(&self, fault: ApiError, task: &str) -> Diagnostic {
+    pub(super) fn read_failure(&self, fault: ApiError, task: &str) -> Diagnostic {
         let server = &self.api.server;
         match fault.reason {
             Reason::Unreachable => fault.during(format_args!("reach the cluster at {server}")),

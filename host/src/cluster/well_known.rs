@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::api::{Collection, Resource};
 use super::installation::annotation;
-use crate::resource::{Identity, Node, Scope, Text, is_custom_group};
+use crate::resource::{Identity, Scope, Text, is_custom_group};
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
@@ -58,17 +58,6 @@ pub fn is_volume(object: &Identity) -> bool {
 
 pub fn is_claim(object: &Identity) -> bool {
     object.is("", "PersistentVolumeClaim")
-}
-
-/// Where one of Kubernetes' own kinds has a pod's `metadata` and `spec`.
-pub fn pod_path(object: &Identity, body: &Node) -> Option<&'static [&'static str]> {
-    const TEMPLATES: [&[&str]; 3] =
-        [&["spec", "template"], &["spec", "jobTemplate", "spec", "template"], &["template"]];
-    match object.is("", "Pod") {
-        true => Some(&[]),
-        false if is_custom_group(&object.group) => None,
-        false => TEMPLATES.into_iter().find(|path| body.find(path).is_some()),
-    }
 }
 
 /// Where the claims would be that a controller has made for `object`, if its kind can have any.

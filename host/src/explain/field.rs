@@ -35,7 +35,7 @@ impl FieldSegment {
 }
 
 impl Field {
-    pub(super) fn join(&self, step: FieldSegment) -> Self {
+    pub fn join(&self, step: FieldSegment) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }
 }

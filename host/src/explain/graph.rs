@@ -27,17 +27,22 @@ fn edges(objects: &[Object]) -> Vec<Vec<usize>> {
 
 /// The objects in rounds: each needs only objects of earlier rounds. The graph has no cycle.
 pub fn waves(objects: &[Object]) -> Vec<Vec<&Object>> {
-    let edges = edges(objects);
-    let mut dependents = vec![Vec::new(); objects.len()];
+    let objects_of = |wave: Vec<usize>| wave.into_iter().map(|index| &objects[index]).collect();
+    waves_of(&edges(objects)).into_iter().map(objects_of).collect()
+}
+
+/// The same by index. `edges` has, for each object, those that it needs.
+pub fn waves_of(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let mut dependents = vec![Vec::new(); edges.len()];
     for (index, needed) in edges.iter().enumerate() {
         needed.iter().for_each(|&need| dependents[need].push(index));
     }
     let mut waiting: Vec<usize> = edges.iter().map(Vec::len).collect();
-    let mut wave: Vec<usize> = (0..objects.len()).filter(|&index| waiting[index] == 0).collect();
+    let mut wave: Vec<usize> = (0..edges.len()).filter(|&index| waiting[index] == 0).collect();
     let mut waves = Vec::new();
     while !wave.is_empty() {
         wave.sort_unstable();
-        waves.push(wave.iter().map(|&index| &objects[index]).collect());
+        waves.push(wave.clone());
         let mut is_released = |index: &usize| {
             waiting[*index] -= 1;
             waiting[*index] == 0

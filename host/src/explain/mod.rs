@@ -12,6 +12,6 @@ mod report;
 pub use blame::History;
 pub use changes::{Change, changes};
 pub use field::{Field, FieldSegment};
-pub use graph::{mermaid, waves};
+pub use graph::{mermaid, waves, waves_of};
 pub use mask::Mask;
 pub use report::{FieldReport, ObjectReport};

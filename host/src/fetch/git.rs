@@ -30,7 +30,7 @@ const SETTINGS: [&str; 4] = [
 ];
 
 /// Set when kfx runs in a git hook, where they would point at the user's repository.
-const INHERITED: [&str; 5] =
+pub const INHERITED: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
 
 const POLL: Duration = Duration::from_millis(5);

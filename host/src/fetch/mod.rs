@@ -13,6 +13,7 @@ mod http;
 mod lock;
 mod network;
 pub mod oci;
+mod past;
 mod proxy;
 mod resolve;
 mod store;
@@ -30,6 +31,7 @@ use url::Url;
 
 pub use self::cache::cache_dir;
 pub use self::lock::{Change, UnusedPins};
+pub use self::past::PastCheckout;
 pub use self::urls::public_name;
 pub use self::vendor::VENDOR_FOLDER;
 

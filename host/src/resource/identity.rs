@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Text;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Identity {
     /// Empty for the core group.
     pub group: Text,
@@ -18,6 +18,13 @@ pub struct Identity {
 impl Identity {
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && self.group == group
+    }
+
+    /// What a generator called it, if its name ends as kustomize's hashes do.
+    pub fn without_hash(&self) -> Option<Self> {
+        let (name, hash) = self.name.rsplit_once('-')?;
+        let is_hash = hash.len() == 10 && hash.chars().all(|c| "2456789bcdfghkmt".contains(c));
+        is_hash.then(|| Self { name: name.into(), ..self.clone() })
     }
 }
 

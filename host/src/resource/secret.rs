@@ -114,6 +114,19 @@ pub fn masked(secret: &Node, mut stand_in: impl FnMut(&Pointer, &Node) -> Node) 
     masked
 }
 
+/// Two forms of an object. If it is a Secret, they show which of its values differ, and never how.
+pub fn masked_pair(before: Option<&Node>, after: Option<&Node>) -> [Option<Node>; 2] {
+    [(before, after, "*** (before)"), (after, before, "*** (after)")].map(
+        |(side, other, changed)| {
+            let stand_in = |place: &Pointer, value: &Node| {
+                let counterpart = other.and_then(|other| place.get(other));
+                if counterpart.is_some_and(|other| other != value) { changed } else { "***" }.into()
+            };
+            side.map(|side| if is_secret(side) { masked(side, stand_in) } else { side.clone() })
+        },
+    )
+}
+
 fn mask_keys(map: &mut Map) {
     let mut hidden = 0;
     let masked = map.iter().map(|(key, value)| {

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Map, Node};
+use super::{Fields, Map, Node};
 use crate::diagnostic::Diagnostic;
 
 /// The empty selector matches everything.
@@ -114,6 +114,23 @@ fn test(text: &str) -> Option<Test> {
         Some("notin") => set(operand).map(Test::NotIn),
         Some(_) => Some(Test::In(vec![word(operand)?])),
     }
+}
+
+/// For a selector in the form that objects have it, with `matchLabels` and `matchExpressions`.
+pub fn selects(selector: &Node, labels: &Node) -> bool {
+    let holds = |requirement: &Node| {
+        let label = labels.get(requirement.field("key").str());
+        let is_in = label.is_some_and(|label| requirement.field("values").items().contains(label));
+        match requirement.field("operator").str() {
+            "In" => is_in,
+            "NotIn" => !is_in,
+            "Exists" => label.is_some(),
+            "DoesNotExist" => label.is_none(),
+            _ => true,
+        }
+    };
+    selector.field("matchLabels").entries().all(|(key, value)| labels.get(key) == Some(value))
+        && selector.field("matchExpressions").items().iter().all(holds)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::resource::{Identity, Node, Scope};
+use crate::resource::{Identity, Node, Object, Scope};
 
 pub enum Live {
     Found(Node),
@@ -32,6 +32,16 @@ pub trait Lookup: Sync {
 pub struct Destination<'a> {
     pub cluster: &'a dyn Lookup,
     pub default_namespace: Option<&'a str>,
+}
+
+/// Stands for a cluster that has these objects, and no others.
+pub struct Installed<'a>(pub &'a [Object]);
+
+impl Lookup for Installed<'_> {
+    fn get(&self, _: &str, identity: &Identity) -> Result<Live> {
+        let found = self.0.iter().find(|object| object.identity() == *identity);
+        Ok(found.map_or(Live::Absent, |object| Live::Found(object.body().clone())))
+    }
 }
 
 pub struct NoCluster;

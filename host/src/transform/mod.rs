@@ -27,7 +27,7 @@ use rayon::prelude::*;
 pub use self::description::Description;
 pub use self::guest::{Guest, built_ins};
 use self::lookup::Destination;
-pub use self::lookup::{Live, Lookup, NoCluster};
+pub use self::lookup::{Installed, Live, Lookup, NoCluster};
 #[cfg(not(feature = "sandbox"))]
 use self::no_sandbox as sandbox;
 pub use self::outcome::{Change, GuestReport, StepOutcome, Transformed};

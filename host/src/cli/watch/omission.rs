@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::display_path;
-use crate::resource::{Identity, Node, Object, Value};
+use crate::resource::{Node, Object, Value};
 
 pub struct Rendering {
     pub files: BTreeMap<PathBuf, Vec<u8>>,
@@ -29,24 +29,18 @@ fn lost_end(old: &Rendering, new: &Rendering) -> Option<String> {
 /// An object of `old` that `new` lacks, or has only a part of.
 fn lost_object(old: &[Object], new: &[Object]) -> Option<String> {
     let by_identity: FxHashMap<_, _> = new.iter().map(|it| (it.identity(), it)).collect();
+    // A generated object has a new name after each edit of its data, and is no loss for that.
     let by_generator: FxHashMap<_, _> =
-        new.iter().filter_map(|it| Some((without_hash(it)?, it))).collect();
+        new.iter().filter_map(|it| Some((it.identity().without_hash()?, it))).collect();
     old.iter().find_map(|old| {
         let identity = old.identity();
-        let regenerated = || by_generator.get(&without_hash(old)?);
+        let regenerated = || by_generator.get(&identity.without_hash()?);
         match by_identity.get(&identity).or_else(regenerated) {
             None => Some(identity.to_string()),
             Some(new) if is_cut(old.body(), new.body()) => Some(format!("a part of {identity}")),
             Some(_) => None,
         }
     })
-}
-
-/// A generated object has a new name after each edit of its data, and is no loss for that.
-fn without_hash(object: &Object) -> Option<Identity> {
-    let (name, hash) = object.name().rsplit_once('-')?;
-    let is_hash = hash.len() == 10 && hash.chars().all(|c| "2456789bcdfghkmt".contains(c));
-    is_hash.then(|| Identity { name: name.into(), ..object.identity() })
 }
 
 /// Whether `new` lacks a key or an item of `old`, or the end of one of its values.

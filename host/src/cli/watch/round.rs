@@ -110,7 +110,8 @@ impl<'a> Rounds<'a> {
         let (reconciled, rendering) = replan_if_stale(|| {
             let built = self.read(|| connection.block_on(cluster.build(config, access)))?;
             let files = self.inputs().contents();
-            let rendering = Rendering { files, objects: built.objects.clone() };
+            let objects = built.desired.items.iter().map(|item| item.built.clone()).collect();
+            let rendering = Rendering { files, objects };
             self.check_omissions(&rendering)?;
             let plan = connection.block_on(cluster.plan_build(built, options.clone()))?;
             self.confirm(config, &options, &plan.pending_deletions())?;
@@ -175,7 +176,7 @@ impl<'a> Rounds<'a> {
         let Watch { connection, options, .. } = self.watch;
         let preview =
             connection.block_on(connection.cluster.diff(config, options.clone(), Detail::Actions));
-        let mut outcomes = preview.ok()?.objects.into_iter();
+        let mut outcomes = preview.ok()?.0.objects.into_iter();
         let changed =
             outcomes.find(|it| matches!(it.action, Action::Configured | Action::Recreated));
         changed.map(|outcome| outcome.object_ref.identity.to_string())

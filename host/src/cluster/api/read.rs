@@ -40,6 +40,7 @@ impl View for Metadata {
 }
 
 impl View for k8s_openapi::api::core::v1::ConfigMap {}
+impl View for k8s_openapi::api::core::v1::Secret {}
 impl View for k8s_openapi::api::coordination::v1::Lease {}
 
 #[derive(Clone, Copy)]
@@ -47,7 +48,8 @@ pub enum Filter<'a> {
     All,
     Name(&'a str),
     Label(&'a str, &'a str),
-    HasLabel(&'a str),
+    /// A label selector, such as `app` or `app=web,tier in (a,b)`.
+    Selector(&'a str),
 }
 
 impl Filter<'_> {
@@ -62,7 +64,7 @@ impl Filter<'_> {
             Self::Label(key, value) => {
                 format!("&labelSelector={}", escape(&format!("{key}={value}")))
             }
-            Self::HasLabel(key) => format!("&labelSelector={}", escape(key)),
+            Self::Selector(selector) => format!("&labelSelector={}", escape(selector)),
         }
     }
 }
@@ -107,6 +109,22 @@ impl Api {
             Err(fault) if fault.reason == Reason::NotFound => Ok(None),
             reply => reply?.json().map(Some),
         }
+    }
+
+    /// The last `lines` of a container's log, or with `previous` of its last run before this one.
+    pub async fn log(
+        &self,
+        (pods, pod, container): (&Collection, &str, &str),
+        previous: bool,
+        lines: usize,
+    ) -> Result<String, ApiError> {
+        const BYTES: usize = 1 << 20;
+        let (pod, container) = (pods.path_of(pod), escape(container));
+        let query = format!("container={container}&previous={previous}&tailLines={lines}");
+        Ok(self
+            .send(Call::get(format!("{pod}/log?{query}&limitBytes={BYTES}"), "*/*"))
+            .await?
+            .text())
     }
 
     pub async fn list<T: View>(

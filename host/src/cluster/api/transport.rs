@@ -3,7 +3,6 @@
 //! A server that has never answered is given up on at once: the address is probably wrong. One
 //! that has is waited for, as it is probably restarting.
 
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
@@ -46,6 +45,8 @@ pub struct Api {
     pub server: String,
     /// The kubeconfig context's.
     pub namespace: Text,
+    /// What the kubeconfig calls the user.
+    pub(super) user_name: String,
     pub warnings: Warnings,
     slots: Semaphore,
     /// Each watch holds a connection.
@@ -102,6 +103,10 @@ impl Reply {
             .map_err(|_| ApiError::new(Reason::Invalid, "the answer is not the Kubernetes API's"))
     }
 
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.body).into_owned()
+    }
+
     /// Each header is `299 - "text"`.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let headers = self.headers.get_all(WARNING).into_iter();
@@ -117,14 +122,10 @@ impl Reply {
 }
 
 impl Api {
-    /// Reads the kubeconfig and gets a credential, but sends the cluster nothing yet.
-    pub async fn new(
-        file: Option<&Path>,
-        context: Option<&str>,
-        warnings: Warnings,
-    ) -> Result<Self, Diagnostic> {
-        let config = kubeconfig::load(file, context, &warnings)?;
+    /// Gets a credential, but sends the cluster nothing yet.
+    pub async fn new(config: kubeconfig::Config, warnings: Warnings) -> Result<Self, Diagnostic> {
         Ok(Self {
+            user_name: config.user_name.clone(),
             server: config.server.clone(),
             namespace: config.namespace.as_str().into(),
             clients: Clients::new(config, warnings.clone()).await?,

@@ -7,6 +7,7 @@ use crate::cluster::installation::OWNER;
 use crate::cluster::live::managers::LAST_APPLIED;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Map, Node, Scalar, key, secret};
+use crate::validation::is_base64;
 
 /// What the server writes into `metadata`, and a manifest saved from a cluster still has.
 pub const SERVER_FIELDS: [&str; 6] =
@@ -16,18 +17,32 @@ const REQUEST_BYTES: usize = 3 << 20;
 const DATA_BYTES: usize = 1 << 20;
 const ANNOTATION_BYTES: usize = 256 << 10;
 
-pub fn prepare(written: &Node, identity: &Identity, owner: &str) -> Result<Node, Diagnostic> {
+pub fn prepare(
+    written: &Node,
+    identity: &Identity,
+    owner: Option<&str>,
+) -> Result<Node, Diagnostic> {
     let is_unusable = |name: &str| [".", ".."].contains(&name) || name.contains(['/', '%']);
     if let Some(name) = identity.namespace.iter().chain([&identity.name]).find(|n| is_unusable(n)) {
         let fault = format!("`{name}` is no name for a {} or its namespace", identity.kind);
         return Err(Diagnostic::new(fault).hint("a name has no `/` or `%`, and is not `.` or `..`"));
     }
 
+    let annotations = written.find(&["metadata", "annotations"]);
+    if let Some(other) = annotations.filter(|node| !node.is_null() && node.as_map().is_none()) {
+        let fault =
+            format!("{identity}: `metadata.annotations` takes a map, not {}", other.describe());
+        return Err(Diagnostic::new(fault)
+            .at(other.origin)
+            .hint("write each annotation as `key: value`"));
+    }
+
     let map = |path| written.find(path).and_then(Node::as_map).cloned().unwrap_or_default();
     let mut metadata = map(&["metadata"]);
     metadata.retain(|key, _| !SERVER_FIELDS.contains(&key) && key != "namespace");
     if let Some(namespace) = &identity.namespace {
-        metadata.insert("namespace", namespace.clone());
+        let origin = written.find(&["metadata", "namespace"]).map(|node| node.origin);
+        metadata.insert("namespace", Node::from(namespace.clone()).at(origin.unwrap_or_default()));
     }
     let mut annotations = map(&["metadata", "annotations"]);
     annotations.remove(LAST_APPLIED);
@@ -35,11 +50,15 @@ pub fn prepare(written: &Node, identity: &Identity, owner: &str) -> Result<Node,
     for (_, value) in annotations.iter_mut().filter(|(_, value)| value.is_null()) {
         *value = Node::from("").at(value.origin);
     }
-    annotations.insert(OWNER, owner);
-    metadata.insert("annotations", annotations);
+    if let Some(owner) = owner {
+        annotations.insert(OWNER, owner);
+    }
+    let origin = |path| written.find(path).map(|node| node.origin).unwrap_or_default();
+    metadata
+        .insert("annotations", Node::from(annotations).at(origin(&["metadata", "annotations"])));
 
     let mut body = map(&[]);
-    body.insert("metadata", metadata);
+    body.insert("metadata", Node::from(metadata).at(origin(&["metadata"])));
     body.remove("status");
     if identity.is("", "Secret") {
         fold_string_data(identity, &mut body)?;
@@ -118,14 +137,6 @@ fn fold_string_data(identity: &Identity, body: &mut Map) -> Result<(), Diagnosti
         body.insert("data", data);
     }
     Ok(())
-}
-
-/// As Go reads it, which ignores the spare bits of the last character.
-fn is_base64(text: &str) -> bool {
-    matches!(
-        BASE64_STANDARD.decode(text),
-        Ok(_) | Err(base64::DecodeError::InvalidLastSymbol { .. })
-    )
 }
 
 pub fn check_size(identity: &Identity, body: &Node, json_bytes: usize) -> Result<(), Diagnostic> {

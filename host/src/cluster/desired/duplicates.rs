@@ -4,9 +4,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kinds::Kinds;
-use crate::cluster::well_known::pod_path;
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Identity, List, Node, Object, Text};
+use crate::resource::{Identity, List, Node, Object, Text, pod_path};
 use crate::ui::Warnings;
 
 /// The name of a container port that was dropped, and the number that it stood for.

@@ -18,16 +18,19 @@ use super::api::{Collection, Discovery, Resource};
 use super::installation::Installation;
 use super::report::ObjectRef;
 use super::well_known::{RBAC, crd_of, namespace};
-use crate::build::Build;
+use crate::build::{Build, Config};
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::resource::{Dependency, Identity, Node, Object, Redactor, Scope, Text};
+use crate::resource::{Dependency, Identity, Node, Object, Redactor, Scope, Text, break_cycles};
 use crate::ui::Warnings;
+use crate::validation::Subject;
 
 pub struct Item {
     pub identity: Identity,
     pub application: Option<Text>,
     pub needs: Vec<Dependency>,
     pub origin: Origin,
+    /// As the build gave it, with its history.
+    pub built: Object,
     /// What is sent.
     pub body: Node,
     /// `body` with the nulls that the config has in it.
@@ -52,13 +55,43 @@ impl Item {
         ObjectRef { identity: self.identity.clone(), application: self.application.clone() }
     }
 
+    pub fn subject(&self) -> Subject<'_> {
+        Subject { identity: &self.identity, body: &self.body, origin: self.origin }
+    }
+
     /// Where it is sent, if its kind is served yet.
     pub fn collection(&self) -> Option<Collection> {
         Some(self.resource.as_ref()?.holding(&self.identity))
     }
 }
 
+/// What [`Desired`] is made from: a build, or what a plan or a revision has saved of one.
+pub struct Manifests {
+    /// Where they came from, for a person to read.
+    pub config: String,
+    pub objects: Vec<Object>,
+    /// The objects that the run is to leave as they are.
+    pub left_out: Vec<ObjectRef>,
+    pub kfdef_namespaces: Vec<String>,
+}
+
+impl Manifests {
+    pub fn new(config: &Config, build: Build) -> Self {
+        let left_out = |object: Object| ObjectRef {
+            identity: object.identity(),
+            application: object.application,
+        };
+        Self {
+            config: config.location.to_string(),
+            objects: build.objects,
+            left_out: build.left_out.into_iter().map(left_out).collect(),
+            kfdef_namespaces: build.kfdef_namespaces,
+        }
+    }
+}
+
 pub struct Desired {
+    pub config: String,
     pub items: Vec<Item>,
     /// Those of KfDefs.
     pub kfdef_namespaces: Vec<String>,
@@ -69,46 +102,70 @@ pub struct Desired {
 
 impl Desired {
     pub fn new(
-        build: Build,
+        mut manifests: Manifests,
         default_namespace: &Text,
         installation: &Installation,
         discovery: &Discovery,
         warnings: &Warnings,
     ) -> Result<Self> {
-        let mut objects = build.objects;
-        objects.retain(|object| !object.is_local_config());
-        let kinds = Kinds::new(discovery, &objects, default_namespace);
-        kinds.check(&objects)?;
-        duplicates::merge(&mut objects, &kinds, warnings);
-
+        manifests.objects.retain(|object| !object.is_local_config());
+        let kinds = Kinds::new(discovery, &manifests.objects, default_namespace);
+        kinds.check(&manifests.objects)?;
         let owner = installation.to_string();
-        let prepare = |object: &Object| {
-            item(object, &kinds, &owner).map_err(|fault| fault.at(object.origin()))
+        let (desired, faults) = Self::prepare(manifests, kinds, Some(&owner), warnings);
+        if let Some(fault) = faults.into_iter().next() {
+            return Err(fault.into());
+        }
+        if let Some(item) = desired.items.iter().find(|item| installation.reserves(&item.identity))
+        {
+            let fault =
+                format!("{} would overwrite kfx's own inventory, history or Lease", item.identity);
+            return Err(Diagnostic::new(fault).at(item.origin).hint("give it another name").into());
+        }
+        Ok(desired)
+    }
+
+    /// As far as it can be known with no cluster, and the fault of each object that it lacks.
+    pub fn offline(config: &Config, build: Build, warnings: &Warnings) -> (Self, Vec<Diagnostic>) {
+        let mut manifests = Manifests::new(config, build);
+        manifests.objects.retain(|object| !object.is_local_config());
+        let namespace = config.default_namespace().unwrap_or("default").into();
+        let discovery = Discovery::default();
+        let kinds = Kinds::new(&discovery, &manifests.objects, &namespace);
+        Self::prepare(manifests, kinds, None, warnings)
+    }
+
+    fn prepare(
+        manifests: Manifests,
+        kinds: Kinds<'_>,
+        owner: Option<&str>,
+        warnings: &Warnings,
+    ) -> (Self, Vec<Diagnostic>) {
+        let Manifests { config, objects: built, left_out, kfdef_namespaces } = manifests;
+        let mut merged = built.clone();
+        duplicates::merge(&mut merged, &kinds, warnings);
+        let prepare = |(built, merged): (Object, &Object)| {
+            item(built, merged.body(), &kinds, owner).map_err(|fault| fault.at(merged.origin()))
         };
-        let items: Vec<_> = objects.par_iter().map(prepare).collect();
-        let left_out = build.left_out.into_iter().map(|object| {
-            let identity = kinds.place(object.identity());
-            (identity.clone(), ObjectRef { identity, application: object.application })
+        let items: Vec<_> = built.into_par_iter().zip(&merged).map(prepare).collect();
+        let left_out = left_out.into_iter().map(|ObjectRef { identity, application }| {
+            let identity = kinds.place(identity);
+            (identity.clone(), ObjectRef { identity, application })
         });
         let mut desired = Self {
+            config,
             items: Vec::new(),
-            kfdef_namespaces: build.kfdef_namespaces,
+            kfdef_namespaces,
             index: FxHashMap::default(),
             left_out: left_out.collect(),
             defined: kinds.defined,
         };
-        for item in items {
-            desired.add(item?)?;
-        }
-        if let Some(item) = desired.items.iter().find(|item| installation.reserves(&item.identity))
-        {
-            let fault = format!("{} would overwrite kfx's own inventory or Lease", item.identity);
-            return Err(Diagnostic::new(fault).at(item.origin).hint("give it another name").into());
-        }
+        let faults = items.into_iter().filter_map(|item| item.and_then(|it| desired.add(it)).err());
+        let faults = faults.collect();
         desired.mark_bound_accounts();
         desired.mark_autoscaled();
         desired.note_crds();
-        Ok(desired)
+        (desired, faults)
     }
 
     pub fn position(&self, identity: &Identity) -> Option<usize> {
@@ -160,6 +217,15 @@ impl Desired {
         let places =
             |item: &Item| item.needs.iter().filter_map(|need| self.position(&need.on)).collect();
         self.items.iter().map(places).collect()
+    }
+
+    pub fn check_for_cycles(&self) -> Result<(), Diagnostic> {
+        let Some(cycle) = break_cycles(&mut self.edges()) else { return Ok(()) };
+        let chain =
+            Vec::from_iter(cycle.iter().map(|&place| self.items[place].identity.to_string()));
+        Err(Diagnostic::new("some objects wait for each other")
+            .cause(chain.join(" needs "))
+            .hint("drop one of these dependencies"))
     }
 
     fn add(&mut self, item: Item) -> Result<(), Diagnostic> {
@@ -233,9 +299,14 @@ impl Desired {
     }
 }
 
-fn item(object: &Object, kinds: &Kinds<'_>, owner: &str) -> Result<Item, Diagnostic> {
+fn item(
+    object: Object,
+    merged: &Node,
+    kinds: &Kinds<'_>,
+    owner: Option<&str>,
+) -> Result<Item, Diagnostic> {
     let identity = kinds.place(object.identity());
-    let manifest = body::prepare(object.body(), &identity, owner)?;
+    let manifest = body::prepare(merged, &identity, owner)?;
     let json = manifest.to_json();
     body::check_size(&identity, &manifest, json.len())?;
     let needs = object
@@ -252,10 +323,11 @@ fn item(object: &Object, kinds: &Kinds<'_>, owner: &str) -> Result<Item, Diagnos
         crd_digest: None,
         group: object.group().into(),
         version: object.version().into(),
-        resource: kinds.resource(object).cloned(),
+        resource: kinds.resource(&object).cloned(),
         apply_scope: identity.namespace.as_ref().map_or(Scope::Cluster, |_| Scope::Namespaced),
         is_autoscaled: false,
         is_generated: false,
         identity,
+        built: object,
     })
 }

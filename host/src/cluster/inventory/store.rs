@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::format::{self, VERSION};
 use super::{Inventory, SCOPES};
-use crate::cluster::api::{Api, ApiError, Apply, Filter, Metadata, Propagation};
+use crate::cluster::api::{Api, ApiError, Apply, Filter, Metadata, Propagation, Resource};
 use crate::cluster::installation::{Installation, LABEL};
 use crate::diagnostic::Diagnostic;
 use crate::resource::Scope;
@@ -40,9 +40,23 @@ impl Store {
         Ok(listing.items)
     }
 
-    /// The name of the installation whose inventory `parts` hold.
-    pub fn name_in(parts: &[ConfigMap]) -> Option<&str> {
-        parts.iter().map(|part| text(part, "installation")).find(|name| !name.is_empty())
+    /// The same for each installation of `namespace`, or of the whole cluster.
+    pub async fn fetch_all(
+        api: &Api,
+        namespace: Option<&str>,
+    ) -> Result<Vec<(Installation, Vec<ConfigMap>)>, ApiError> {
+        let from = Resource::built_in("", "configmaps", Scope::Namespaced).within(namespace);
+        let mut all: BTreeMap<_, Vec<ConfigMap>> = BTreeMap::new();
+        for part in api.list::<ConfigMap>(&from, Filter::Selector(LABEL)).await?.items {
+            let slug = part.metadata.labels.as_ref().and_then(|labels| labels.get(LABEL));
+            all.entry((part.metadata.namespace.clone(), slug.cloned())).or_default().push(part);
+        }
+        let named = all.into_iter().filter_map(|((namespace, _), parts)| {
+            let name =
+                parts.iter().map(|part| text(part, "installation")).find(|it| !it.is_empty());
+            Some((Installation { name: name?.into(), namespace: namespace?.into() }, parts))
+        });
+        Ok(named.collect())
     }
 
     pub fn open(installation: &Installation, fetched: Vec<ConfigMap>) -> Result<Self, Diagnostic> {

@@ -5,7 +5,7 @@
 
 use super::fields::FieldPath;
 use super::owners::{Owner, Owners};
-use crate::cluster::well_known::pod_path;
+use crate::resource::pod_path;
 use crate::resource::{Identity, Node};
 
 /// Gives both fields of `target` the account that `body` names, or removes one that it has dropped.

@@ -19,8 +19,9 @@ const DEFAULTED: [&str; 2] = ["f:spec", "f:webhooks"];
 
 /// The installer's part of `set`, and the rest.
 pub fn partition(set: &Value, item: &Item, live: &ObjectMeta) -> (Value, Value) {
-    let last_applied = annotation(live, LAST_APPLIED)
-        .and_then(|json| body::prepare(&Node::from_json(json).ok()?, &item.identity, "").ok());
+    let last_applied = annotation(live, LAST_APPLIED).and_then(|json| {
+        body::prepare(&Node::from_json(json).ok()?, &item.identity, Some("")).ok()
+    });
     split(set, &Vec::from_iter(last_applied.iter().chain([&item.body])), false)
 }
 

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use futures::FutureExt;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::time::Instant;
 
+use super::few_at_once;
 use crate::cluster::Wait;
-use crate::cluster::desired::Desired;
+use crate::cluster::desired::{Desired, Item};
+use crate::cluster::diagnosis::Diagnosis;
 use crate::cluster::engine::applier::{AppliedObject, apply_all};
 use crate::cluster::engine::deleter::delete_all;
 use crate::cluster::inventory::{Inventory, InventoryEntry};
@@ -15,9 +18,9 @@ use crate::cluster::lease::LeaseAction;
 use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::metadata_cache::LiveState;
 use crate::cluster::plan::{Plan, PlannedAction};
-use crate::cluster::report::{Action, Outcome, Report};
+use crate::cluster::report::{Action, NOTHING_WRITTEN, Outcome, Problem, Report};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::resource::{Identity, Scope};
+use crate::resource::{Identity, Scope, Until};
 use crate::text::counted;
 
 pub struct Reconciled {
@@ -33,6 +36,9 @@ impl Plan {
     /// It asks no questions: to review a plan first, call [`diff`](Self::diff). An object that
     /// fails is no `Err`. It is in the report, so check [`Report::succeeded`].
     ///
+    /// If the plan found an object that the server would refuse, nothing is written. The report then
+    /// has that object as failed, and the other changes as skipped.
+    ///
     /// If another run has got in since the plan was made, it fails with
     /// [`ErrorKind::StalePlan`](crate::ErrorKind::StalePlan), and has applied nothing.
     pub async fn apply(self) -> Result<Report, Error> {
@@ -42,13 +48,64 @@ impl Plan {
     /// The same, with what `run --watch` needs to notice drift.
     pub(crate) async fn reconcile(self) -> Result<Reconciled> {
         let cluster = &self.cluster;
+        if let Some(report) = self.refusal() {
+            return Ok(Reconciled {
+                report,
+                desired: self.desired,
+                fingerprints: FxHashMap::default(),
+            });
+        }
         cluster
             .cancellation
             .run(self.implicit_namespaces.ensure(cluster, &self.metadata_cache))
             .await?;
-        let (report, fingerprints) =
-            cluster.with_lease(&self.snapshot, self.carry_out(), |_| LeaseAction::Release).await?;
+        let recorded = async {
+            let revision = self.begin_revision().await;
+            let (report, fingerprints) = self.carry_out().await?;
+            let revision = self.end_revision(revision, report.succeeded).await;
+            Ok((Report { revision, ..report }, fingerprints))
+        };
+        let (mut report, fingerprints) =
+            cluster.with_lease(&self.snapshot, recorded, |_| LeaseAction::Release).await?;
+        cluster.cancellation.run(self.diagnose(&mut report).map(Ok)).await?;
         Ok(Reconciled { report, desired: self.desired, fingerprints })
+    }
+
+    /// The report of a run that writes nothing, since the server would refuse some of its objects.
+    pub(crate) fn refusal(&self) -> Option<Report> {
+        let invalid =
+            FxHashMap::from_iter(self.invalid.iter().map(|it| (&it.object_ref.identity, it)));
+        let outcome = |(_, item, planned): (usize, &Item, PlannedAction)| {
+            let skipped = Problem::new(NOTHING_WRITTEN);
+            match invalid.get(&item.identity) {
+                Some(&outcome) => outcome.clone(),
+                None if planned.may_write() => {
+                    Outcome::new(item.object_ref(), Action::Skipped, Some(skipped))
+                }
+                None => Outcome::new(item.object_ref(), Action::Unchanged, None),
+            }
+        };
+        let report = || Report::new(&self.cluster.installation, self.own().map(outcome).collect());
+        (!invalid.is_empty()).then(report)
+    }
+
+    /// Looks into each workload that did not become ready, or that a skipped object waited for.
+    async fn diagnose(&self, report: &mut Report) {
+        let item = |outcome: &Outcome| self.desired.position(&outcome.object_ref.identity);
+        let skipped = report.objects.iter().filter(|outcome| outcome.action == Action::Skipped);
+        let needs = skipped.filter_map(item).flat_map(|place| &self.desired.items[place].needs);
+        let awaited =
+            needs.filter(|need| need.until != Until::Exists && self.options.wait != Wait::None);
+        let awaited = FxHashSet::from_iter(awaited.map(|need| &need.on));
+        let suspects = report.objects.iter_mut().filter(|outcome| {
+            outcome.action.is_applied()
+                && (outcome.is_failure() || awaited.contains(&outcome.object_ref.identity))
+        });
+        let (api, discovery) = (&self.cluster.api, &self.snapshot.discovery);
+        few_at_once(suspects.map(async |outcome| {
+            outcome.diagnosis = Diagnosis::of(api, discovery, &outcome.object_ref.identity).await;
+        }))
+        .await;
     }
 
     async fn carry_out(&self) -> Result<(Report, FxHashMap<Identity, Fingerprint>)> {
@@ -110,7 +167,7 @@ impl Plan {
         }
         // Applying may have taken minutes, in which a controller may have made a claim.
         let afresh = match written().next().and(self.removals.deletions.first()) {
-            Some(_) => Some(self.find_removals().await?.within(&self.removals)),
+            Some(_) => Some(self.find_removals().await?.within(self.removals.deleted())),
             None => None,
         };
         let removals = afresh.as_ref().unwrap_or(&self.removals);

@@ -41,7 +41,7 @@ impl Cluster {
     /// `config` is built only under `--application`, to tell which application an object is in now.
     pub(crate) async fn plan_delete(
         &self,
-        config: &Config,
+        config: Option<&Config>,
         options: ApplyOptions,
     ) -> Result<DeletePlan<'_>> {
         let planning = async {
@@ -74,12 +74,12 @@ impl Cluster {
     /// What the config has outside `--application`. The inventory may not have heard of a move yet.
     async fn in_other_applications(
         &self,
-        config: &Config,
+        config: Option<&Config>,
         snapshot: &Arc<Snapshot>,
     ) -> FxHashMap<Identity, ObjectRef> {
-        if self.selection.applications.is_empty() {
+        let Some(config) = config.filter(|_| !self.selection.applications.is_empty()) else {
             return FxHashMap::default();
-        }
+        };
         let mut whole = config.clone();
         whole.options.applications.clear();
         let snapshot = std::future::ready(Ok(Arc::clone(snapshot)));
@@ -149,6 +149,13 @@ impl DeletePlan<'_> {
         let mut inventory = store.inventory.clone();
         removals.record(&outcomes, &mut inventory, selection);
         self.moved.values().for_each(|object| inventory.reassign(object, selection));
+        // Before the inventory, whose absence ends a later `delete` at once.
+        if let Ok(history) = &self.snapshot.history
+            && inventory.entries().all(|(.., entry)| entry.is_kept)
+        {
+            let deletion = history.retain(api, &self.cluster.installation, |_| false).await;
+            deletion.map_err(|fault| fault.during("delete the installation's history"))?;
+        }
         store.save(api, &inventory, selection.scope).await?;
         Ok(Deleted { outcomes, is_all_gone: inventory.is_empty() })
     }

@@ -6,12 +6,12 @@ use super::few_at_once;
 use super::preflight::check_ownership;
 use super::unified_diff::unified_diff;
 use crate::build::Config;
-use crate::cluster::desired::Item;
+use crate::cluster::desired::{Desired, Item};
 use crate::cluster::engine::dry_run::DryRunResult;
 use crate::cluster::live::current::comparable;
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::plan::{Plan, PlannedAction};
-use crate::cluster::report::{Action, Outcome, Report};
+use crate::cluster::report::{Action, Forms, Outcome, Report};
 use crate::cluster::snapshot::Access;
 use crate::cluster::{ApplyOptions, Cluster};
 use crate::diagnostic::{Diagnostic, Error};
@@ -30,12 +30,12 @@ impl Cluster {
         config: &Config,
         options: ApplyOptions,
         detail: Detail,
-    ) -> Result<Report> {
+    ) -> Result<(Report, Desired)> {
         let built = self.build(config, Access::Read).await?;
         let diffing = async {
             let plan = self.unchecked_plan(built, options).await?;
             check_ownership(plan.writer()).await?;
-            Ok(plan.dry_run(detail).await)
+            Ok((plan.dry_run(detail).await, plan.desired))
         };
         self.cancellation.run(diffing).await
     }
@@ -48,7 +48,7 @@ impl Plan {
         self.cluster.cancellation.run(diffing).await.map_err(Error::new)
     }
 
-    async fn dry_run(&self, detail: Detail) -> Report {
+    pub(super) async fn dry_run(&self, detail: Detail) -> Report {
         let applies =
             self.own().map(|(_, item, planned)| self.dry_run_apply(item, planned, detail));
         let mut outcomes = few_at_once(applies).await;
@@ -107,11 +107,9 @@ impl Plan {
         if detail == Detail::Diffs && change.action != Action::Unchanged {
             let [before, after] =
                 [change.before, change.after].map(|side| side.as_ref().map(comparable));
-            outcome.diff = Some(self.cluster.api.redact(unified_diff(
-                &outcome.object_ref.identity,
-                before,
-                after,
-            )));
+            let diff = unified_diff(&outcome.object_ref.identity, before.as_ref(), after.as_ref());
+            outcome.diff = Some(self.cluster.api.redact(diff));
+            outcome.forms = Forms { before, after };
         }
     }
 }

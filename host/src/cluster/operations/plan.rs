@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use tokio::time::Instant;
 
 use super::preflight;
+use super::validation::invalid_objects;
 use crate::build::Config;
 use crate::cluster::engine::write::Writer;
 use crate::cluster::inventory::InventoryEntries;
@@ -40,11 +41,7 @@ impl Cluster {
         built: ClusterBuild,
         options: ApplyOptions,
     ) -> Result<Plan> {
-        let planning = async {
-            let plan = self.unchecked_plan(built, options).await?;
-            preflight::check(plan.writer()).await?;
-            Ok(plan)
-        };
+        let planning = async { self.unchecked_plan(built, options).await?.checked().await };
         self.cancellation.run(planning).await
     }
 
@@ -53,7 +50,7 @@ impl Cluster {
         built: ClusterBuild,
         options: ApplyOptions,
     ) -> Result<Plan> {
-        let ClusterBuild { desired, snapshot, .. } = built;
+        let ClusterBuild { desired, snapshot } = built;
         let started = Instant::now();
         let mut namespaces = ImplicitNamespaces::new(self, &desired);
         let own = desired.items.iter().filter(|item| self.selection.has_scope(item.apply_scope));
@@ -120,6 +117,14 @@ impl Cluster {
 }
 
 impl Plan {
+    pub(super) async fn checked(mut self) -> Result<Self> {
+        preflight::check(self.writer()).await?;
+        if self.options.check {
+            self.invalid = invalid_objects(self.writer()).await?;
+        }
+        Ok(self)
+    }
+
     pub(super) fn writer(&self) -> Writer<'_> {
         let Self { cluster: Cluster { api, installation, .. }, options, snapshot, .. } = self;
         Writer { api, installation, options, plan: self, snapshot }

@@ -13,6 +13,7 @@ use crate::build::Config;
 use crate::cluster::Cluster;
 use crate::cluster::api::{Collection, Resource};
 use crate::cluster::desired::Item;
+use crate::cluster::diagnosis::is_workload;
 use crate::cluster::installation::LABEL;
 use crate::cluster::lookup::ClusterBuild;
 use crate::cluster::snapshot::Access;
@@ -32,10 +33,11 @@ type Rules = BTreeMap<(Text, Text, Verbs), BTreeSet<Text>>;
 
 impl Cluster {
     pub(crate) async fn rbac(&self, config: &Config, user: &str) -> Result<Vec<Node>> {
-        let ClusterBuild { desired, snapshot, .. } = self.build(config, Access::Read).await?;
+        let ClusterBuild { desired, snapshot } = self.build(config, Access::Read).await?;
 
         let mut grants = Grants::default();
         grants.add(&self.installation.config_maps(), MANAGE, None);
+        grants.add(&self.installation.secrets(), MANAGE, None);
         grants.add(&self.installation.leases(), LEASE, None);
         let own = || desired.items.iter().filter(|item| item.apply_scope == Scope::Namespaced);
         own().for_each(|item| grants.add_item(item));
@@ -119,6 +121,17 @@ impl Grants {
         let any = Resource::built_in(&item.group, "*", Scope::Namespaced);
         let collection = item.resource.as_ref().unwrap_or(&any).holding(object);
         self.manage(&collection, object);
+        if is_workload(object) {
+            for (plural, verbs) in
+                [("events", &["list"]), ("pods", &["list"]), ("pods/log", &["get"])]
+            {
+                self.add(
+                    &Resource::built_in("", plural, Scope::Namespaced).holding(object),
+                    verbs,
+                    None,
+                );
+            }
+        }
         if object.is(RBAC, "Role") {
             self.add(&collection, &["escalate"], Some(&object.name));
         }

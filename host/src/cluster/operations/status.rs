@@ -5,6 +5,8 @@ use serde::Serialize;
 
 use super::few_at_once;
 use crate::cluster::Cluster;
+use crate::cluster::diagnosis::Diagnosis;
+use crate::cluster::history::History;
 use crate::cluster::installation::Installation;
 use crate::cluster::inventory::InventoryEntry;
 use crate::cluster::live::metadata_cache::LiveState;
@@ -13,7 +15,7 @@ use crate::cluster::report::ObjectRef;
 use crate::cluster::snapshot::{Access, Snapshot};
 use crate::cluster::well_known::is_crd;
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Identity, Node, Until};
+use crate::resource::{Identity, Node, Redactor, Until, secret};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -34,6 +36,8 @@ pub struct ObjectStatus {
     pub health: Health,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
 }
 
 #[derive(Serialize)]
@@ -51,11 +55,7 @@ impl Cluster {
     async fn read_status(&self) -> Result<Status> {
         let snapshot = &self.snapshot(Access::Read).await?;
         if snapshot.store.inventory.is_empty() {
-            let fault =
-                Diagnostic::new(format!("the cluster has no installation {}", self.installation));
-            return Err(fault
-                .hint("check the name, the namespace and the context; `kfx run` installs it")
-                .into());
+            return Err(self.not_installed().into());
         }
         let mut entries = self.recorded(snapshot)?;
         entries.retain(|object, entry| {
@@ -63,12 +63,46 @@ impl Cluster {
         });
         let objects = entries.into_iter().map(async |(object, entry)| {
             let (health, message) = self.examine(object, entry, snapshot).await;
-            ObjectStatus { object_ref: entry.object_ref(object), health, message }
+            ObjectStatus { object_ref: entry.object_ref(object), health, message, diagnosis: None }
         });
-        let objects = few_at_once(objects).await;
+        let mut objects = few_at_once(objects).await;
+        self.diagnose(&mut objects, snapshot).await;
         let mut wanted = objects.iter().filter(|object| object.health != Health::Kept).peekable();
         let ready = wanted.peek().is_some() && wanted.all(|object| object.health == Health::Ready);
         Ok(Status { installation: self.installation.clone(), ready, objects })
+    }
+
+    pub(super) fn not_installed(&self) -> Diagnostic {
+        Diagnostic::new(format!("the cluster has no installation {}", self.installation))
+            .hint("check the name, the namespace and the context; `kfx run` installs it")
+    }
+
+    async fn diagnose(&self, objects: &mut [ObjectStatus], snapshot: &Snapshot) {
+        let is_unready =
+            |it: &&mut ObjectStatus| matches!(it.health, Health::Progressing | Health::Failed);
+        let unready = Vec::from_iter(objects.iter_mut().filter(is_unready));
+        if unready.is_empty() {
+            return;
+        }
+        // A log may quote a Secret. With no config, only the history tells their values.
+        let secrets = self.latest_secrets().await;
+        let may_show_logs = secrets.is_some();
+        self.api.conceal(Redactor::new(secrets.iter().flatten()));
+        few_at_once(unready.into_iter().map(async |object| {
+            let diagnosis =
+                Diagnosis::of(&self.api, &snapshot.discovery, &object.object_ref.identity);
+            object.diagnosis = diagnosis
+                .await
+                .map(|found| Diagnosis { log: found.log.filter(|_| may_show_logs), ..found });
+        }))
+        .await;
+    }
+
+    async fn latest_secrets(&self) -> Option<Vec<Node>> {
+        let history = History::fetch(&self.api, &self.installation).await.ok()?;
+        let saved =
+            history.load(&self.api, &self.installation, history.latest()?.number).await.ok()?;
+        Some(saved.objects.into_iter().map(|it| it.body).filter(secret::is_secret).collect())
     }
 
     async fn examine(

@@ -10,28 +10,15 @@ use crate::text::without_passwords;
 /// After this the diff is still right, but may not be the shortest.
 const EFFORT: Duration = Duration::from_secs(2);
 
-pub fn unified_diff(object: &Identity, before: Option<Node>, after: Option<Node>) -> String {
-    let old = shown(before.as_ref(), after.as_ref(), "*** (before)");
-    let new = shown(after.as_ref(), before.as_ref(), "*** (after)");
+pub fn unified_diff(object: &Identity, before: Option<&Node>, after: Option<&Node>) -> String {
+    let sides = secret::masked_pair(before, after);
+    let [old, new] = sides.map(|side| side.as_ref().map(yaml::write).unwrap_or_default());
     let diff = TextDiff::configure().timeout(EFFORT).diff_lines(&old, &new);
     let text = diff
         .unified_diff()
         .header(&format!("live/{object}"), &format!("config/{object}"))
         .to_string();
     without_passwords(&text)
-}
-
-fn shown(side: Option<&Node>, other: Option<&Node>, if_changed: &str) -> String {
-    match side {
-        Some(side) if secret::is_secret(side) => {
-            yaml::write(&secret::masked(side, |place, value| {
-                let counterpart = other.and_then(|other| place.get(other));
-                if counterpart.is_some_and(|other| other != value) { if_changed } else { "***" }
-                    .into()
-            }))
-        }
-        side => side.map(yaml::write).unwrap_or_default(),
-    }
 }
 
 #[cfg(test)]
@@ -44,7 +31,7 @@ mod tests {
             r#"{"kind":"Secret","metadata":{"annotations":{"kapp.k14s.io/original":"key"}}}"#;
         let name =
             Identity { group: "".into(), kind: "Secret".into(), namespace: None, name: "a".into() };
-        let diff = unified_diff(&name, Node::from_json(live).ok(), None);
+        let diff = unified_diff(&name, Node::from_json(live).ok().as_ref(), None);
         assert!(diff.contains("kapp.k14s.io/original: '***'"), "{diff}");
     }
 }

@@ -22,9 +22,9 @@ use super::inventory::{Inventory, InventoryEntries, InventoryEntry, SCOPES};
 use super::live::fingerprint::Fingerprint;
 use super::live::metadata_cache::{LiveState, MetadataCache};
 use super::snapshot::Snapshot;
-use super::{ApplyOptions, Cluster};
+use super::{ApplyOptions, Cluster, Outcome};
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Identity, Node, break_cycles};
+use crate::resource::{Identity, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PlannedAction {
@@ -53,7 +53,7 @@ pub struct Plan {
     pub(super) options: ApplyOptions,
     /// What the plan rests on.
     pub(super) snapshot: Arc<Snapshot>,
-    pub(super) desired: Desired,
+    pub(crate) desired: Desired,
     /// One for each of the desired items.
     pub(super) actions: Vec<PlannedAction>,
     pub(super) implicit_namespaces: ImplicitNamespaces,
@@ -62,6 +62,10 @@ pub struct Plan {
     pub(super) metadata_cache: MetadataCache,
     /// The live CRDs that the run changes under their resources, by their items' places.
     pub(super) old_crds: FxHashMap<usize, Node>,
+    /// The objects that the server would refuse. If there is one, nothing is written.
+    pub(super) invalid: Vec<Outcome>,
+    /// The revision that it goes back to, if it is a rollback.
+    pub(super) rollback_to: Option<u32>,
 }
 
 impl Plan {
@@ -81,13 +85,7 @@ impl Plan {
                 .hint("check its sources; to remove an installation, use `kfx delete`")
                 .into());
         }
-        if let Some(cycle) = break_cycles(&mut desired.edges()) {
-            let chain: Vec<_> =
-                cycle.iter().map(|&place| desired.items[place].identity.to_string()).collect();
-            let fault =
-                Diagnostic::new("some objects wait for each other").cause(chain.join(" needs "));
-            return Err(fault.hint("drop one of these dependencies").into());
-        }
+        desired.check_for_cycles()?;
 
         let inventory = &snapshot.store.inventory;
         let planned = |item: &Item| match selection.has_scope(item.apply_scope) {
@@ -109,6 +107,8 @@ impl Plan {
             scale_downs,
             metadata_cache,
             old_crds,
+            invalid: Vec::new(),
+            rollback_to: None,
         })
     }
 

@@ -131,9 +131,13 @@ impl Removals {
         self.kept.push(Outcome::new(object_ref, action, Some(Problem::new(reason))));
     }
 
+    pub fn deleted(&self) -> impl Iterator<Item = &Identity> {
+        self.deletions.iter().map(|deletion| &deletion.object_ref.identity)
+    }
+
     /// Drops each deletion that `agreed` lacks.
-    pub fn within(mut self, agreed: &Self) -> Self {
-        let agreed = FxHashSet::from_iter(agreed.deletions.iter().map(|d| &d.object_ref.identity));
+    pub fn within<'a>(mut self, agreed: impl IntoIterator<Item = &'a Identity>) -> Self {
+        let agreed = FxHashSet::from_iter(agreed);
         self.deletions.retain(|deletion| agreed.contains(&deletion.object_ref.identity));
         self
     }
@@ -151,11 +155,10 @@ impl Removals {
                 && snapshot.metadata_cache.metadata(object).is_some()
         });
         let data = [self.data.clone(), more_data].concat();
-        let deleted = self.deletions.iter().map(|deletion| &deletion.object_ref.identity);
         PendingDeletions {
             installed: installed.count(),
             dropped: self.dropped,
-            deleted: FxHashSet::from_iter(deleted.chain(&data)).len(),
+            deleted: FxHashSet::from_iter(self.deleted().chain(&data)).len(),
             data,
         }
     }

@@ -19,6 +19,9 @@ const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// The chosen context, with its cluster and its user.
 pub struct Config {
+    /// The names that the kubeconfig gives them. In a pod, both are empty.
+    pub context_name: String,
+    pub user_name: String,
     /// The cluster's `server` as a URL to which a path can be added.
     pub server: String,
     pub cluster: Cluster,
@@ -50,7 +53,8 @@ pub fn load(
     match find(&merged.clusters, &context.cluster) {
         Some(cluster) => {
             let user = find(&merged.users, &context.user).cloned().unwrap_or_default();
-            Config::new(cluster.clone(), user, &context.namespace)
+            let config = Config::new(cluster.clone(), user, &context.namespace)?;
+            Ok(Config { context_name: name.to_owned(), user_name: context.user, ..config })
         }
         // A context that names a missing cluster must not end up in the pod's.
         None => match pod_address().filter(|_| context.cluster.is_empty()) {
@@ -111,6 +115,8 @@ impl Config {
             (user.username, user.password, host) = (decoded(name), decoded(password), rest);
         }
         Ok(Self {
+            context_name: String::new(),
+            user_name: String::new(),
             server: format!("{scheme}://{host}{}", url.path().trim_end_matches('/')),
             cluster,
             user,

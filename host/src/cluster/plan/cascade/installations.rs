@@ -1,14 +1,11 @@
 //! What the cluster's other installations have and use, by their inventories.
 
-use std::collections::BTreeMap;
-
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::ConfigMap;
 
 use super::Candidates;
-use crate::cluster::api::{Api, ApiError, Discovery, Filter, Reason};
+use crate::cluster::api::{Api, ApiError, Discovery, Reason};
 use crate::cluster::installation::Installation;
-use crate::cluster::installation::LABEL;
 use crate::cluster::inventory::{Inventory, Store};
 use crate::cluster::live::references::{may_name, named_by};
 use crate::cluster::well_known::{is_crd, is_namespace, namespace};
@@ -56,33 +53,22 @@ async fn named(
 
 /// As far as the user may see them.
 async fn others(api: &Api, own: &Installation) -> Result<Vec<(Installation, Inventory)>, ApiError> {
-    let at_home = own.config_maps();
-    let mut parts: BTreeMap<_, Vec<ConfigMap>> = BTreeMap::new();
-    for from in [at_home.resource.within(None), at_home] {
-        match api.list::<ConfigMap>(&from, Filter::HasLabel(LABEL)).await {
-            Err(fault) if fault.reason == Reason::Forbidden => continue,
-            listing => {
-                for part in listing?.items {
-                    let slug = part.metadata.labels.as_ref().and_then(|all| all.get(LABEL));
-                    let key = (part.metadata.namespace.clone(), slug.cloned());
-                    parts.entry(key).or_default().push(part);
-                }
-                break;
-            }
-        }
-    }
-    let open = |((namespace, _), parts): ((Option<String>, _), Vec<ConfigMap>)| {
-        let other =
-            Installation { name: Store::name_in(&parts)?.into(), namespace: namespace?.into() };
-        if other.to_string() == own.to_string() {
-            return None;
-        }
+    let open = |(other, parts): (Installation, Vec<ConfigMap>)| {
         let store = Store::open(&other, parts).map_err(|fault| {
             fault
                 .hint(format!("kfx cannot tell what {other} uses, apart from its namespace"))
                 .warn(&api.warnings);
         });
-        Some((other, store.map(|store| store.inventory).unwrap_or_default()))
+        (other, store.map(|store| store.inventory).unwrap_or_default())
     };
-    Ok(parts.into_iter().filter_map(open).collect())
+    let all = match Store::fetch_all(api, None).await {
+        Err(fault) if fault.reason == Reason::Forbidden => {
+            Store::fetch_all(api, Some(&own.namespace)).await
+        }
+        all => all,
+    };
+    match all {
+        Err(fault) if fault.reason == Reason::Forbidden => Ok(Vec::new()),
+        all => Ok(all?.into_iter().filter(|(other, _)| other != own).map(open).collect()),
+    }
 }

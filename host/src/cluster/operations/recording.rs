@@ -1,0 +1,142 @@
+//! Adds a run to the installation's history. A run goes on without it, and warns.
+
+use anyhow::{Result, ensure};
+use rustc_hash::FxHashSet;
+use sha2::{Digest, Sha256};
+
+use crate::cluster::Cluster;
+use crate::cluster::api::Reason;
+use crate::cluster::history::{Digests, History, Revision};
+use crate::cluster::inventory::{InventoryEntries, SCOPES};
+use crate::cluster::lookup::off_runtime;
+use crate::cluster::plan::Plan;
+use crate::cluster::saved_plan::{SavedObject, SavedPlan};
+use crate::diagnostic::{Diagnostic, Error};
+use crate::limits::REVISION_BYTES;
+
+impl Plan {
+    /// Gives the history, once its latest revision has this run's objects.
+    pub(super) async fn begin_revision(&self) -> Option<History> {
+        let stored = match self.snapshot.history.clone() {
+            Ok(history) => self.add_revision(history).await,
+            Err(fault) if fault.reason == Reason::Forbidden => {
+                Diagnostic::new("no history is kept, so this run cannot be rolled back")
+                    .cause(format_args!(
+                        "you may not list Secrets in the namespace {}",
+                        self.cluster.installation.namespace
+                    ))
+                    .hint("ask an administrator to apply what `kfx rbac` prints now")
+                    .warn(&self.cluster.api.warnings);
+                return None;
+            }
+            Err(fault) => Err(fault.during("read the history").into()),
+        };
+        stored.map_err(|error| self.warn("no history is kept of this run", error)).ok()
+    }
+
+    /// Gives the number of the run's revision.
+    pub(super) async fn end_revision(
+        &self,
+        history: Option<History>,
+        succeeded: bool,
+    ) -> Option<u32> {
+        let (mut history, Cluster { api, installation, selection, .. }) = (history?, &self.cluster);
+        let tidied = async {
+            // A run of one scope says nothing of how the other scope has fared.
+            if succeeded && history.latest().is_some_and(|it| selection.covers(&it.selection)) {
+                history.mark_latest_succeeded(api, installation).await?;
+            }
+            let kept = history.worth_keeping();
+            history.retain(api, installation, |number| kept.contains(&number)).await
+        };
+        if let Err(fault) = tidied.await {
+            self.warn("the history is not up to date", fault.during("write to it").into());
+        }
+        Some(history.latest()?.number)
+    }
+
+    fn warn(&self, message: &str, error: anyhow::Error) {
+        Diagnostic::new(message)
+            .cause(Error::new(error).diagnostic.text())
+            .warn(&self.cluster.api.warnings);
+    }
+
+    async fn add_revision(&self, mut history: History) -> Result<History> {
+        let Cluster { api, installation, selection, .. } = &self.cluster;
+        let Some(saved) = self.next_revision(&history).await else { return Ok(history) };
+        let revision = Revision {
+            number: history.latest().map_or(0, |latest| latest.number).saturating_add(1),
+            time: format!("{:.0}", jiff::Timestamp::now()),
+            user: api.user().await,
+            succeeded: false,
+            config: saved.config.clone(),
+            objects: saved.objects.len(),
+            selection: selection.clone(),
+            rollback_to: self.rollback_to,
+            digests: digests(&saved.objects),
+        };
+        let bytes = off_runtime(move || saved.encode()).await?;
+        ensure!(
+            bytes.len() <= REVISION_BYTES,
+            "its revision would take more than {} MiB",
+            REVISION_BYTES >> 20
+        );
+        let added = history.add(api, installation, revision, &bytes).await;
+        added.map_err(|fault| fault.during("save its revision"))?;
+        Ok(history)
+    }
+
+    /// All that the installation has after this run, unless that is the latest revision already.
+    pub(super) async fn next_revision(&self, history: &History) -> Option<SavedPlan> {
+        let Cluster { installation, selection, .. } = &self.cluster;
+        let own = Vec::from_iter(self.own().map(|(_, item, _)| SavedObject::new(item)));
+        let is_latest = |objects: &[SavedObject]| {
+            let (new, old) = (digests(objects), history.latest().map(|latest| &latest.digests));
+            let mut scopes = SCOPES.iter().filter(|&&scope| selection.has_scope(scope));
+            old.is_some_and(|old| scopes.all(|scope| new.get(scope) == old.get(scope)))
+        };
+        if is_latest(&own) {
+            return None;
+        }
+        let mut saved = SavedPlan::new(installation, &self.desired, own);
+        self.add_untouched(&mut saved, history).await;
+        (!is_latest(&saved.objects)).then_some(saved)
+    }
+
+    /// Adds what this run leaves alone: as the latest revision has it, or else only by name.
+    async fn add_untouched(&self, saved: &mut SavedPlan, history: &History) {
+        let Cluster { api, installation, .. } = &self.cluster;
+        let pruned = if self.options.prune { self.unwanted() } else { InventoryEntries::new() };
+        let own = FxHashSet::from_iter(self.own().map(|(_, item, _)| &item.identity));
+        let entries = self.snapshot.store.inventory.entries();
+        let untouched = entries.filter(|(_, object, entry)| {
+            !entry.is_kept && !own.contains(object) && !pruned.contains_key(object)
+        });
+        let mut untouched =
+            InventoryEntries::from_iter(untouched.map(|(_, object, entry)| (object, entry)));
+        if let Some(latest) = history.latest().filter(|_| !untouched.is_empty()) {
+            match history.load(api, installation, latest.number).await {
+                Ok(SavedPlan { objects, .. }) => saved.objects.extend(
+                    objects
+                        .into_iter()
+                        .filter(|it| untouched.remove(&it.object_ref.identity).is_some()),
+                ),
+                Err(error) => self.warn("the history has only the objects of this run", error),
+            }
+        }
+        saved.left_out =
+            untouched.into_iter().map(|(object, entry)| entry.object_ref(object)).collect();
+    }
+}
+
+/// The order of the objects plays no part.
+fn digests(objects: &[SavedObject]) -> Digests {
+    let of_scope = |scope| {
+        let objects = objects.iter().filter(|object| object.scope == scope);
+        let mut parts = Vec::from_iter(objects.map(|it| (&it.digest, &it.object_ref.application)));
+        parts.sort();
+        let digest = Sha256::digest(serde_json::to_vec(&parts).ok()?);
+        (!parts.is_empty()).then(|| (scope, hex::encode(&digest[..16])))
+    };
+    SCOPES.into_iter().filter_map(of_scope).collect()
+}

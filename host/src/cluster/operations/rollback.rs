@@ -1,0 +1,188 @@
+//! `rollback`: applies an earlier revision, as a run applies a config, under all the same guards.
+//!
+//! An object that holds data cannot be recreated. If the server refuses to take one back, it is
+//! left as it is and named, and the rest goes back without it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use super::Detail;
+use crate::cluster::history::{History, Revision};
+use crate::cluster::plan::Plan;
+use crate::cluster::report::{Action, Outcome, Problem, Report};
+use crate::cluster::snapshot::Access;
+use crate::cluster::well_known::{holds_data, is_namespace};
+use crate::cluster::{ApplyOptions, Cluster};
+use crate::diagnostic::Diagnostic;
+use crate::resource::Identity;
+use crate::text::counted;
+
+#[derive(Clone, Copy)]
+pub enum RollbackTarget {
+    Revision(u32),
+    /// The last good revision before the current one.
+    Previous,
+    /// The same, but only while this revision, which has failed, is the current one.
+    Before(u32),
+}
+
+/// What `rollback` is going to do. Nothing has been written yet.
+pub struct Rollback {
+    pub revision: Revision,
+    pub plan: Plan,
+    /// By the server's dry run.
+    pub preview: Report,
+    irreversible: Vec<Outcome>,
+}
+
+impl Cluster {
+    pub(crate) async fn plan_rollback(
+        &self,
+        target: RollbackTarget,
+        options: ApplyOptions,
+    ) -> Result<Rollback> {
+        self.cancellation.run(self.prepare_rollback(target, options)).await
+    }
+
+    async fn prepare_rollback(
+        &self,
+        target: RollbackTarget,
+        options: ApplyOptions,
+    ) -> Result<Rollback> {
+        let snapshot = self.snapshot(Access::Write(options.timeout)).await?;
+        snapshot.check_access()?;
+        let history =
+            snapshot.history.as_ref().map_err(|fault| fault.clone().during("read the history"))?;
+        if snapshot.store.inventory.is_empty() {
+            return Err(self.not_installed().into());
+        }
+        let revision = self.choose(target, history)?.clone();
+        let mut saved = history.load(&self.api, &self.installation, revision.number).await?;
+        if !saved.left_out.is_empty() {
+            let count = counted(saved.left_out.len(), "object");
+            Diagnostic::new(format!(
+                "revision {} has no record of {count}, which will stay as they are",
+                revision.number
+            ))
+            .hint("they were applied by runs that kept no history")
+            .warn(&self.api.warnings);
+        }
+        // The objects of the other scope stay in the list, for what depends on them.
+        saved.retain(|it| self.selection.has_application(it.object_ref.application.as_deref()));
+
+        let built = self.restore(&saved, Arc::clone(&snapshot)).await?;
+        let mut plan = self.unchecked_plan(built, options.clone()).await?;
+        let mut preview = plan.dry_run(Detail::Diffs).await;
+        let irreversible = irreversible(&plan, &preview);
+        if !irreversible.is_empty() {
+            saved.retain(|it| !irreversible.contains_key(&it.object_ref.identity));
+            plan = self.unchecked_plan(self.restore(&saved, snapshot).await?, options).await?;
+            let outcomes = preview.objects.into_iter();
+            let outcomes =
+                outcomes.map(|it| irreversible.get(&it.object_ref.identity).cloned().unwrap_or(it));
+            preview =
+                Report { dry_run: true, ..Report::new(&self.installation, outcomes.collect()) };
+        }
+        self.warn_of_lost_data(&preview);
+        plan.rollback_to = Some(revision.number);
+        let mut irreversible = Vec::from_iter(irreversible.into_values());
+        irreversible.sort_by(|a, b| a.object_ref.identity.cmp(&b.object_ref.identity));
+        Ok(Rollback { revision, plan: plan.checked().await?, preview, irreversible })
+    }
+
+    fn choose<'a>(
+        &self,
+        target: RollbackTarget,
+        history: &'a History,
+    ) -> Result<&'a Revision, Diagnostic> {
+        let (installation, scope) = (&self.installation, self.selection.scope);
+        let previous = history.last_good_before_latest(scope);
+        let found = match target {
+            RollbackTarget::Revision(number) => history.get(number),
+            // Going back from a rollback that was cut short would undo it.
+            RollbackTarget::Previous => match history.latest_in(scope) {
+                Some(unfinished @ Revision { succeeded: false, rollback_to: Some(to), .. }) => {
+                    history.get(*to).or(Some(unfinished))
+                }
+                _ => previous,
+            },
+            RollbackTarget::Before(failed) => match history.latest() {
+                Some(latest) if latest.number == failed && !latest.succeeded => previous,
+                _ => {
+                    return Err(Diagnostic::new(
+                        "not rolling back, since the current revision is not one that this run made",
+                    ));
+                }
+            },
+        };
+        found.ok_or_else(|| {
+            let lack = match target {
+                RollbackTarget::Revision(number) => format!("revision {number}"),
+                _ => "earlier revision that succeeded, so nothing was rolled back".to_owned(),
+            };
+            Diagnostic::new(format!("{installation} has no {lack}"))
+                .hint("`kfx history` lists the revisions that it has")
+        })
+    }
+
+    fn warn_of_lost_data(&self, preview: &Report) {
+        let created = preview.objects.iter().filter(|outcome| outcome.action == Action::Created);
+        for object in created.map(|outcome| &outcome.object_ref.identity) {
+            if holds_data(object, None) {
+                let held = if is_namespace(object) {
+                    "what others had put into it"
+                } else {
+                    "the data that it held"
+                };
+                Diagnostic::new(format!("{object} comes back without {held}"))
+                    .warn(&self.api.warnings);
+            }
+        }
+    }
+}
+
+impl Rollback {
+    pub async fn apply(self) -> Result<Report> {
+        let report = self.plan.reconcile().await?.report;
+        let outcomes = report.objects.into_iter().chain(self.irreversible).collect();
+        Ok(Report { revision: report.revision, ..Report::new(&report.installation, outcomes) })
+    }
+}
+
+/// What holds data and is refused, and the resources that only such a CRD would serve.
+fn irreversible(plan: &Plan, preview: &Report) -> FxHashMap<Identity, Outcome> {
+    let cannot = |outcome: &Outcome, why: &str| {
+        let problem = Problem::new(format!("cannot be rolled back, and stays as it is: {why}"));
+        Outcome::new(outcome.object_ref.clone(), Action::Failed, Some(problem))
+    };
+    let mut found = FxHashMap::default();
+    for outcome in &preview.objects {
+        let (object, problem) = (&outcome.object_ref.identity, outcome.problem.as_ref());
+        let live = plan.metadata_cache.metadata(object);
+        if let Some(problem) =
+            problem.filter(|it| it.is_final && live.is_some() && holds_data(object, live))
+        {
+            found.insert(object.clone(), cannot(outcome, &problem.message));
+        }
+    }
+    for outcome in &preview.objects {
+        let Some(place) = plan.desired.position(&outcome.object_ref.identity) else { continue };
+        let item = &plan.desired.items[place];
+        let Some(crd) = plan.desired.crd_of(item).map(|place| &plan.desired.items[place].identity)
+        else {
+            continue;
+        };
+        let is_served = plan
+            .snapshot
+            .discovery
+            .at_version(&item.group, &item.version, &item.identity.kind)
+            .is_some();
+        if found.contains_key(crd) && !is_served {
+            let why = format!("{crd} no longer serves {}", item.version);
+            found.insert(item.identity.clone(), cannot(outcome, &why));
+        }
+    }
+    found
+}
