@@ -75,12 +75,7 @@ impl Drill<'_> {
 
     fn kill_after(&self, writes: usize, command: &mut Command) -> Result<bool> {
         let mark = self.plane.mark()?;
-        let mut kfx = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        while kfx.try_wait()?.is_none() && self.plane.writes_since(mark)?.len() < writes {
-            sleep(Duration::from_millis(2));
-        }
-        kfx.kill()?;
-        Ok(kfx.wait()?.code().is_none())
+        kill_when(command, || Ok(self.plane.writes_since(mark)?.len() >= writes))
     }
 
     fn compare(&self, ending: &Ending) -> Result<()> {
@@ -101,18 +96,33 @@ impl Drill<'_> {
     fn objects(&self) -> Result<BTreeMap<String, Value>> {
         let mut list = self.plane.get([self.kinds, "--all-namespaces"])?;
         let mut objects = BTreeMap::new();
-        for mut object in list["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
+        for object in list["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
             let metadata = &object["metadata"];
             let name = format!("{} {} {}", object["kind"], metadata["namespace"], metadata["name"]);
             if metadata["labels"]["kfx/installation"].is_string() {
                 objects.insert(name, Value::Null);
             } else if metadata["annotations"]["kfx/owner"].is_string() {
-                drop_volatile(&mut object);
-                objects.insert(name, object);
+                objects.insert(name, without_volatile(object));
             }
         }
         Ok(objects)
     }
+}
+
+/// Whether `command` was still running when its moment came.
+pub(crate) fn kill_when(command: &mut Command, is_due: impl Fn() -> Result<bool>) -> Result<bool> {
+    let mut kfx = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    while kfx.try_wait()?.is_none() && !is_due()? {
+        sleep(Duration::from_millis(2));
+    }
+    kfx.kill()?;
+    Ok(kfx.wait()?.code().is_none())
+}
+
+/// `object` without what the server picks afresh each time.
+pub fn without_volatile(mut object: Value) -> Value {
+    drop_volatile(&mut object);
+    object
 }
 
 fn drop_volatile(value: &mut Value) {

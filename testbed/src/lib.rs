@@ -4,13 +4,16 @@
 //! kubelet, which needs a node of its own, has a stand-in.
 
 mod audit;
+mod browser;
 mod control_plane;
 pub mod convergence;
 pub mod kills;
 pub mod kubelet;
 mod process;
+mod proxy;
 mod registry;
 mod tool;
+pub mod validation;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,6 +21,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 pub use audit::{Mark, Request};
+pub use browser::Browser;
 pub use control_plane::{ControlPlane, Options, Webhooks};
 pub use process::{find_on_path, stdout_of, without_proxy};
 pub use registry::Registry;

@@ -7,7 +7,9 @@ mod guests;
 mod kfx;
 mod kills;
 mod overlays;
+mod schemas;
 mod tools;
+mod validation;
 
 use clap::Parser;
 
@@ -21,7 +23,9 @@ enum Chore {
     Guests(guests::Args),
     Kills(kills::Args),
     Overlays(overlays::Args),
+    Schemas(schemas::Args),
     Tools(tools::Args),
+    Validation(validation::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -32,6 +36,8 @@ fn main() -> anyhow::Result<()> {
         Chore::Guests(args) => guests::run(&args),
         Chore::Kills(args) => kills::run(&args),
         Chore::Overlays(args) => overlays::run(&args),
+        Chore::Schemas(args) => schemas::run(&args),
         Chore::Tools(args) => tools::run(&args),
+        Chore::Validation(args) => validation::run(&args),
     }
 }

@@ -57,10 +57,9 @@ fn an_unreachable_cluster_is_one_message_from_every_command() {
         let outcome = project.kfx([command, "config.yaml"]);
         assert_eq!(outcome.exit, exit);
         let message = outcome.failure();
-        assert!(
-            message.starts_with(&format!("error: cannot reach the cluster at {url}\n")),
-            "{message}"
-        );
+        let first = format!("installation default/shop in context test ({url})");
+        let second = format!("error: cannot reach the cluster at {url}");
+        assert!(message.lines().take(2).eq([first, second]), "{message}");
         assert!(
             message.contains("refused") && message.contains("hint: check that the cluster is up")
         );
@@ -248,13 +247,17 @@ fn a_list_is_read_past_an_empty_page_and_again_when_its_token_expires() {
     let page = |token| Reply::Json(json!({"metadata": {"continue": token}, "items": []}));
     let foreign = json!([{"metadata": {"name": "b", "annotations": {"kfx/owner": "other/one"}}}]);
     let pages = vec![page("x/y"), Reply::Status(410, "too old"), page("z"), list(foreign)];
-    let server = replying("GET", "/secrets?", pages);
+    let mut pages = pages.into_iter();
+    let server = ApiServer::start(move |request| {
+        let is_history = request.is("GET", "labelSelector");
+        (request.is("GET", "/secrets?") && !is_history).then(|| pages.next())?
+    });
     let secrets =
         ["a", "b"].map(|name| SETTINGS.replace("ConfigMap", "Secret").replace("settings", name));
     let message = shop_on(&server, &secrets.join("\n---\n")).kfx(RUN).failure();
     assert!(message.contains("Secret/default/b belongs to other/one"), "{message}");
 
-    let lists = server.requests(|request| request.is("GET", "/secrets?"));
+    let lists = server.requests(|it| it.is("GET", "/secrets?") && !it.is("GET", "labelSelector"));
     let tokens =
         lists.iter().map(|list| list.target.split_once("continue=").map(|(_, token)| token));
     assert_eq!(Vec::from_iter(tokens), [None, Some("x%2Fy"), None, Some("z")]);

@@ -12,3 +12,4 @@ mod standin;
 #[path = "../support/mod.rs"]
 mod support;
 mod tutorial;
+mod validation;

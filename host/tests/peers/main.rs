@@ -3,6 +3,7 @@
 //! Every test here is ignored unless asked for. `cargo xtask tools` installs what they need.
 
 mod authoring;
+mod browser;
 mod built_ins;
 mod corporate;
 mod function;

@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod cap;
+pub mod corpus;
 pub mod lints;
 pub mod repo;
 pub mod web;

@@ -6,10 +6,11 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::json;
 
-use super::api::{Api, wait_for};
+use super::api::Api;
 use super::object::url;
 use super::{catalogue, fresh};
 use crate::ControlPlane;
+use crate::proxy::wait_for;
 
 /// Those that write to what kfx applies, or delete anything. Without the ReplicaSet controller a
 /// Deployment has no pods, which would only take time.

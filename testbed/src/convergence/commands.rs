@@ -8,6 +8,7 @@ use super::fresh::{self, Install};
 use super::hints::{self, Remedy};
 use super::object::is_installed;
 use super::report::Report;
+use super::routes::Route;
 use super::snapshot::Snapshot;
 use super::trial::Trial;
 
@@ -16,18 +17,26 @@ const MAX_ATTEMPTS: usize = 8;
 
 impl Trial<'_> {
     /// Runs kfx as a user would: again and again, doing what its hints say.
-    pub fn run(&mut self, mut flags: Vec<String>) -> Result<()> {
+    pub fn run(&mut self, mut route: Route, mut flags: Vec<String>) -> Result<()> {
         let mut before = self.without_strays()?;
         for attempt in 1..=MAX_ATTEMPTS {
             let wanted = self.prepare()?;
             let fresh = fresh::install(self.site.cluster, &self.config)?;
-            let is_plain = flags == selection(&flags) && before.values().any(is_installed);
+            let is_plain = flags == selection(&flags)
+                && self.kill.is_none()
+                && before.values().any(is_installed);
             let preview = is_plain.then(|| self.site.kfx("diff", &flags)).transpose()?;
-            let report = self.site.kfx("run", &flags)?;
+            let report = self.apply(route, &flags, &wanted)?;
             let after = self.settled()?;
 
             let call = Call::new(self, &flags, &report, [&before, &after], &wanted);
             checks::run(&call, &fresh)?;
+            // What a rollback cannot undo, a run of the same config has a hint for.
+            if matches!(route, Route::Rollback(_)) && checks::names_what_stays(&call)? {
+                self.remember(&wanted, &report, &after);
+                (route, before) = (Route::Config, after);
+                continue;
+            }
             let refused = call.refused(&fresh);
             let remedies = hints::remedies(&report, &flags);
             if report.succeeded() {
@@ -37,6 +46,9 @@ impl Trial<'_> {
                 checks::advice(&call, &fresh, !remedies.is_empty() && attempt < MAX_ATTEMPTS)?;
             }
             self.remember(&wanted, &report, &after);
+            if report.succeeded() {
+                self.remember_revision(&report, selection(&flags).is_empty())?;
+            }
 
             if report.succeeded() || remedies.is_empty() || attempt == MAX_ATTEMPTS {
                 self.take_back_refused(&wanted, &fresh);
@@ -52,6 +64,8 @@ impl Trial<'_> {
         if !before.values().any(is_installed) {
             return Ok(());
         }
+        // The history may go with it.
+        (self.revisions, self.planned_revision) = Default::default();
         let flags = [flags, &["--yes".into()]].concat();
         let report = self.site.kfx("delete", &flags)?;
         let after = self.settled()?;

@@ -8,12 +8,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::api::wait_for;
 use super::cluster::Cluster;
 use super::config::{Config, Entry};
 use super::fields::{self, Fields};
 use super::object::items;
 use super::site::Names;
+use crate::proxy::wait_for;
 
 pub const NAMESPACE: &str = "fresh";
 

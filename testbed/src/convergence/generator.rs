@@ -96,8 +96,20 @@ impl Generator {
             44..46 => ("", Some("--delete-data")),
             _ => ("", None),
         };
-        self.steps.push(Step::Run(words(run)));
+        let command = if self.random.u32(..100) < 35 { Step::Plan } else { Step::Run };
+        self.perhaps_killed(command(words(run)));
+        if self.random.u32(..100) < 35 {
+            let flags = *self.pick(&["", "", "--recreate"]);
+            self.perhaps_killed(Step::Rollback(words(flags)));
+        }
         self.steps.extend(delete.map(|flags| Step::Delete(words(flags))));
+    }
+
+    fn perhaps_killed(&mut self, command: Step) {
+        if self.random.u32(..100) < 35 {
+            self.steps.push(Step::Kill(self.random.usize(1..8)));
+        }
+        self.steps.push(command);
     }
 
     fn change_field(&mut self, object: &'static Template) {

@@ -55,7 +55,11 @@ impl Edits {
         let (before, after) = (before.as_ref().map(fields::of), fields::of(&after));
         let before = before.unwrap_or_default();
         let edits = self.0.entry(object.id.clone()).or_default();
-        for path in fields::differences(&before, &after) {
+        // A replacement that leaves this out keeps its value, and takes it from kfx all the same.
+        let is_replaced = matches!(how, Interference::Hand { verb, .. } if verb == "replace");
+        let carried =
+            Some("spec.ipFamilyPolicy").filter(|&it| is_replaced && after.contains_key(it));
+        for path in fields::differences(&before, &after).into_iter().chain(carried) {
             let edit = Edit {
                 value: after.get(path).cloned(),
                 is_autoscalers: matches!(how, Interference::Autoscale(_)),

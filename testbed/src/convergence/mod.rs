@@ -1,4 +1,5 @@
-//! A property test of `run`, `diff` and `delete`, on a real API server with the real controllers.
+//! A property test of `run`, `diff`, `plan`, `rollback` and `delete`, on a real API server with the
+//! real controllers.
 //!
 //! A seed gives a [`Script`] of config changes, hand edits and commands. A trial plays it in
 //! namespaces and an API group of its own, and applies the `checks` around each command. What an
@@ -23,6 +24,7 @@ mod object;
 mod operator;
 mod path;
 mod report;
+mod routes;
 mod script;
 mod shrink;
 mod site;

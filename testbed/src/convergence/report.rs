@@ -14,6 +14,7 @@ pub struct Report {
     pub exit: Option<i32>,
     /// Empty if kfx stopped before it had a plan.
     pub outcomes: Vec<Outcome>,
+    pub revision: Option<u64>,
     pub stderr: String,
 }
 
@@ -40,6 +41,7 @@ impl Report {
             command,
             exit: output.status.code(),
             outcomes: outcomes.collect(),
+            revision: json["revision"].as_u64(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
         })
     }

@@ -22,6 +22,12 @@ pub enum Step {
     Cluster(&'static Template, Interference),
     /// `run --recreate`: runs kfx, and follows its hints until it succeeds.
     Run(Vec<String>),
+    /// `plan --recreate`: the same through `kfx plan` and `kfx run FILE`.
+    Plan(Vec<String>),
+    /// `rollback`: goes back to the config of an earlier run that succeeded, if there is one.
+    Rollback(Vec<String>),
+    /// `kill 3`: the next of those three is first started, and killed after this many writes.
+    Kill(usize),
     /// `delete --application=a`
     Delete(Vec<String>),
 }
@@ -56,7 +62,7 @@ impl Step {
     pub fn object(&self) -> Option<&'static Template> {
         match self {
             Self::Config(object, _) | Self::Cluster(object, _) => Some(object),
-            Self::Run(_) | Self::Delete(_) => None,
+            _ => None,
         }
     }
 }
@@ -81,6 +87,9 @@ impl fmt::Display for Step {
                 Interference::Own(kinds) => write!(f, "own {object}{}", spaced(kinds)),
             },
             Self::Run(flags) => write!(f, "run{}", spaced(flags)),
+            Self::Plan(flags) => write!(f, "plan{}", spaced(flags)),
+            Self::Rollback(flags) => write!(f, "rollback{}", spaced(flags)),
+            Self::Kill(writes) => write!(f, "kill {writes}"),
             Self::Delete(flags) => write!(f, "delete{}", spaced(flags)),
         }
     }
@@ -95,6 +104,9 @@ impl FromStr for Step {
         let keyword = word(rest);
         let object = match keyword.as_str() {
             "run" => return Ok(Self::Run(words(rest))),
+            "plan" => return Ok(Self::Plan(words(rest))),
+            "rollback" => return Ok(Self::Rollback(words(rest))),
+            "kill" => return Ok(Self::Kill(rest.parse()?)),
             "delete" => return Ok(Self::Delete(words(rest))),
             _ => catalogue::find(&word(rest)).context("the catalogue has no such object")?,
         };

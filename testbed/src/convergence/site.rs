@@ -13,7 +13,10 @@ use super::cluster::Cluster;
 use super::config::{APPLICATIONS, Wanted};
 use super::object::is_cluster_scoped;
 use super::report::Report;
-use crate::{Request, dev_dir, without_proxy};
+use crate::{Mark, Request, dev_dir, kills, without_proxy};
+
+pub const CONFIG: &str = "kfx.yaml";
+pub const PLAN: &str = "kfx.plan";
 
 /// Each job has a node port and an address, from those that the server hands out last.
 pub const MAX_JOBS: usize = 100;
@@ -69,7 +72,7 @@ impl<'a> Site<'a> {
             "metadata": {"name": name, "namespace": name},
             "spec": {"sources": sources},
         });
-        site.write("kfx.yaml", &config.to_string())?;
+        site.write(CONFIG, &config.to_string())?;
         Ok(site)
     }
 
@@ -90,30 +93,46 @@ impl<'a> Site<'a> {
     }
 
     pub fn kfx(&self, command: &str, flags: &[String]) -> Result<Report> {
+        self.kfx_on(command, CONFIG, flags)
+    }
+
+    pub fn kfx_on(&self, command: &str, subject: &str, flags: &[String]) -> Result<Report> {
+        let output = self.command(command, subject, flags).output()?;
+        Report::new(format!("kfx {command} {subject} {}", flags.join(" ")), &output)
+    }
+
+    pub fn command(&self, command: &str, subject: &str, flags: &[String]) -> Command {
         let mut kfx = Command::new(&self.cluster.kfx);
         without_proxy(&mut kfx)
-            .args([command, "kfx.yaml", "--output=json"])
+            .args([command, subject, "--output=json"])
             .args(flags)
             .current_dir(self.folder.path())
             .env("KUBECONFIG", self.cluster.plane.kubeconfig())
             .env("XDG_CACHE_HOME", dev_dir().join("cache"));
-        if command != "diff" {
+        if !matches!(command, "diff" | "plan") {
             // No pod ever becomes ready.
             kfx.args(["--wait=none", "--timeout=60s"]);
         }
-        Report::new(format!("kfx {command} {}", flags.join(" ")), &kfx.output()?)
+        kfx
+    }
+
+    pub fn kill_after(&self, writes: usize, mut command: Command) -> Result<()> {
+        let mark = self.cluster.plane.mark()?;
+        kills::kill_when(&mut command, || Ok(self.writes_since(mark)?.len() >= writes)).map(drop)
     }
 
     /// What `act` returns, and what kfx wrote here meanwhile.
     pub fn recording<T>(&self, act: impl FnOnce() -> Result<T>) -> Result<(T, Vec<Request>)> {
-        let (plane, name) = (&self.cluster.plane, &self.names.namespace);
-        let mark = plane.mark()?;
-        let outcome = act()?;
-        let mut writes = plane.writes_since(mark)?;
+        let mark = self.cluster.plane.mark()?;
+        Ok((act()?, self.writes_since(mark)?))
+    }
+
+    fn writes_since(&self, mark: Mark) -> Result<Vec<Request>> {
+        let (mut writes, name) = (self.cluster.plane.writes_since(mark)?, &self.names.namespace);
         writes.retain(|write| {
             let is_here = write.namespace.contains(name) || write.name.contains(name);
             is_here && write.user_agent.starts_with("kfx/")
         });
-        Ok((outcome, writes))
+        Ok(writes)
     }
 }

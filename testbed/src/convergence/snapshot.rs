@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::api::wait_for;
 use super::catalogue::{self, Template};
 use super::config::Config;
 use super::object::{Id, collection_url, is_cluster_scoped, owner_uids, text, uid, url};
 use super::script::{Change, Interference, Script, Step};
 use super::site::Site;
+use crate::proxy::wait_for;
 
 pub type Snapshot = BTreeMap<Id, Value>;
 

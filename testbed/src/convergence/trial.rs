@@ -10,6 +10,7 @@ use super::cluster::Cluster;
 use super::config::Config;
 use super::hand::Edits;
 use super::object::Id;
+use super::routes::Route;
 use super::script::{Script, Step};
 use super::site::Site;
 use super::snapshot::{Scope, Snapshot};
@@ -25,6 +26,12 @@ pub struct Trial<'a> {
     /// The applications under which the inventory may list each object.
     pub applications: BTreeMap<Id, BTreeSet<String>>,
     pub edits: Edits,
+    /// The config of each revision that a whole run has succeeded with.
+    pub revisions: BTreeMap<u64, Config>,
+    /// The revision that the last saved plan has become.
+    pub planned_revision: Option<u64>,
+    /// After how many writes the next command is killed.
+    pub kill: Option<usize>,
 }
 
 /// Stops at the first step after which something is wrong.
@@ -50,6 +57,9 @@ impl<'a> Trial<'a> {
             applied: Config::default(),
             applications: BTreeMap::new(),
             edits: Edits::default(),
+            revisions: BTreeMap::new(),
+            planned_revision: None,
+            kill: None,
         })
     }
 
@@ -61,7 +71,10 @@ impl<'a> Trial<'a> {
                     self.edits.make(&self.site, &entry.wanted(&self.site.names), interference)?;
                 }
             }
-            Step::Run(flags) => self.run(flags.clone())?,
+            Step::Run(flags) => self.run(Route::Config, flags.clone())?,
+            Step::Plan(flags) => self.run(Route::Plan, flags.clone())?,
+            Step::Rollback(flags) => self.roll_back(flags.clone())?,
+            Step::Kill(writes) => self.kill = Some(*writes),
             Step::Delete(flags) => self.delete(flags)?,
         }
         Ok(())

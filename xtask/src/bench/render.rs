@@ -28,6 +28,8 @@ pub fn kubeflow(bench: &Bench) -> Result<()> {
     let mut cat = Command::new("cat");
     cat.arg(&ours);
     let cold = bench.without_cache(corporate(bench));
+    let mut check = bench.kfx("check");
+    check.arg(bench.kubeflow());
     let rows = [
         ("kustomize 5.7.1", kustomize()?),
         ("kfx", build(bench, &bench.kubeflow())),
@@ -35,8 +37,9 @@ pub fn kubeflow(bench: &Bench) -> Result<()> {
         ("`cat` of that output", cat),
         ("kfx, `examples/corporate`", corporate(bench)),
         ("the same, with an empty cache that it cannot write", cold),
+        ("kfx check", check),
     ];
-    let [theirs, ours, floor, _, warm, cold] =
+    let [theirs, ours, floor, _, warm, cold, check] =
         measure::table("kubeflow-v1.10/example", bench.runs, rows)?;
     println!("For the same bytes, kustomize takes {}.", ratios(theirs, ours));
     let [warm, cold] = [warm, cold].map(|cost| theirs.seconds / cost.seconds);
@@ -44,6 +47,7 @@ pub fn kubeflow(bench: &Bench) -> Result<()> {
         "It takes {warm:.1} times as long as the corporate build, or {cold:.1} with no cache."
     );
     println!("kfx takes {:.1} times as long as the floor.", ours.seconds / floor.seconds);
+    println!("Checking takes {:.2} times as long as building.", check.seconds / ours.seconds);
     Ok(())
 }
 

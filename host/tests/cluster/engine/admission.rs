@@ -110,6 +110,7 @@ fn a_host_passes_from_a_pruned_ingress_to_its_successor(site: &Site, stand_in: &
     let mut holder = Value::Null;
     stand_in.review_with(move |request| {
         let refusal = match (&request["name"], holder.as_str()) {
+            _ if request["kind"]["kind"] != "Ingress" => return json!({"allowed": true}),
             (name, Some(other)) if name != other => {
                 format!("the host is already defined in admitted/{other}")
             }

@@ -29,7 +29,7 @@ fn nothing_is_pruned_while_its_replacement_has_failed() {
     let site = Site::new("unfinished", &[ACCOUNT, &config_map("old", "")]);
     site.run();
     site.want(&[ACCOUNT, &config_map("NEW", "")]);
-    assert_says(&site.kfx("run").stderr, &["not pruning 1 object"]);
+    assert_says(&site.kfx("run --no-check").stderr, &["not pruning 1 object"]);
     assert!(site.has("configmap/old"));
 }
 
@@ -166,7 +166,7 @@ fn the_inventory_holds_20_000_objects_and_shrinks_again() {
     let held = |name: String| after("/namespaces/$SITE/ConfigMap/BAD", &config_map(&name, ""));
     let many = Vec::from_iter((1..20_000).map(|_| held(name()))).join("\n---\n");
     let site = Site::new("large", &[&config_map("BAD", ""), &many]);
-    assert_eq!(summary(&site.kfx("run")), "19999 skipped, 1 failed");
+    assert_eq!(summary(&site.kfx("run --no-check")), "19999 skipped, 1 failed");
 
     let parts =
         || site.kubectl("get configmaps --selector=kfx/installation --output=name").lines().count();

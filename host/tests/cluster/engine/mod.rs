@@ -3,12 +3,16 @@
 mod admission;
 mod adoption;
 mod cascade;
+mod checking;
 mod deletion;
+mod diagnosis;
 mod hand_edits;
+mod history;
 mod interruptions;
 mod legacy;
 mod library;
 mod manifests;
+mod plans;
 mod preview;
 mod recreate;
 mod reruns;

@@ -1,7 +1,7 @@
 //! `diff`, `run --dry-run=server` and `status`, none of which writes.
 
 use super::manifests::*;
-use super::site::{Site, assert_says};
+use super::site::{Site, assert_says, without_port};
 
 #[test]
 #[ignore = "needs an API server"]
@@ -33,12 +33,20 @@ fn diff_shows_changes_drift_and_prunes_with_secrets_masked() {
 
     site.kubectl("scale deployment/web --replicas=3");
     site.want(&[DEPLOYMENT, &secret("same: alpha, changed: gamma")]);
-    insta::assert_snapshot!(site.kfx("diff"), @r"
+    insta::assert_snapshot!(without_port(&site.kfx("diff")), @r"
     exit: 1
     stdout:
+    changes: 2 configured, 1 deleted
+
+    Applications (1)
+      app  2 configured, 1 deleted
+
+    Deleted (1)
+      ConfigMap/changes/old
+
     --- live/Secret/changes/login
     +++ config/Secret/changes/login
-    @@ -1,6 +1,6 @@
+    @@ -1,6 +1,6 @@ data
      apiVersion: v1
      data:
     -  changed: '*** (before)'
@@ -48,7 +56,7 @@ fn diff_shows_changes_drift_and_prunes_with_secrets_masked() {
      metadata:
     --- live/Deployment/changes/web
     +++ config/Deployment/changes/web
-    @@ -7,7 +7,7 @@
+    @@ -7,7 +7,7 @@ spec
        namespace: changes
      spec:
        progressDeadlineSeconds: 600
@@ -70,6 +78,7 @@ fn diff_shows_changes_drift_and_prunes_with_secrets_masked() {
     -  name: old
     -  namespace: changes
     stderr:
+    installation changes/changes in context local (https://SERVER)
     changes (dry run): 2 configured, 1 deleted
     ");
 
@@ -138,13 +147,15 @@ fn status_names_what_is_not_ready_and_why() {
     assert_says(&site.refusal("status"), &["the cluster has no installation health/health"]);
     site.run();
     site.kubectl("delete serviceaccount/web");
-    insta::assert_snapshot!(site.kfx("status"), @r"
+    insta::assert_snapshot!(without_port(&site.kfx("status")), @r"
     exit: 1
     stdout:
     app  1/3 ready
       missing ServiceAccount/health/web
       progressing Deployment/health/web: 0 of 2 pods are created
     health: 1 of 3 ready
+    stderr:
+    installation health/health in context local (https://SERVER)
     ");
     site.run();
     site.make_ready("web");

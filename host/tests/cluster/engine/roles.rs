@@ -1,7 +1,9 @@
 //! An administrator and a user with no other rights share one installation.
 
+use serde_json::Value;
 use testbed::{ControlPlane, Options, Tool, Webhooks, corpus};
 
+use super::history::revisions;
 use super::manifests::*;
 use super::site::{Site, USERS, assert_says, summary};
 use crate::standin::StandIn;
@@ -92,6 +94,70 @@ fn an_account_that_the_cluster_scope_took_over_is_no_longer_the_users_to_delete(
     site.kfx("run --scope namespaced").success();
     assert_eq!(summary(&site.kfx("delete --scope namespaced").success()), "3 deleted");
     assert!(site.has("serviceaccount/web"));
+}
+
+/// A cluster-scoped and a namespaced object, which both have this version.
+fn versioned(site: &Site, version: u32) {
+    let role = with_metadata(CLUSTER_ROLE, &format!("labels: {{version: v{version}}}"));
+    site.want(&[NAMESPACE, &role, &config_map("settings", &format!("version: v{version}"))]);
+}
+
+fn versions(site: &Site) -> [Value; 2] {
+    let role = site.get("clusterrole/$SITE:reader")["metadata"]["labels"]["version"].take();
+    [role, site.get("configmap/settings")["data"]["version"].take()]
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn each_scope_plans_and_rolls_back_its_own_half() {
+    let site = Site::new("halves", &[]);
+    let user = |line| as_user(&site, USERS[3], line);
+    versioned(&site, 1);
+    site.kfx("run --scope cluster").success();
+    grant(&site, USERS[3]);
+    site.kfx(&user("run")).success();
+
+    versioned(&site, 2);
+    site.kfx("plan -o admin.plan --scope cluster").success();
+    site.kfx(&user("plan -o user.plan")).success();
+    site.project.kfx(["run", "admin.plan"]).success();
+    site.project.kfx(user("run user.plan").split(' ')).success();
+    site.kfx("run --scope cluster").success();
+    assert_eq!(revisions(&site), "1 2 3 4");
+
+    site.kfx(&user("rollback")).success();
+    assert_eq!(versions(&site), ["v2", "v1"]);
+    site.kfx("rollback --scope cluster").success();
+    assert_eq!(versions(&site), ["v1", "v1"]);
+    site.kfx("rollback 4").success();
+    assert_eq!(versions(&site), ["v2", "v2"]);
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn a_user_whose_roles_have_no_secrets_still_runs_and_keeps_no_history() {
+    let site = Site::new("old-roles", &[]);
+    let user = |line| as_user(&site, USERS[4], line);
+    versioned(&site, 1);
+    site.kfx("run --scope cluster").success();
+    // What the first release printed for this config.
+    site.kubectl("create role old --verb=get,list,watch,create,patch,delete --resource=configmaps");
+    site.kubectl("create role lease --verb=get,list,create,update --resource=leases");
+    for role in ["old", "lease"] {
+        site.kubectl(&format!("create rolebinding {role} --role={role} --user={}", USERS[4]));
+    }
+    assert_says(&site.kfx(&user("run")).success().stderr, &["warning: no history is kept"]);
+    assert_says(&site.refusal(&user("rollback")), &["cannot read the history"]);
+
+    // The administrator's rollback must not take the user's objects for unwanted ones.
+    for version in [2, 3] {
+        versioned(&site, version);
+        site.kfx("run --scope cluster").success();
+        site.kfx(&user("run")).success();
+    }
+    assert_says(&site.kfx("rollback").success().stderr, &["has no record of 1 object"]);
+    assert_eq!(versions(&site), ["v2", "v3"]);
+    site.kfx(&user("delete")).success();
 }
 
 /// The scopes take turns, the cluster's first, and end with these summaries. Nothing is then left.

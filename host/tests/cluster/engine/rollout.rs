@@ -95,7 +95,7 @@ fn a_refusal_is_not_retried_and_stops_only_what_depends_on_it() {
     let misfit = config_map("settings", "").replace(" data:", " date:");
     let site =
         Site::new("misfit", &[&misfit, DEPLOYMENT, &after_web(&config_map("late", "")), ACCOUNT]);
-    let (outcome, writes) = site.recording(|| site.kfx("run --wait none --output json"));
+    let (outcome, writes) = site.recording(|| site.kfx("run --no-check --wait none --output json"));
     assert_eq!(writes.iter().filter(|write| write.name == "settings").count(), 1);
     assert_eq!(outcome.exit, 1);
     assert_says(

@@ -8,13 +8,14 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use regex::Regex;
 use serde_json::Value;
 use testbed::{ControlPlane, Request};
 
 use crate::support::{Outcome, Project};
 
 /// Users without rights, for one test each.
-pub const USERS: [&str; 3] = ["alice", "bob", "carol"];
+pub const USERS: [&str; 5] = ["alice", "bob", "carol", "dave", "erin"];
 
 static SHARED: LazyLock<(ControlPlane, Child)> = LazyLock::new(|| {
     let options = ControlPlane::options().controller("garbagecollector").controller("namespace");
@@ -188,6 +189,11 @@ impl Drop for Running {
 
 pub fn summary(outcome: &Outcome) -> String {
     outcome.stdout.trim_end().rsplit_once(": ").unwrap().1.to_owned()
+}
+
+/// The transcript, less the one thing that differs from run to run.
+pub fn without_port(outcome: &Outcome) -> String {
+    Regex::new(r"127\.0\.0\.1:\d+").unwrap().replace_all(&outcome.to_string(), "SERVER").into()
 }
 
 #[track_caller]

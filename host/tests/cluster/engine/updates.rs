@@ -173,7 +173,7 @@ fn a_field_that_a_crd_dropped_fails_each_run_and_comes_back_with_it() {
     site.run();
     site.want(&[&interim, &widget]);
     for _ in 0..2 {
-        assert_says(&site.kfx("run").stderr, &[".spec.a: field not declared"]);
+        assert_says(&site.kfx("run --no-check").stderr, &[".spec.a: field not declared"]);
     }
     site.kubectl(&format!(
         r#"patch {WIDGETS}/w --subresource=status --type=merge --patch={{"status":{{"x":1}}}}"#

@@ -67,7 +67,7 @@ fn assert_login_untouched(site: &Site, rewrite: impl FnOnce()) {
         site.write("app/later.yaml", &[&config_map("later", "")]);
         eventually(|| site.has("configmap/later"));
     });
-    writes.retain(|write| write.resource == "secrets");
+    writes.retain(|write| write.name == "login");
     assert!(writes.is_empty(), "{writes:#?}\n{}", site.project.read("log"));
 }
 

@@ -3,6 +3,7 @@
 //! An install is slow, so each test makes one and checks all that it can of it.
 
 mod install;
+mod upgrade;
 
 use std::process::Command;
 use std::time::Duration;
@@ -111,7 +112,7 @@ fn assert_workloads_are_ready(live: &[Value]) {
 fn v1_0_moves_to_v1_2_and_what_cannot_move_is_named_with_the_reason() {
     let plane = old_cluster();
     // Server-side apply refuses three objects of this release, as it does for kubectl.
-    let faults = Install::new(&plane, V1_0).failures("");
+    let faults = Install::new(&plane, V1_0).failures("--no-check");
     assert_eq!(faults.len(), 3, "{faults:#?}");
     assert!(faults.values().all(|why| why.contains("typed patch object")), "{faults:#?}");
 

@@ -23,8 +23,8 @@ use tokio::runtime::Runtime;
 use tokio::time::sleep;
 
 use controllers::{Action, Controllers};
-pub use webhook::Call;
 use webhook::MockWebhooks;
+pub use webhook::{Call, self_signed};
 use world::World;
 
 const TICK: Duration = Duration::from_millis(200);

@@ -106,7 +106,7 @@ impl Server {
 }
 
 /// A certificate and its key, in PEM.
-fn self_signed(parent: &Path) -> Result<(String, String)> {
+pub fn self_signed(parent: &Path) -> Result<(String, String)> {
     let dir = tempfile::tempdir_in(parent)?;
     let names = NAMESPACES.map(|namespace| format!("DNS:*.{namespace}.svc")).join(",");
     stdout_of(

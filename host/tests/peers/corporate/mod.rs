@@ -5,4 +5,5 @@ mod login;
 mod pod_defaults;
 mod proxy;
 mod releases;
+mod review;
 mod tree;

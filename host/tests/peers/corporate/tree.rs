@@ -1,7 +1,7 @@
 //! Builds the example on a release of kubeflow/manifests.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 
 use kfx_sdk::testing::yaml;
@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use testbed::corpus;
 
 use super::certificate::Certificate;
-use crate::support::{Outcome, Project, copy_folder, repository};
+use crate::support::corpus::localized;
+use crate::support::{Outcome, Project, repository};
 
 /// Takes the place of the example's own, which has no key.
 pub static PRIVATE_CA: LazyLock<Certificate> = LazyLock::new(|| Certificate::authority("private"));
@@ -82,10 +83,7 @@ impl Tree {
         let (stock, copy) = (corpus().unwrap().join(self.name), project.path(self.name));
         match self.layout {
             Layout::Example => return stock,
-            Layout::ExampleWithRemoteBases => {
-                copy_folder(&stock, &copy);
-                localize(&copy, &corpus().unwrap().join("github"));
-            }
+            Layout::ExampleWithRemoteBases => return localized(self.name, project),
             Layout::KfDef(kfdef) => {
                 let repos = json!([{"name": "manifests", "uri": stock}]);
                 let spec =
@@ -125,30 +123,6 @@ impl Checkout {
         let objects = serde_json::from_value(outcome.json()["items"].take()).unwrap();
         Build { objects, stderr: outcome.stderr }
     }
-}
-
-/// Puts each remote base that `github` has beside the kustomization that names it.
-fn localize(folder: &Path, github: &Path) {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.filter(|path| path.is_dir()).for_each(|inner| localize(&inner, github));
-
-    let kustomization = folder.join("kustomization.yaml");
-    let Ok(original) = fs::read_to_string(&kustomization) else { return };
-    let mut text = original.clone();
-    for (index, url) in original.split_whitespace().enumerate() {
-        let Some(path) = url.strip_prefix("https://github.com/") else { continue };
-        let base = github.join(path.split_once('?').map_or(path, |(path, _)| path));
-        let name = format!("remote-{index}");
-        if base.is_file() {
-            fs::copy(base, folder.join(&name)).unwrap();
-        } else if base.join("kustomization.yaml").is_file() {
-            copy_folder(&base, &folder.join(&name));
-        } else {
-            continue;
-        }
-        text = text.replace(url, &name);
-    }
-    fs::write(kustomization, text).unwrap();
 }
 
 pub fn list(value: &Value) -> impl Iterator<Item = &Value> {

@@ -14,7 +14,7 @@ use super::object::Id;
 use super::report::Report;
 use super::snapshot::Snapshot;
 use super::trial::Trial;
-pub use reports::{advice, agreement, idleness};
+pub use reports::{advice, agreement, idleness, is_overtaken, names_what_stays, wrote_nothing};
 
 /// A promise that was broken.
 #[derive(Debug)]

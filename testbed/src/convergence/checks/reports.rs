@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use super::{Call, Install, fail};
+use crate::Request;
 use crate::convergence::fields;
-use crate::convergence::object::Id;
-use crate::convergence::report::Report;
+use crate::convergence::object::{Id, holds_data};
+use crate::convergence::report::{Outcome, Report};
 use crate::convergence::site::Site;
 
 /// `preview` is the `diff` from just before a `run` that succeeded.
@@ -35,6 +36,33 @@ pub fn idleness(site: &Site<'_>, selection: &[String]) -> Result<()> {
         return fail("the next run is not idle", object, format!("{writes}{run}"));
     }
     Ok(())
+}
+
+pub fn wrote_nothing(report: &Report, writes: &[Request]) -> Result<()> {
+    match writes.first() {
+        Some(write) => fail("a command wrote that should not", None, format!("{write}\n{report}")),
+        None => Ok(()),
+    }
+}
+
+pub fn is_overtaken(report: &Report) -> Result<()> {
+    match report.exit == Some(1) && report.stderr.contains("has overtaken") {
+        true => Ok(()),
+        false => fail("a plan was not refused after a later run", None, report),
+    }
+}
+
+/// Whether a rollback has left any object as it was. Only one that holds data may be.
+pub fn names_what_stays(call: &Call<'_>) -> Result<bool> {
+    let mut staying =
+        call.report.failures().filter(|it| it.message.contains("cannot be rolled back")).peekable();
+    let has_any = staying.peek().is_some();
+    for Outcome { id, .. } in staying.filter(|it| it.id.kind != "Widget") {
+        if !call.before.get(id).is_some_and(holds_data) {
+            fail("a rollback left an object that holds no data", Some(id), call.report)?;
+        }
+    }
+    Ok(has_any)
 }
 
 /// A run that fails on a valid config names a field that is in the way, and a way on.
