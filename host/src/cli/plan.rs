@@ -67,7 +67,7 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
             Diagnostic::new(format!("{name} was not written, since the plan would fail")).into()
         );
     }
-    save(path, &connection.block_on(plan.save())?)
+    save(path, &connection.block_on(plan.save(&report))?)
         .with_context(|| format!("cannot write {name}"))?;
     terminal.note(outcomes::summary(&report));
     terminal.note(format_args!("saved the plan; `kfx run {name}` applies it"));

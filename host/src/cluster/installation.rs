@@ -82,7 +82,7 @@ pub(super) fn annotation<'a>(object: &'a ObjectMeta, key: &str) -> Option<&'a st
 }
 
 /// The default is everything.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Selection {
     pub scope: Option<Scope>,
@@ -95,6 +95,12 @@ impl Selection {
             && other.applications.iter().all(|name| self.has_application(Some(name)));
         (self.scope.is_none() || self.scope == other.scope)
             && (self.applications.is_empty() || has_applications)
+    }
+
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        other.scope.is_none_or(|scope| self.has_scope(scope))
+            && (other.applications.is_empty()
+                || other.applications.iter().any(|name| self.has_application(Some(name))))
     }
 
     pub(super) fn has_scope(&self, apply_scope: Scope) -> bool {

@@ -39,8 +39,8 @@ impl PastCheckout {
             .cause(cause.text())
             .hint("check its spelling; in a shallow clone, fetch the revision first")
         };
-        let path = path.canonicalize()?;
-        let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(&path);
+        let real = path.canonicalize()?;
+        let folder = real.parent().filter(|_| !real.is_dir()).unwrap_or(&real);
         let git = Git { folder, index: None };
         let root = git.run(["rev-parse", "--show-toplevel"]).map_err(unknown)?;
         let root = Path::new(OsStr::from_bytes(root.trim_ascii_end())).canonicalize()?;
@@ -69,8 +69,18 @@ impl PastCheckout {
             }
         }
         name_folder(&copy_of(&root), revision);
-        Ok(Self { path: copy_of(&path), _scratch: scratch })
+        Ok(Self { path: copy_of(&resolved_up_to(&root, path).unwrap_or(real)), _scratch: scratch })
     }
+}
+
+/// A link inside the repository may have led elsewhere, so only those outside it are followed.
+fn resolved_up_to(root: &Path, path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    let rebased = |start: &Path| {
+        let real = start.canonicalize().ok().filter(|real| real.starts_with(root))?;
+        Some(real.components().chain(path.strip_prefix(start).ok()?.components()).collect())
+    };
+    path.ancestors().filter_map(rebased).last()
 }
 
 impl Git<'_> {

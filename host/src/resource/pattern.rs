@@ -112,24 +112,50 @@ impl PatternSet {
 
 /// Compiles a user's regular expression, up to the size limit.
 pub fn compile_regex(pattern: &str) -> Result<Regex, Diagnostic> {
-    RegexBuilder::new(&with_ascii_classes(pattern))
+    RegexBuilder::new(&from_go_syntax(pattern))
         .size_limit(REGEX_BYTES)
         .build()
         .map_err(|error| Diagnostic::new("this is not a usable regular expression").cause(error))
 }
 
-/// In Go, `\w` and `\d` are ASCII. Unicode's are so large that `\w{63}` would pass the limit.
-fn with_ascii_classes(pattern: &str) -> String {
+/// Spells out what Go reads differently. There `\w` and `\d` are ASCII, a class has no operators
+/// such as `&&`, and `\<` is no boundary.
+fn from_go_syntax(pattern: &str) -> String {
     let mut rewritten = String::new();
-    let mut rest = pattern.chars();
-    while let Some(c) = rest.next() {
-        let escaped = if c == '\\' { rest.next() } else { None };
-        match escaped {
-            Some('d') => rewritten += "[[:digit:]]",
-            Some('D') => rewritten += "[[:^digit:]]",
-            Some('w') => rewritten += "[[:word:]]",
-            Some('W') => rewritten += "[[:^word:]]",
-            _ => rewritten.extend([c].into_iter().chain(escaped)),
+    // Inside a class, the place of its first member.
+    let mut class: Option<usize> = None;
+    let mut rest = pattern.char_indices();
+    while let Some((place, c)) = rest.next() {
+        let ahead = &pattern[place + c.len_utf8()..];
+        match (c, class) {
+            ('\\', _) => match rest.next().map(|(_, escaped)| escaped) {
+                Some('d') => rewritten += "[[:digit:]]",
+                Some('D') => rewritten += "[[:^digit:]]",
+                Some('w') => rewritten += "[[:word:]]",
+                Some('W') => rewritten += "[[:^word:]]",
+                Some('s') => rewritten += r"[\t\n\f\r ]",
+                Some('S') => rewritten += r"[^\t\n\f\r ]",
+                Some(bracket @ ('<' | '>')) => rewritten.push(bracket),
+                escaped => rewritten.extend([c].into_iter().chain(escaped)),
+            },
+            ('[', Some(_)) if ahead.starts_with(':') && ahead.contains(":]") => {
+                let name = rest.by_ref().map(|(_, c)| c).take_while(|&c| c != ']');
+                rewritten.extend([c].into_iter().chain(name).chain([']']));
+            }
+            ('[' | '&' | '~', Some(_)) => rewritten.extend(['\\', c]),
+            ('-', Some(first))
+                if place == first || place > first + 1 && rewritten.ends_with('-') =>
+            {
+                rewritten += r"\x2d";
+            }
+            _ => {
+                class = match (c, class) {
+                    ('[', _) => Some(place + 1 + usize::from(ahead.starts_with('^'))),
+                    (']', Some(first)) if place > first => None,
+                    _ => class,
+                };
+                rewritten.push(c);
+            }
         }
     }
     rewritten
@@ -140,13 +166,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn classes_are_ascii_as_in_go() {
+    fn a_pattern_means_what_it_does_in_go() {
         for (pattern, text, is_match) in [
             (r"[\w-]{1,253}", "web-1", true),
             (r"[\w-.]+", "a-b.c", true),
             (r"\w", "é", false),
             (r"\d\D\W", "1a-", true),
             (r"[^\d]", "1", false),
+            (r"[a-z&&~]+", "a&~", true),
+            (r"[+--]", ",", true),
+            (r"[--/]", ".", true),
+            (r"[a~~]", "~", true),
+            (r"[[a]", "[", true),
+            (r"[]a]&&[[:alpha:]-]+", "]&&b-", true),
+            (r"\<a\>", "<a>", true),
+            (r"\S", "\u{a0}", true),
             (r"\\w\.", r"\w.", true),
         ] {
             assert_eq!(Pattern::new(pattern).unwrap().matches(text), is_match, "{pattern}");

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{Node, key, secret};
+use super::{List, Map, Node, Value, key, secret};
 use crate::limits::{MIB, REDACTED_BYTES};
 
 /// A shorter value, such as `root`, would blot out ordinary words.
@@ -64,21 +64,56 @@ impl Redactor {
     }
 
     pub fn redact(&self, text: &str) -> String {
+        self.replace(text, &mut |_| "***".to_owned())
+    }
+
+    /// Hides the values in each scalar of `node`, before any quoting or folding could disguise them.
+    /// Equal values get equal numbers from `numbers`, so that a comparison still shows a change.
+    pub fn conceal(&self, node: &Node, numbers: &mut FxHashMap<Vec<u8>, usize>) -> Node {
+        let concealed: Node = match &node.value {
+            Value::Map(map) => {
+                Map::from_iter(map.iter().map(|(key, it)| (key.clone(), self.conceal(it, numbers))))
+                    .into()
+            }
+            Value::List(list) => {
+                List::from_iter(list.iter().map(|it| self.conceal(it, numbers))).into()
+            }
+            Value::Scalar(scalar) => {
+                let shown = self.replace(&scalar.text, &mut |value| {
+                    let next = numbers.len() + 1;
+                    format!("(secret {})", numbers.entry(value.to_vec()).or_insert(next))
+                });
+                if shown == scalar.text.as_str() { node.clone() } else { shown.as_str().into() }
+            }
+        };
+        concealed.at(node.origin)
+    }
+
+    /// Both sides of a comparison, with a Secret's own data masked too.
+    pub fn conceal_pair(&self, before: Option<&Node>, after: Option<&Node>) -> [Option<Node>; 2] {
+        let mut numbers = FxHashMap::default();
+        secret::masked_pair(before, after).map(|side| Some(self.conceal(&side?, &mut numbers)))
+    }
+
+    fn replace(&self, text: &str, stand_in: &mut dyn FnMut(&[u8]) -> String) -> String {
         if self.is_past_limit {
             let limit = REDACTED_BYTES / MIB;
             return format!("(hidden, since it may quote Secrets of more than {limit} MiB)");
         }
-        let mut shown = Vec::with_capacity(text.len());
-        let (mut hidden_until, mut was_hidden) = (0, false);
-        for (place, byte) in text.bytes().enumerate() {
-            hidden_until = hidden_until.max(place + self.piece_at(&text.as_bytes()[place..]));
-            let is_hidden = place < hidden_until;
-            match (is_hidden, was_hidden) {
-                (false, _) => shown.push(byte),
-                (true, false) => shown.extend(b"***"),
-                (true, true) => {}
+        let (text, mut shown) = (text.as_bytes(), Vec::with_capacity(text.len()));
+        let mut place = 0;
+        while place < text.len() {
+            let (start, mut end) = (place, place + self.piece_at(&text[place..]));
+            if end == start {
+                shown.push(text[place]);
+                place += 1;
+                continue;
             }
-            was_hidden = is_hidden;
+            while place < end {
+                place += 1;
+                end = end.max(place + self.piece_at(&text[place..]));
+            }
+            shown.extend(stand_in(&text[start..end]).bytes());
         }
         String::from_utf8_lossy(&shown).into_owned()
     }
@@ -108,7 +143,6 @@ fn secret_texts(secret: &Node) -> impl Iterator<Item = (bool, &str)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::resource::Map;
 
     fn redactor(field: &str, value: &str) -> Redactor {
         Redactor::new([&Map::from_iter([(field, Map::from_iter([("key", value)]))]).into()])

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 
-use super::{Change, Review, overridden};
+use super::{Change, OldSide, Review, overridden};
 use crate::build::Config;
 use crate::cluster::{Action, Desired, Forms, Item, comparable};
 use crate::resource::Identity;
@@ -57,8 +57,12 @@ impl Comparison {
         let dropped = dropped.map(|old| {
             Change::of(old, Action::Deleted, Forms { before: Some(form(old)), after: None })
         });
-        let mut review =
-            Review::new(self.title.clone(), "base", &self.desired, wanted.chain(dropped).collect());
+        let mut review = Review::new(
+            self.title.clone(),
+            OldSide::Base,
+            &self.desired,
+            wanted.chain(dropped).collect(),
+        );
 
         let renamed =
             review.changes.iter().filter_map(|it| Some((it.identity(), it.renamed_from.clone()?)));

@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
-use super::{Change, Review, embedded, schemas};
+use super::{Change, OldSide, Review, embedded, schemas};
 use crate::cluster::{Forms, is_crd};
 use crate::explain::Field;
-use crate::resource::{Identity, List, Map, Node, Redactor, Value, secret, yaml};
+use crate::resource::{Identity, List, Map, Node, Redactor, Value, yaml};
 use crate::text::{printable, without_passwords};
 
 /// After this the diff is still right, but may not be the shortest.
@@ -41,7 +41,11 @@ impl Review<'_> {
     pub fn diffs(&self, folding: Folding) -> impl Iterator<Item = String> {
         self.changes.iter().filter_map(move |change| {
             let hunks = Some(self.hunks(change, folding)).filter(|hunks| !hunks.is_empty())?;
-            let (old_side, object) = (self.old_side, change.identity());
+            let object = change.identity();
+            let old_side = match self.old_side {
+                OldSide::Live => "live",
+                OldSide::Base => "base",
+            };
             let name = change.renamed_from.as_ref().unwrap_or(&object.name).clone();
             let [old, new] =
                 [&Identity { name, ..object.clone() }, object].map(|it| one_line(&it.to_string()));
@@ -51,15 +55,16 @@ impl Review<'_> {
 
     /// Empty for an object that is kept or refused.
     pub(super) fn hunks(&self, change: &Change, folding: Folding) -> String {
-        let [mut before, mut after] = masked(&change.forms);
-        let mut embedded = Vec::new();
-        if folding == Folding::Readable {
-            if is_crd(change.identity()) {
-                schemas::fold(before.as_mut(), after.as_mut());
-            } else if let Some((before, after)) = before.as_mut().zip(after.as_mut()) {
-                embedded = embedded::extract(&Field::default(), before, after);
-            }
+        let Forms { mut before, mut after } = change.forms.clone();
+        let (is_folded, is_crd) = (folding == Folding::Readable, is_crd(change.identity()));
+        if is_folded && is_crd {
+            schemas::fold(before.as_mut(), after.as_mut());
         }
+        let [mut before, mut after] = self.redactor.conceal_pair(before.as_ref(), after.as_ref());
+        let embedded = match before.as_mut().zip(after.as_mut()).filter(|_| is_folded && !is_crd) {
+            Some((before, after)) => embedded::extract(&Field::default(), before, after),
+            None => Vec::new(),
+        };
         let [old, new] =
             [before, after].map(|side| side.as_ref().map(yaml::write).unwrap_or_default());
         let mut text = unified(&old, &new, None);
@@ -72,19 +77,17 @@ impl Review<'_> {
 
     /// None for an object that comes or goes as a whole.
     pub(super) fn fields(&self, change: &Change) -> Vec<FieldChange> {
-        let [Some(before), Some(after)] = masked(&change.forms) else { return Vec::new() };
+        let Forms { before, after } = &change.forms;
+        let sides = self.redactor.conceal_pair(before.as_ref(), after.as_ref());
+        let [Some(before), Some(after)] = sides else { return Vec::new() };
         let shown = |node: Option<Node>| node.map(|node| conceal(&node, &self.redactor));
         let field = |Difference { field, before, after }| FieldChange {
-            field: field.to_string(),
+            field: self.redactor.redact(&field.to_string()),
             before: shown(before),
             after: shown(after),
         };
         embedded::differences(&Field::default(), before, after).into_iter().map(field).collect()
     }
-}
-
-fn masked(forms: &Forms) -> [Option<Node>; 2] {
-    secret::masked_pair(forms.before.as_ref(), forms.after.as_ref())
 }
 
 /// `node` without the values of Secrets, and without the passwords in its URLs.
@@ -119,16 +122,17 @@ fn lines(node: Option<&Node>) -> String {
 fn unified(old: &str, new: &str, embedded: Option<&Field>) -> String {
     let diff = TextDiff::configure().timeout(EFFORT).diff_lines(old, new);
     let mut text = String::new();
+    let [mut old_keys, mut new_keys] = [diff.old_slices(), diff.new_slices()].map(Outline::new);
     for hunk in diff.unified_diff().iter_hunks() {
         let first = hunk.iter_changes().find(|change| change.tag() != ChangeTag::Equal);
-        let above = match first.map(|change| (change.old_index(), change.new_index())) {
-            Some((Some(line), _)) => &diff.old_slices()[..=line],
-            Some((_, Some(line))) => &diff.new_slices()[..=line],
-            _ => &[],
+        let keys = match first.map(|change| (change.old_index(), change.new_index())) {
+            Some((Some(line), _)) => old_keys.keys_above(line),
+            Some((_, Some(line))) => new_keys.keys_above(line),
+            _ => String::new(),
         };
         let header = match embedded {
             Some(field) => format!("@@ {field} @@"),
-            None => format!("{} {}", hunk.header(), enclosing_keys(above)),
+            None => format!("{} {keys}", hunk.header()),
         };
         text += header.trim_end();
         text.push('\n');
@@ -139,18 +143,32 @@ fn unified(old: &str, new: &str, embedded: Option<&Field>) -> String {
     text
 }
 
-/// The keys that the last of these lines of YAML is beneath.
-fn enclosing_keys(lines: &[&str]) -> String {
-    let (mut keys, mut indent) = (Vec::new(), None);
-    for line in lines.iter().rev().filter(|line| !line.trim().is_empty()) {
-        let content = line.trim_start_matches([' ', '-']);
-        let own = line.len() - content.len();
-        if indent.is_some_and(|indent| own < indent) {
-            let key = content.trim_end().trim_end_matches(['|', '-', '+', ' ']);
-            keys.extend(key.strip_suffix(':'));
-        }
-        indent = Some(indent.map_or(own, |indent: usize| indent.min(own)));
+/// Follows the nesting of YAML lines, from the top down.
+struct Outline<'a> {
+    lines: &'a [&'a str],
+    read: usize,
+    /// The last line that was read and those that it is beneath, each with its indentation.
+    open: Vec<(usize, &'a str)>,
+}
+
+impl<'a> Outline<'a> {
+    fn new(lines: &'a [&'a str]) -> Self {
+        Self { lines, read: 0, open: Vec::new() }
     }
-    keys.reverse();
-    keys.join(".")
+
+    /// `line` comes after any that was asked for before.
+    fn keys_above(&mut self, line: usize) -> String {
+        for text in self.lines[self.read..=line].iter().filter(|text| !text.trim().is_empty()) {
+            let content = text.trim_start_matches([' ', '-']);
+            let indent = text.len() - content.len();
+            self.open.retain(|&(outer, _)| outer < indent);
+            self.open.push((indent, content));
+        }
+        self.read = line;
+        let above = self.open[..self.open.len().saturating_sub(1)].iter();
+        let keys = above.filter_map(|(_, content)| {
+            content.trim_end().trim_end_matches(['|', '-', '+', ' ']).strip_suffix(':')
+        });
+        Vec::from_iter(keys).join(".")
+    }
 }

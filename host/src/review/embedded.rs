@@ -3,7 +3,7 @@
 use super::diff::Difference;
 use crate::diagnostic::Origin;
 use crate::explain::{Field, FieldSegment, changes};
-use crate::resource::{Fields, Node, Value, align, yaml};
+use crate::resource::{Fields, List, Node, Value, align, yaml};
 
 const PLACEHOLDER: &str = "(compared by field below)";
 
@@ -59,5 +59,45 @@ pub fn differences(field: &Field, mut before: Node, mut after: Node) -> Vec<Diff
         before: change.before.cloned(),
         after: change.after.cloned(),
     });
-    plain.chain(embedded).collect()
+    let mut found = Vec::from_iter(plain);
+    add_subtle(field, &before, &after, &mut found);
+    found.extend(embedded);
+    found
+}
+
+/// What differs although every value is still there: the order of a list, and a number's spelling.
+fn add_subtle(field: &Field, before: &Node, after: &Node, found: &mut Vec<Difference>) {
+    let mut add = |before, after| {
+        found.push(Difference { field: field.clone(), before: Some(before), after: Some(after) });
+    };
+    match (&before.value, &after.value) {
+        (Value::Map(old), Value::Map(new)) => {
+            for (key, old, new) in
+                new.iter().filter_map(|(key, new)| Some((key, old.get(key)?, new)))
+            {
+                add_subtle(&field.join(FieldSegment::Key(key.clone())), old, new, found);
+            }
+        }
+        (Value::List(old), Value::List(new)) => {
+            let earlier = align(old, new);
+            if !earlier.iter().flatten().is_sorted() {
+                let names = |list: &List| {
+                    List::from_iter(list.iter().map(|it| it.get("name").unwrap_or(it).clone()))
+                        .into()
+                };
+                add(names(old), names(new));
+            }
+            for (index, was) in
+                earlier.into_iter().enumerate().filter_map(|(i, was)| Some((i, was?)))
+            {
+                add_subtle(&field.join(FieldSegment::Index(index)), &old[was], &new[index], found);
+            }
+        }
+        (Value::Scalar(old), Value::Scalar(new))
+            if old == new && old.text != new.text && old.as_number().is_some() =>
+        {
+            add(old.text.clone().into(), new.text.clone().into());
+        }
+        _ => {}
+    }
 }

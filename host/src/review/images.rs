@@ -1,13 +1,14 @@
 //! Which images a change replaces, adds and drops, by the fields that are called `image`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::Serialize;
 
 use super::Change;
 use crate::cluster::is_crd;
-use crate::resource::{Fields, Node};
+use crate::resource::{Fields, Node, Redactor};
+use crate::text::without_passwords;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct ImageChange {
@@ -15,54 +16,64 @@ pub struct ImageChange {
     pub to: Option<String>,
 }
 
+/// An image, with the name of the container that has it.
+type Use<'a> = (&'a str, &'a str);
+
 /// Replaced images come first, and dropped ones last.
-pub fn changes(changes: &[Change]) -> Vec<ImageChange> {
-    let (mut found, mut gone, mut new) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+pub fn changes(changes: &[Change], redactor: &Redactor) -> Vec<ImageChange> {
+    let (mut replaced, mut gone, mut new) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     // The data of a Secret may have any key.
     for change in
         changes.iter().filter(|it| !is_crd(it.identity()) && it.identity().kind != "Secret")
     {
         let [before, after] = [&change.forms.before, &change.forms.after].map(|side| {
-            let mut images = Vec::new();
-            side.iter().for_each(|body| collect(body, &mut images));
-            images
+            let mut uses = BTreeSet::new();
+            side.iter().for_each(|body| collect(body, &mut uses));
+            uses
         });
-        let dropped =
-            Vec::from_iter(before.iter().filter(|it| after.iter().all(|other| other.1 != it.1)));
-        for &(holder, image) in after.iter().filter(|it| !before.contains(it)) {
-            match before.iter().find(|old| old.0 == holder && !after.contains(old)) {
-                Some(&(_, old)) => found.insert((old, image)),
-                None => before.iter().all(|old| old.1 != image) && new.insert(image),
-            };
+        let [old_images, new_images] =
+            [&before, &after].map(|uses| BTreeSet::from_iter(uses.iter().map(|&(_, image)| image)));
+        let ended = BTreeMap::from_iter(before.difference(&after).copied());
+        for &(container, image) in after.difference(&before) {
+            match ended.get(container) {
+                Some(&old) => _ = replaced.insert((old, image)),
+                None => new.extend(Some(image).filter(|image| !old_images.contains(image))),
+            }
         }
-        gone.extend(dropped.into_iter().map(|&(_, image)| image));
+        gone.extend(old_images.difference(&new_images));
     }
     // An object that has a new name takes its image along.
-    let moved = Vec::from_iter(gone.intersection(&new).copied());
-    gone.retain(|image| !moved.contains(image) && found.iter().all(|pair| pair.0 != *image));
-    new.retain(|image| !moved.contains(image) && found.iter().all(|pair| pair.1 != *image));
+    let (mut gone, mut new): (BTreeSet<&str>, BTreeSet<&str>) = (&gone - &new, &new - &gone);
+    for (old, image) in &replaced {
+        gone.remove(old);
+        new.remove(image);
+    }
+    let mut by_repository = BTreeMap::from_iter(gone.iter().map(|&old| (repository(old), old)));
     for image in new.clone() {
-        if let Some(old) = gone.iter().copied().find(|old| repository(old) == repository(image)) {
-            found.insert((old, image));
+        if let Some(old) = by_repository.remove(repository(image)) {
+            replaced.insert((old, image));
             gone.remove(old);
             new.remove(image);
         }
     }
-    let pairs = found.into_iter().map(|(from, to)| (Some(from), Some(to)));
-    let all = pairs
+    let all = (replaced.into_iter().map(|(from, to)| (Some(from), Some(to))))
         .chain(new.into_iter().map(|to| (None, Some(to))))
         .chain(gone.into_iter().map(|from| (Some(from), None)));
-    all.map(|(from, to)| ImageChange { from: from.map(Into::into), to: to.map(Into::into) })
-        .collect()
+    let shown = |image: &str| without_passwords(&redactor.redact(image));
+    all.map(|(from, to)| ImageChange { from: from.map(shown), to: to.map(shown) }).collect()
 }
 
-/// Each image, with the name of the container that has it.
-fn collect<'a>(node: &'a Node, images: &mut Vec<(&'a str, &'a str)>) {
+fn collect<'a>(node: &'a Node, uses: &mut BTreeSet<Use<'a>>) {
     let image = node.field("image").str();
     if !image.is_empty() && !image.contains(char::is_whitespace) {
-        images.push((node.field("name").str(), image));
+        uses.insert((node.field("name").str(), image));
     }
-    node.entries().map(|(_, value)| value).chain(node.items()).for_each(|it| collect(it, images));
+    node.entries().map(|(_, value)| value).chain(node.items()).for_each(|it| collect(it, uses));
+}
+
+/// The tag and the digest of `image`, with their separators.
+pub fn version(image: &str) -> &str {
+    &image[repository(image).len()..]
 }
 
 /// `image` without its tag and digest.
@@ -84,7 +95,7 @@ impl fmt::Display for ImageChange {
             (Some(from), Some(to))
                 if repository(from) == repository(to) && repository(to) != to =>
             {
-                write!(f, "{from} -> {}", to[repository(to).len()..].trim_start_matches(':'))
+                write!(f, "{from} -> {}", version(to).trim_start_matches(':'))
             }
             (Some(from), Some(to)) => write!(f, "{from} -> {to}"),
             (None, to) => write!(f, "+ {}", to.unwrap_or_default()),

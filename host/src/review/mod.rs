@@ -24,13 +24,12 @@ use self::diff::FieldChange;
 pub use self::diff::Folding;
 pub use self::overridden::Overridden;
 use crate::cluster::{Action, Desired, Forms, Item, KEEP, ObjectRef, Report, holds_data};
-use crate::resource::{Fields, Identity, Node, Redactor, Text, secret};
+use crate::resource::{Fields, Identity, Node, Redactor, Text};
 
 pub struct Review<'a> {
     /// What is compared with what.
     title: String,
-    /// What the old side is called in a diff's header.
-    old_side: &'static str,
+    old_side: OldSide,
     /// The new side.
     desired: &'a Desired,
     changes: Vec<Change>,
@@ -38,6 +37,12 @@ pub struct Review<'a> {
     pub highlights: Highlights,
     pub overridden: Vec<Overridden>,
     redactor: Redactor,
+}
+
+#[derive(Clone, Copy)]
+enum OldSide {
+    Live,
+    Base,
 }
 
 struct Change {
@@ -81,22 +86,20 @@ impl<'a> Review<'a> {
             message: outcome.message().map(String::from),
             forms: outcome.forms.clone(),
         });
-        Self::new(report.installation.name.to_string(), "live", desired, changes.collect())
+        Self::new(report.installation.name.to_string(), OldSide::Live, desired, changes.collect())
     }
 
     fn new(
         title: String,
-        old_side: &'static str,
+        old_side: OldSide,
         desired: &'a Desired,
         mut changes: Vec<Change>,
     ) -> Self {
         let unchanged = changes.extract_if(.., |change| change.action == Action::Unchanged).count();
-        let old = changes.iter().filter_map(|change| change.forms.before.as_ref());
-        let bodies = desired.items.iter().map(|item| &item.body).chain(old);
-        let redactor = Redactor::new(bodies.filter(|body| secret::is_secret(body)));
+        let redactor = desired.redactor_with(changes.iter().map(|change| &change.forms));
         pair_renamed(&mut changes);
         let highlights = Highlights {
-            images: images::changes(&changes),
+            images: images::changes(&changes, &redactor),
             restarts: changes
                 .iter()
                 .filter(|it| it.restarts_pods())

@@ -10,7 +10,7 @@ use serde::Serialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::diff::conceal;
-use super::embedded;
+use super::{embedded, images};
 use crate::cluster::Item;
 use crate::diagnostic::Origin;
 use crate::explain::{Field, FieldSegment, Mask, changes};
@@ -49,9 +49,9 @@ struct Passage<'a> {
 pub fn find(old: &Item, new: &Item, redactor: &Redactor) -> Vec<Overridden> {
     let (old_steps, new_steps) = (old.built.revisions(), new.built.revisions());
     let mut found = Vec::new();
-    for (step, (old_in, old_out)) in (1..).zip(counterparts(old_steps, new_steps)) {
+    for (step, (old_before, old_after)) in (1..).zip(counterparts(old_steps, new_steps)) {
         let bodies =
-            [&old_steps[old_in], &new_steps[step - 1], &old_steps[old_out], &new_steps[step]];
+            [&old_steps[old_before], &new_steps[step - 1], &old_steps[old_after], &new_steps[step]];
         let mut mask = Mask::default();
         let is_secret = new.built.is_secret();
         let bodies =
@@ -63,7 +63,8 @@ pub fn find(old: &Item, new: &Item, redactor: &Redactor) -> Vec<Overridden> {
             let written = passage
                 .new_out
                 .map(|node| node.origin)
-                .filter(|_| cause.what.starts_with("patches"));
+                .filter(|_| cause.what.starts_with("patches"))
+                .filter(|origin| passage.new_in.is_none_or(|node| node.origin != *origin));
             let origin = written.unwrap_or_default().or(cause.origin);
             found.push(Overridden {
                 object: new.identity.clone(),
@@ -76,7 +77,7 @@ pub fn find(old: &Item, new: &Item, redactor: &Redactor) -> Vec<Overridden> {
             });
         };
         let is_setter = SETTERS.contains(&cause.what.as_str());
-        Passage { old_in, new_in, old_out, new_out }.hidden(
+        Passage { old_in, new_in, old_out, new_out }.report_hidden(
             &Field::default(),
             is_setter,
             &mut report,
@@ -124,7 +125,12 @@ fn labels(revisions: &[Revision]) -> Vec<[String; 3]> {
 }
 
 impl<'a> Passage<'a> {
-    fn hidden(self, field: &Field, is_setter: bool, report: &mut dyn FnMut(&Field, Passage<'_>)) {
+    fn report_hidden(
+        self,
+        field: &Field,
+        is_setter: bool,
+        report: &mut dyn FnMut(&Field, Passage<'_>),
+    ) {
         let Self { old_in, new_in, old_out, new_out } = self;
         if old_in == new_in || new_in == new_out {
             return;
@@ -135,23 +141,34 @@ impl<'a> Passage<'a> {
             && new_out.is_some()
         {
             let [old_in, new_in, old_out, new_out] = parsed.each_ref().map(Option::as_ref);
-            return Passage { old_in, new_in, old_out, new_out }.hidden(field, is_setter, report);
+            return Passage { old_in, new_in, old_out, new_out }
+                .report_hidden(field, is_setter, report);
         }
         // A part that the step drops is reported as a whole.
         match self.children().filter(|_| new_out.is_some() || old_in.is_some() && new_in.is_some())
         {
             Some(children) => {
                 for (segment, child) in children {
-                    child.hidden(&field.join(segment), is_setter, report);
+                    child.report_hidden(&field.join(segment), is_setter, report);
                 }
             }
             None if old_out == new_out
+                || self.pins_image(field)
                 || is_setter && new_in.is_some_and(|it| it.as_scalar().is_some()) =>
             {
                 report(field, self);
             }
             None => {}
         }
+    }
+
+    /// Whether the source has a new tag for an image, and the step sets another.
+    fn pins_image(self, field: &Field) -> bool {
+        let [old, new, result] = [self.old_in, self.new_in, self.new_out]
+            .map(|node| images::version(node.map_or("", Fields::str)));
+        matches!(field.0.last(), Some(FieldSegment::Key(key)) if key == "image")
+            && old != new
+            && !result.starts_with(new)
     }
 
     /// Of maps, and of lists whose items have names.
@@ -173,12 +190,12 @@ impl<'a> Passage<'a> {
         let child = |name: &str| {
             let place =
                 |list: &Node| list.items().iter().position(|it| it.field("name").str() == name);
-            let index =
-                [self.new_out, self.new_in, self.old_in].into_iter().find_map(|list| place(list?));
-            (
-                FieldSegment::Index(index.unwrap_or_default()),
-                self.map(|list| list.items().get(place(list)?)),
-            )
+            // Another item may have the index of one that the result lacks.
+            let segment = match self.new_out.and_then(place) {
+                Some(index) => FieldSegment::Index(index),
+                None => FieldSegment::Item("name".into(), name.into()),
+            };
+            (segment, self.map(|list| list.items().get(place(list)?)))
         };
         Some(names.into_iter().map(child).collect())
     }

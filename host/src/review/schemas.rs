@@ -1,7 +1,9 @@
 //! Folds the schemas of a CRD, which are most of an upgrade's lines, into a line each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::Change;
+use crate::cluster::{Forms, is_crd};
 use crate::resource::{Fields, Map, Node};
 use crate::text::counted;
 
@@ -20,6 +22,21 @@ pub fn fold(before: Option<&mut Node>, after: Option<&mut Node>) {
             None => FOLDED.into(),
         };
     }
+}
+
+/// The fields that a change takes out of a CRD's schemas.
+pub fn removed_fields(change: &Change) -> Vec<String> {
+    let Forms { before: Some(mut before), after: Some(mut after) } = change.forms.clone() else {
+        return Vec::new();
+    };
+    let mut tally = Tally::default();
+    if is_crd(change.identity()) {
+        let old = BTreeMap::from_iter(schemas(&mut before));
+        for (version, new) in schemas(&mut after) {
+            old.get(&version).inspect(|old| tally.compare("", old, new));
+        }
+    }
+    Vec::from_iter(BTreeSet::from_iter(tally.removed))
 }
 
 /// By the name of their version. A `v1beta1` CRD may have one for all versions.
@@ -78,12 +95,15 @@ impl Tally {
         let differs = keys.any(|key| is_rule(key) && old.get(key) != new.get(key));
         self.changed += usize::from(differs || old.as_map().is_none() || new.as_map().is_none());
         NESTED.iter().for_each(|key| self.compare(path, old.field(key), new.field(key)));
+        let keeps_unknown =
+            new.field("x-kubernetes-preserve-unknown-fields").boolean() == Some(true);
         let (old, new) = (old.field("properties"), new.field("properties"));
         self.added += new.entries().filter(|(key, _)| old.get(key).is_none()).count();
         for (key, was) in old.entries() {
             let path = if path.is_empty() { key.to_string() } else { format!("{path}.{key}") };
             match new.get(key) {
                 Some(is) => self.compare(&path, was, is),
+                None if keeps_unknown => self.changed += 1,
                 None => self.removed.push(path),
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::diff::one_line;
-use super::{Change, Folding, Overridden, Review, count_actions, group_of};
+use super::{Change, Folding, OldSide, Overridden, Review, count_actions, group_of, schemas};
 use crate::cluster::Action;
 use crate::resource::{Identity, Node};
 use crate::style::{BOLD, styled};
@@ -107,14 +107,19 @@ impl Review<'_> {
         let refused = refused
             .map(|it| format!("{}: {}", it.identity(), it.message.as_deref().unwrap_or_default()));
         let lost = match self.old_side {
-            "live" => "Deleted with the data that it holds",
-            _ => "Dropped but holds data, so a run keeps it unless given --delete-data",
+            OldSide::Live => "Deleted with the data that it holds",
+            OldSide::Base => "Dropped but holds data, so a run keeps it unless given --delete-data",
         };
         let rights = self
             .highlights
             .rights
             .iter()
             .map(|gain| format!("{}: {}", gain.holder, first_few(&gain.rights, folding)));
+        let pruned = self.changes.iter().filter_map(|change| {
+            let fields = schemas::removed_fields(change);
+            let name = &change.identity().name;
+            (!fields.is_empty()).then(|| format!("{name}: {}", first_few(&fields, folding)))
+        });
         let mut sections = vec![
             Section::of_lines("Applications", self.applications()).whole(),
             Section::of_lines("Refused", refused),
@@ -124,6 +129,7 @@ impl Review<'_> {
             Section::of_objects("Deleted", with(Action::Deleted, false)),
             Section::of_objects("Recreated", all(Action::Recreated)).whole(),
             Section::of_objects(lost, with(Action::Deleted, true)).whole(),
+            Section::of_lines("Fields removed from CRDs, whose stored values are lost", pruned),
             Section::of_objects("Kept, since it holds data or is in use", all(Action::Kept)),
             Section::of_lines("Overridden", self.overridden.iter().map(overridden)),
         ];
@@ -162,13 +168,13 @@ fn tally(counts: &BTreeMap<Action, usize>) -> String {
     Vec::from_iter(counts.iter().map(|(action, count)| format!("{count} {action}"))).join(", ")
 }
 
-fn first_few(rights: &[String], folding: Folding) -> String {
+fn first_few(items: &[String], folding: Folding) -> String {
     const SHOWN: usize = 2;
-    match rights.len().saturating_sub(SHOWN) {
+    match items.len().saturating_sub(SHOWN) {
         more @ 1.. if folding == Folding::Readable => {
-            format!("{}; and {more} more", rights[..SHOWN].join("; "))
+            format!("{}; and {more} more", items[..SHOWN].join("; "))
         }
-        _ => rights.join("; "),
+        _ => items.join("; "),
     }
 }
 

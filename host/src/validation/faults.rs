@@ -24,8 +24,10 @@ pub struct Fault {
 pub enum FaultKind {
     /// The schema has no such kind or field. A later release of Kubernetes may.
     Unknown,
-    /// A value has the wrong type, or an item's key is repeated.
+    /// A value has the wrong type.
     Malformed,
+    /// An item has the key of an earlier one.
+    Repeated,
     /// A required field is absent.
     Missing,
     /// A value breaks a rule.
@@ -37,7 +39,7 @@ pub enum FaultKind {
 impl FaultKind {
     /// Whether the server refuses it while it decodes the object, and so before any webhook runs.
     pub fn precedes_admission(self) -> bool {
-        matches!(self, Self::Unknown | Self::Malformed)
+        matches!(self, Self::Unknown | Self::Malformed | Self::Repeated)
     }
 }
 

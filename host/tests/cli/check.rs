@@ -296,3 +296,32 @@ fn strict_makes_a_warning_the_error_of_every_command_that_builds() {
         assert!(said.contains("no limits") && said.contains("--strict allows none"), "{said}");
     }
 }
+
+#[test]
+fn a_rule_that_the_server_reads_its_own_way_raises_no_false_alarm() {
+    let set = "{type: array, x-kubernetes-list-type: set, items: {type: integer}}";
+    let exit = |rule: &str| {
+        let fields = format!(
+            "a: {set}, b: {set}, s: {{type: string}}, t: {{type: string, format: date-time}}"
+        );
+        let spec = format!(
+            "{{type: object, properties: {{{fields}}}, x-kubernetes-validations: [rule: {}]}}",
+            Value::from(rule)
+        );
+        let crd = CRD.split_inclusive("            spec:").next().unwrap();
+        let pool = "{apiVersion: example.org/v1, kind: Pool, metadata: {name: a}, spec: {a: [1, 2], b: [2, 1], s: héllo, t: '2024-01-01T00:00:00+02:00'}}";
+        let project = Project::new().file("kustomization.yaml", "resources: [a.yaml]");
+        project.file("a.yaml", format!("{crd} {spec}\n---\n{pool}")).kfx(["check", "."]).exit
+    };
+    for rule in [
+        "self.a == self.b",
+        "size(self.a + self.b) == 2",
+        "self.t.getHours() == 22",
+        r"!self.s.matches('^\\w+$')",
+    ] {
+        assert_eq!(exit(rule), 0, "{rule}");
+    }
+    for rule in ["size(self.a) == 3", "self.t.getHours() == 0"] {
+        assert_eq!(exit(rule), 1, "{rule}");
+    }
+}

@@ -16,11 +16,13 @@ use sha2::{Digest, Sha256};
 use self::kinds::{Defined, Kinds};
 use super::api::{Collection, Discovery, Resource};
 use super::installation::Installation;
-use super::report::ObjectRef;
+use super::report::{Forms, ObjectRef};
 use super::well_known::{RBAC, crd_of, namespace};
 use crate::build::{Build, Config};
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::resource::{Dependency, Identity, Node, Object, Redactor, Scope, Text, break_cycles};
+use crate::resource::{
+    Dependency, Identity, Node, Object, Redactor, Scope, Text, break_cycles, secret,
+};
 use crate::ui::Warnings;
 use crate::validation::Subject;
 
@@ -208,8 +210,14 @@ impl Desired {
     }
 
     pub fn redactor(&self) -> Redactor {
-        let secrets = self.items.iter().filter(|item| item.identity.is("", "Secret"));
-        Redactor::new(secrets.map(|item| &item.body))
+        self.redactor_with([])
+    }
+
+    /// It also hides the values that Secrets had before these `changes`.
+    pub fn redactor_with<'a>(&'a self, changes: impl IntoIterator<Item = &'a Forms>) -> Redactor {
+        let old = changes.into_iter().filter_map(|forms| forms.before.as_ref());
+        let bodies = self.items.iter().map(|item| &item.body).chain(old);
+        Redactor::new(bodies.filter(|body| secret::is_secret(body)))
     }
 
     /// The places of the objects in the list that each object needs.

@@ -126,6 +126,10 @@ impl Writer<'_> {
         if !self.options.recreate {
             return Err(refusal.hint("pass --recreate to delete it and create it anew"));
         }
+        if self.plan.reviewed_recreations.as_ref().is_some_and(|all| !all.contains(&item.identity))
+        {
+            return Err(refusal.hint("the plan did not show that it is recreated; make a new plan"));
+        }
         let (object_ref, live) = (item.object_ref(), current.metadata.clone());
         Ok(Replacement {
             body,

@@ -107,17 +107,18 @@ impl History {
         Ok(())
     }
 
-    pub async fn mark_latest_succeeded(
+    /// Replaces the description of a revision, if it differs.
+    pub async fn describe(
         &mut self,
         api: &Api,
         installation: &Installation,
+        revision: Revision,
     ) -> Result<(), ApiError> {
-        let Some(latest) = self.revisions.last_mut().filter(|it| !it.succeeded) else {
-            return Ok(());
-        };
-        latest.succeeded = true;
+        let stored = self.revisions.iter_mut().find(|it| it.number == revision.number);
+        let Some(stored) = stored.filter(|stored| **stored != revision) else { return Ok(()) };
+        *stored = revision;
         let (name, patch) =
-            (first_secret(installation, latest), json!({"annotations": description(latest)}));
+            (first_secret(installation, stored), json!({"annotations": description(stored)}));
         api.patch_metadata(&installation.secrets(), &name, patch).await.map(drop)
     }
 

@@ -8,6 +8,8 @@ mod store;
 
 use std::collections::BTreeMap;
 
+use sha2::{Digest, Sha256};
+
 use super::installation::Selection;
 use super::live::fingerprint::Fingerprint;
 use super::report::ObjectRef;
@@ -86,6 +88,15 @@ impl Inventory {
                 entry.application = moved.application.clone();
             }
         }
+    }
+
+    /// Of what has been applied in `scope`, or in both. It shows a run even if that kept no history.
+    pub fn digest(&self, scope: Option<Scope>) -> String {
+        let entries = self.entries().filter(|(own, ..)| scope.is_none_or(|scope| scope == *own));
+        let applied = Vec::from_iter(entries.map(|(_, object, entry)| {
+            (object, entry.is_kept, entry.fingerprint.as_ref().map(|it| &it.content))
+        }));
+        hex::encode(&Sha256::digest(serde_json::to_vec(&applied).unwrap_or_default())[..16])
     }
 
     pub fn is_empty(&self) -> bool {

@@ -13,7 +13,7 @@ use crate::cluster::desired::{Desired, Item};
 use crate::cluster::diagnosis::Diagnosis;
 use crate::cluster::engine::applier::{AppliedObject, apply_all};
 use crate::cluster::engine::deleter::delete_all;
-use crate::cluster::inventory::{Inventory, InventoryEntry};
+use crate::cluster::inventory::{Inventory, InventoryEntry, Store};
 use crate::cluster::lease::LeaseAction;
 use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::metadata_cache::LiveState;
@@ -61,8 +61,10 @@ impl Plan {
             .await?;
         let recorded = async {
             let revision = self.begin_revision().await;
-            let (report, fingerprints) = self.carry_out().await?;
-            let revision = self.end_revision(revision, report.succeeded).await;
+            let mut store = self.snapshot.store.clone();
+            let (report, fingerprints) = self.carry_out(&mut store).await?;
+            let outcome = report.succeeded.then_some(&store.inventory);
+            let revision = self.end_revision(revision, outcome).await;
             Ok((Report { revision, ..report }, fingerprints))
         };
         let (mut report, fingerprints) =
@@ -108,8 +110,10 @@ impl Plan {
         .await;
     }
 
-    async fn carry_out(&self) -> Result<(Report, FxHashMap<Identity, Fingerprint>)> {
-        let mut store = self.snapshot.store.clone();
+    async fn carry_out(
+        &self,
+        store: &mut Store,
+    ) -> Result<(Report, FxHashMap<Identity, Fingerprint>)> {
         let mut inventory = store.inventory.clone();
         self.record_intent(&mut inventory);
         store.save(&self.cluster.api, &inventory, self.cluster.selection.scope).await?;

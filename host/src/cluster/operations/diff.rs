@@ -59,6 +59,12 @@ impl Plan {
         }
         let deletions = deletions.iter().map(|deletion| self.dry_run_deletion(deletion, detail));
         outcomes.extend(few_at_once(deletions).await);
+        let redactor = self.desired.redactor_with(outcomes.iter().map(|outcome| &outcome.forms));
+        for Outcome { object_ref, forms, diff, .. } in &mut outcomes {
+            if forms.before.is_some() || forms.after.is_some() {
+                *diff = Some(unified_diff(&object_ref.identity, forms, &redactor));
+            }
+        }
         outcomes.extend(self.removals.kept.iter().cloned());
         Report { dry_run: true, ..Report::new(&self.cluster.installation, outcomes) }
     }
@@ -70,7 +76,7 @@ impl Plan {
         };
         if planned.may_write() {
             match self.writer().dry_run_write(item, planned).await {
-                Ok(change) => self.describe(&mut outcome, change, detail),
+                Ok(change) => describe(&mut outcome, change, detail),
                 Err(fault) => {
                     outcome.action = Action::Failed;
                     outcome.problem = Some(fault.into());
@@ -89,7 +95,7 @@ impl Plan {
                 .get::<Node>(&deletion.from, &deletion.object_ref.identity.name)
                 .await
             {
-                Ok(before) => self.describe(
+                Ok(before) => describe(
                     &mut outcome,
                     DryRunResult { action: Action::Deleted, before, after: None },
                     detail,
@@ -101,15 +107,13 @@ impl Plan {
         }
         outcome
     }
+}
 
-    fn describe(&self, outcome: &mut Outcome, change: DryRunResult, detail: Detail) {
-        outcome.action = change.action;
-        if detail == Detail::Diffs && change.action != Action::Unchanged {
-            let [before, after] =
-                [change.before, change.after].map(|side| side.as_ref().map(comparable));
-            let diff = unified_diff(&outcome.object_ref.identity, before.as_ref(), after.as_ref());
-            outcome.diff = Some(self.cluster.api.redact(diff));
-            outcome.forms = Forms { before, after };
-        }
+fn describe(outcome: &mut Outcome, change: DryRunResult, detail: Detail) {
+    outcome.action = change.action;
+    if detail == Detail::Diffs && change.action != Action::Unchanged {
+        let [before, after] =
+            [change.before, change.after].map(|side| side.as_ref().map(comparable));
+        outcome.forms = Forms { before, after };
     }
 }

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use sha2::{Digest, Sha256};
 
 use crate::cluster::lookup::{ClusterBuild, off_runtime};
 use crate::cluster::plan::Plan;
 use crate::cluster::saved_plan::{PlanFile, Reviewed, SavedObject, SavedPlan};
 use crate::cluster::snapshot::{Access, Snapshot};
-use crate::cluster::{ApplyOptions, Cluster};
+use crate::cluster::{Action, ApplyOptions, Cluster, Report};
 use crate::diagnostic::{Diagnostic, ErrorKind};
 
 impl Plan {
-    /// The content of its file.
-    pub(crate) async fn save(&self) -> Result<Vec<u8>> {
+    /// The content of its file. `shown` is its dry run.
+    pub(crate) async fn save(&self, shown: &Report) -> Result<Vec<u8>> {
         let Self { cluster, options, desired, .. } = self;
+        let recreated = shown.objects.iter().filter(|it| it.action == Action::Recreated);
         let review = Reviewed {
             server: cluster.api.server.clone(),
             cluster_id: cluster.api.cluster_id().await,
@@ -27,6 +27,8 @@ impl Plan {
             revision: self.base_revision(),
             inventory: self.base_inventory(),
             deletions: self.removals.deleted().cloned().collect(),
+            recreations: recreated.map(|it| it.object_ref.identity.clone()).collect(),
+            data: self.pending_deletions().data,
         };
         let objects = desired.items.iter().map(SavedObject::new).collect();
         let saved = SavedPlan {
@@ -41,34 +43,32 @@ impl Plan {
         Some(latest.map_or(0, |latest| latest.number))
     }
 
-    /// It shows a run even if that kept no history.
     fn base_inventory(&self) -> String {
-        let entries = self.snapshot.store.inventory.entries();
-        let own = entries.filter(|(scope, ..)| self.cluster.selection.has_scope(*scope));
-        let applied = Vec::from_iter(own.map(|(_, object, entry)| {
-            (object, entry.is_kept, entry.fingerprint.as_ref().map(|it| &it.content))
-        }));
-        hex::encode(&Sha256::digest(serde_json::to_vec(&applied).unwrap_or_default())[..16])
+        self.snapshot.store.inventory.digest(self.cluster.selection.scope)
     }
 
-    /// The plan's own run does not overtake it, so one that was killed can be finished.
-    async fn is_overtaken(&self, review: &Reviewed) -> bool {
-        let runs_since =
-            self.base_revision().zip(review.revision).map(|(now, then)| now.abs_diff(then));
-        if runs_since.is_none_or(|runs| runs == 0) && self.base_inventory() == review.inventory {
+    fn is_unchanged_since(&self, review: &Reviewed) -> bool {
+        self.base_revision().zip(review.revision).is_none_or(|(now, then)| now == then)
+            && self.base_inventory() == review.inventory
+    }
+
+    /// Whether only the plan itself has run since it was made. Such a run may have been killed.
+    async fn has_only_own_run_since(&self, review: &Reviewed) -> bool {
+        let (Ok(history), selection) = (&self.snapshot.history, &self.cluster.selection) else {
             return false;
-        }
-        let Ok(history) = &self.snapshot.history else { return true };
-        let later = history.revisions.iter().filter(|it| Some(it.number) > review.revision);
-        let scope = self.cluster.selection.scope;
-        let later = later.filter(|it| it.ran_in(scope));
-        let is_own_run = match Vec::from_iter(later)[..] {
-            [_] => true,
-            // It may be the second attempt at a revision that had failed.
-            [] => history.latest().is_some_and(|latest| !latest.succeeded),
-            _ => false,
         };
-        !is_own_run || self.next_revision(history).await.is_some()
+        let Some(latest) = history.latest() else { return false };
+        let base = review.revision.unwrap_or(0);
+        let later =
+            history.revisions.iter().filter(|it| it.number > base && it.ran_in(selection.scope));
+        let is_one_run = match later.count() {
+            // It may be the second attempt at a revision that had failed.
+            0 => !latest.succeeded,
+            runs => runs == 1,
+        };
+        is_one_run
+            && !latest.is_outdated(&self.snapshot.store.inventory, selection)
+            && self.next_revision(history).await.is_none()
     }
 }
 
@@ -85,7 +85,9 @@ impl Cluster {
             self.check_cluster(file).await?;
             let mut plan =
                 self.unchecked_plan(self.restore(saved, snapshot).await?, options).await?;
-            if plan.snapshot.refusal.is_none() && plan.is_overtaken(review).await {
+            let is_current =
+                plan.is_unchanged_since(review) || plan.has_only_own_run_since(review).await;
+            if plan.snapshot.refusal.is_none() && !is_current {
                 let fault = format!("a later run of {} has overtaken {name}", self.installation);
                 return Err(Diagnostic::new(fault)
                     .hint("make a new plan, and review that; `kfx history` shows who has run since")
@@ -93,6 +95,16 @@ impl Cluster {
                     .into());
             }
             plan.removals = std::mem::take(&mut plan.removals).within(&review.deletions);
+            plan.reviewed_recreations = Some(review.recreations.clone());
+            let data = plan.pending_deletions().data;
+            if let Some(more) = data.iter().find(|object| !review.data.contains(object)) {
+                return Err(Diagnostic::new(format!(
+                    "{name} would now delete {more}, which it did not show"
+                ))
+                .hint("make a new plan, and review that")
+                .of_kind(ErrorKind::Conflict)
+                .into());
+            }
             plan.checked().await
         };
         self.cancellation.run(planning).await

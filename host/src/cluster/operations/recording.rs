@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::cluster::Cluster;
 use crate::cluster::api::Reason;
 use crate::cluster::history::{Digests, History, Revision};
-use crate::cluster::inventory::{InventoryEntries, SCOPES};
+use crate::cluster::inventory::{Inventory, InventoryEntries, SCOPES};
 use crate::cluster::lookup::off_runtime;
 use crate::cluster::plan::Plan;
 use crate::cluster::saved_plan::{SavedObject, SavedPlan};
@@ -34,17 +34,17 @@ impl Plan {
         stored.map_err(|error| self.warn("no history is kept of this run", error)).ok()
     }
 
-    /// Gives the number of the run's revision.
+    /// Gives the number of the run's revision. `outcome` is the inventory of a run that succeeded.
     pub(super) async fn end_revision(
         &self,
         history: Option<History>,
-        succeeded: bool,
+        outcome: Option<&Inventory>,
     ) -> Option<u32> {
-        let (mut history, Cluster { api, installation, selection, .. }) = (history?, &self.cluster);
+        let (mut history, Cluster { api, installation, .. }) = (history?, &self.cluster);
         let tidied = async {
-            // A run of one scope says nothing of how the other scope has fared.
-            if succeeded && history.latest().is_some_and(|it| selection.covers(&it.selection)) {
-                history.mark_latest_succeeded(api, installation).await?;
+            if let Some((inventory, latest)) = outcome.zip(history.latest()) {
+                let latest = self.after_success(latest.clone(), inventory);
+                history.describe(api, installation, latest).await?;
             }
             let kept = history.worth_keeping();
             history.retain(api, installation, |number| kept.contains(&number)).await
@@ -53,6 +53,17 @@ impl Plan {
             self.warn("the history is not up to date", fault.during("write to it").into());
         }
         Some(history.latest()?.number)
+    }
+
+    /// A run says nothing of how the parts outside its selection have fared.
+    fn after_success(&self, mut latest: Revision, inventory: &Inventory) -> Revision {
+        let selection = &self.cluster.selection;
+        latest.succeeded |= selection.covers(&latest.selection);
+        latest.inherited_failures.retain(|failed| !selection.covers(failed));
+        for scope in SCOPES.into_iter().filter(|&scope| selection.has_scope(scope)) {
+            latest.inventory.insert(scope, inventory.digest(Some(scope)));
+        }
+        latest
     }
 
     fn warn(&self, message: &str, error: anyhow::Error) {
@@ -64,8 +75,16 @@ impl Plan {
     async fn add_revision(&self, mut history: History) -> Result<History> {
         let Cluster { api, installation, selection, .. } = &self.cluster;
         let Some(saved) = self.next_revision(&history).await else { return Ok(history) };
+        let mut before = history
+            .latest()
+            .cloned()
+            .unwrap_or(Revision { succeeded: true, ..Revision::default() });
+        before.inventory.retain(|&scope, _| !selection.has_scope(scope));
+        let failures = before.failures().into_iter().filter(|failed| !selection.covers(failed));
         let revision = Revision {
-            number: history.latest().map_or(0, |latest| latest.number).saturating_add(1),
+            number: before.number.saturating_add(1),
+            inherited_failures: failures.collect(),
+            inventory: before.inventory,
             time: format!("{:.0}", jiff::Timestamp::now()),
             user: api.user().await,
             succeeded: false,
@@ -130,7 +149,7 @@ impl Plan {
 }
 
 /// The order of the objects plays no part.
-fn digests(objects: &[SavedObject]) -> Digests {
+pub fn digests(objects: &[SavedObject]) -> Digests {
     let of_scope = |scope| {
         let objects = objects.iter().filter(|object| object.scope == scope);
         let mut parts = Vec::from_iter(objects.map(|it| (&it.digest, &it.object_ref.application)));

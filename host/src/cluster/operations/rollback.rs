@@ -9,9 +9,12 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::Detail;
-use crate::cluster::history::{History, Revision};
+use super::recording::digests;
+use crate::cluster::history::{Digests, History, Revision};
+use crate::cluster::inventory::Inventory;
 use crate::cluster::plan::Plan;
 use crate::cluster::report::{Action, Outcome, Problem, Report};
+use crate::cluster::saved_plan::SavedPlan;
 use crate::cluster::snapshot::Access;
 use crate::cluster::well_known::{holds_data, is_namespace};
 use crate::cluster::{ApplyOptions, Cluster};
@@ -58,8 +61,14 @@ impl Cluster {
         if snapshot.store.inventory.is_empty() {
             return Err(self.not_installed().into());
         }
-        let revision = self.choose(target, history)?.clone();
-        let mut saved = history.load(&self.api, &self.installation, revision.number).await?;
+        let inventory = &snapshot.store.inventory;
+        let revision = self.choose(target, history, inventory).await?.clone();
+        let mut saved = self.load(history, &revision).await?;
+        if let Some(latest) =
+            history.latest().filter(|it| it.is_outdated(inventory, &self.selection))
+        {
+            saved.leave_out_unrecorded(inventory, &self.load(history, latest).await?);
+        }
         if !saved.left_out.is_empty() {
             let count = counted(saved.left_out.len(), "object");
             Diagnostic::new(format!(
@@ -92,39 +101,77 @@ impl Cluster {
         Ok(Rollback { revision, plan: plan.checked().await?, preview, irreversible })
     }
 
-    fn choose<'a>(
-        &self,
+    async fn load(&self, history: &History, revision: &Revision) -> Result<SavedPlan> {
+        history.load(&self.api, &self.installation, revision.number).await
+    }
+
+    async fn choose<'a>(
+        &'a self,
         target: RollbackTarget,
         history: &'a History,
-    ) -> Result<&'a Revision, Diagnostic> {
-        let (installation, scope) = (&self.installation, self.selection.scope);
-        let previous = history.last_good_before_latest(scope);
-        let found = match target {
-            RollbackTarget::Revision(number) => history.get(number),
+        inventory: &Inventory,
+    ) -> Result<&'a Revision> {
+        let found = match (target, history.latest_in(self.selection.scope)) {
+            (RollbackTarget::Revision(number), _) => history.get(number),
             // Going back from a rollback that was cut short would undo it.
-            RollbackTarget::Previous => match history.latest_in(scope) {
-                Some(unfinished @ Revision { succeeded: false, rollback_to: Some(to), .. }) => {
-                    history.get(*to).or(Some(unfinished))
-                }
-                _ => previous,
-            },
-            RollbackTarget::Before(failed) => match history.latest() {
-                Some(latest) if latest.number == failed && !latest.succeeded => previous,
-                _ => {
-                    return Err(Diagnostic::new(
-                        "not rolling back, since the current revision is not one that this run made",
-                    ));
-                }
-            },
+            (
+                RollbackTarget::Previous,
+                Some(unfinished @ Revision { succeeded: false, rollback_to: Some(_), .. }),
+            ) if self.selection.overlaps(&unfinished.selection) => {
+                let first = unfinished.rollback_to.and_then(|number| history.get(number));
+                first.filter(|_| unfinished.selection.covers(&self.selection)).or(Some(unfinished))
+            }
+            (RollbackTarget::Before(failed), latest)
+                if latest.is_none_or(|it| it.number != failed || it.succeeded) =>
+            {
+                return Err(Diagnostic::new(
+                    "not rolling back, since the current revision is not one that this run made",
+                )
+                .into());
+            }
+            _ => self.previous(history, inventory).await?,
         };
         found.ok_or_else(|| {
             let lack = match target {
                 RollbackTarget::Revision(number) => format!("revision {number}"),
-                _ => "earlier revision that succeeded, so nothing was rolled back".to_owned(),
+                _ => "earlier revision that succeeded and that differs, so nothing was rolled back"
+                    .to_owned(),
             };
-            Diagnostic::new(format!("{installation} has no {lack}"))
+            Diagnostic::new(format!("{} has no {lack}", self.installation))
                 .hint("`kfx history` lists the revisions that it has")
+                .into()
         })
+    }
+
+    /// The last good revision, unless the installation is at it. Then the last that differs from it.
+    async fn previous<'a>(
+        &'a self,
+        history: &'a History,
+        inventory: &Inventory,
+    ) -> Result<Option<&'a Revision>> {
+        let mut good = history.good_for(&self.selection);
+        let Some(last) = good.next() else { return Ok(None) };
+        if history.latest() != Some(last) || last.is_outdated(inventory, &self.selection) {
+            return Ok(Some(last));
+        }
+        let current = self.selected_digests(history, last).await?;
+        for earlier in good {
+            if self.selected_digests(history, earlier).await? != current {
+                return Ok(Some(earlier));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn selected_digests(&self, history: &History, revision: &Revision) -> Result<Digests> {
+        let mut selected = revision.digests.clone();
+        if !self.selection.applications.is_empty() {
+            let mut saved = self.load(history, revision).await?;
+            saved.retain(|it| self.selection.has_application(it.object_ref.application.as_deref()));
+            selected = digests(&saved.objects);
+        }
+        selected.retain(|&scope, _| self.selection.has_scope(scope));
+        Ok(selected)
     }
 
     fn warn_of_lost_data(&self, preview: &Report) {

@@ -66,6 +66,8 @@ pub struct Plan {
     pub(super) invalid: Vec<Outcome>,
     /// The revision that it goes back to, if it is a rollback.
     pub(super) rollback_to: Option<u32>,
+    /// All that it may recreate, if it comes from a plan's file.
+    pub(super) reviewed_recreations: Option<Vec<Identity>>,
 }
 
 impl Plan {
@@ -79,7 +81,7 @@ impl Plan {
         options: ApplyOptions,
     ) -> Result<Self> {
         let Cluster { installation, selection, .. } = cluster;
-        if desired.items.is_empty() {
+        if desired.items.is_empty() && desired.left_out().next().is_none() {
             let fault = Diagnostic::new("the config has no objects");
             return Err(fault
                 .hint("check its sources; to remove an installation, use `kfx delete`")
@@ -109,6 +111,7 @@ impl Plan {
             old_crds,
             invalid: Vec::new(),
             rollback_to: None,
+            reviewed_recreations: None,
         })
     }
 

@@ -5,12 +5,14 @@ mod format;
 
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::format::is_plan_file;
 use super::ApplyOptions;
 use super::desired::{Desired, Item, Manifests};
 use super::installation::{Installation, Selection};
+use super::inventory::Inventory;
 use super::report::ObjectRef;
 use crate::build::LoadOptions;
 use crate::context::History;
@@ -50,6 +52,11 @@ pub struct Reviewed {
     /// A digest of what the inventory said had been applied in that scope.
     pub inventory: String,
     pub deletions: Vec<Identity>,
+    #[serde(default)]
+    pub recreations: Vec<Identity>,
+    /// What holds data and goes, by any means.
+    #[serde(default)]
+    pub data: Vec<Identity>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -91,6 +98,17 @@ impl SavedPlan {
     pub fn retain(&mut self, is_wanted: impl Fn(&SavedObject) -> bool) {
         let unwanted = self.objects.extract_if(.., |object| !is_wanted(object));
         self.left_out.extend(unwanted.map(|object| object.object_ref));
+    }
+
+    /// Leaves out what the installation has got since the `latest` revision.
+    pub fn leave_out_unrecorded(&mut self, inventory: &Inventory, latest: &Self) {
+        let recorded = self.objects.iter().chain(&latest.objects).map(|it| &it.object_ref);
+        let known = FxHashSet::from_iter(recorded.chain(&self.left_out).map(|it| &it.identity));
+        let others = inventory
+            .entries()
+            .filter(|(_, object, entry)| !entry.is_kept && !known.contains(object));
+        let others = Vec::from_iter(others.map(|(_, object, entry)| entry.object_ref(object)));
+        self.left_out.extend(others);
     }
 
     pub fn generated(&self) -> Vec<Identity> {

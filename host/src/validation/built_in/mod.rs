@@ -79,7 +79,7 @@ fn check_list<'a>(list: &'a Node, keys: &str, item_type: &str, faults: &mut Faul
             _ => format!("the `{}`", keys.replace(',', "` and `")),
         };
         let keyed = list.items().iter().map(|item| (item, key(item)));
-        faults.distinct(FaultKind::Malformed, keyed, &what);
+        faults.distinct(FaultKind::Repeated, keyed, &what);
     }
 }
 

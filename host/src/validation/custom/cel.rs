@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use cel::{Context, Env, ExecutionError, Program, RuntimeOptions, Value, extensions};
 
-use super::{Compiled, cel_functions, cel_values, children};
+use super::{Compiled, cel_functions, cel_values, children, schema_of};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{CEL_ITERATIONS, CEL_RULE_BYTES};
 use crate::resource::{Fields, Node, Text};
@@ -68,11 +68,14 @@ pub fn check<'a>(
         let interpreter = interpreter.get_or_init(Interpreter::new);
         let this = cel_values::convert(node, schema, interpreter);
         for rule in rules {
-            let problem = match interpreter.evaluate(rule.field("rule").str(), &this) {
+            let source = rule.field("rule").str();
+            let problem = match interpreter.evaluate(source, &this) {
                 Some(Ok(Value::Bool(true))) => continue,
-                Some(Ok(Value::Bool(false))) => message(rule, &this, interpreter),
+                Some(Ok(Value::Bool(false))) if !may_differ(source, "self", node, schema) => {
+                    message(rule, &this, interpreter)
+                }
                 Some(Err(ExecutionError::NoSuchKey(key))) if is_well_formed => {
-                    format!("`{}` needs `{key}`", rule.field("rule").str().trim())
+                    format!("`{}` needs `{key}`", source.trim())
                 }
                 // The fault that was found already may be the cause.
                 outcome => {
@@ -91,6 +94,23 @@ pub fn check<'a>(
         }
     }
     skipped
+}
+
+/// Whether the server may decide otherwise. It compares and joins a set in any order, and its
+/// regular expressions have ASCII classes. `name` is what the rule calls `node`.
+fn may_differ(source: &str, name: &str, node: &Node, schema: &Node) -> bool {
+    let is_unordered = ["map", "set"].contains(&schema.field("x-kubernetes-list-type").str());
+    let is_operand = source.match_indices(name).any(|(start, _)| {
+        let (before, after) = (&source[..start], source[start + name.len()..].trim_start());
+        let before = before.trim_end_matches(|c: char| c.is_alphanumeric() || c == '.').trim_end();
+        let is_whole = !after.starts_with(|c: char| c.is_alphanumeric() || ".[".contains(c));
+        ["==", "!=", "+"].iter().any(|it| after.starts_with(it) || is_whole && before.ends_with(it))
+    });
+    let fields = node.entries().map(|(key, value)| (key.as_str(), value, schema_of(key, schema)));
+    let items = node.items().iter().map(|item| (name, item, schema.field("items")));
+    is_unordered && is_operand
+        || !node.str().is_ascii() && source.contains("matches")
+        || fields.chain(items).any(|(name, node, schema)| may_differ(source, name, node, schema))
 }
 
 fn message(rule: &Node, this: &Value, interpreter: &Interpreter) -> String {

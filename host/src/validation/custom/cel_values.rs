@@ -39,6 +39,9 @@ pub fn convert(node: &Node, schema: &Node, interpreter: &Interpreter) -> Value {
 }
 
 fn formatted(text: &str, format: &str, interpreter: &Interpreter) -> Value {
+    // The server reads the parts of a time in UTC, and not in the time's own zone.
+    let in_utc = text.parse::<jiff::Timestamp>().ok().filter(|_| format == "date-time");
+    let text = &*in_utc.map_or_else(|| text.to_owned(), |time| time.to_string());
     let conversion = match format {
         "byte" => return BASE64_STANDARD.decode(text).map_or(text.into(), Value::from),
         "date" => "timestamp(self + 'T00:00:00Z')",

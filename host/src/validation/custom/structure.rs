@@ -86,7 +86,7 @@ fn check_keys<'a>(items: &'a [Node], schema: &Node, faults: &mut Faults<'a>) {
     match schema.field("x-kubernetes-list-type").str() {
         "set" => {
             let keyed = items.iter().map(|item| (item, item.to_json()));
-            faults.distinct(FaultKind::Malformed, keyed, "the value");
+            faults.distinct(FaultKind::Repeated, keyed, "the value");
         }
         "map" => {
             let keys = schema.field("x-kubernetes-list-map-keys").items();
@@ -94,7 +94,7 @@ fn check_keys<'a>(items: &'a [Node], schema: &Node, faults: &mut Faults<'a>) {
             let key =
                 |item: &Node| Vec::from_iter(keys.iter().map(|key| item.field(key).to_json()));
             let what = format!("the `{}`", keys.join("` and `"));
-            faults.distinct(FaultKind::Malformed, items.iter().map(|it| (it, key(it))), &what);
+            faults.distinct(FaultKind::Repeated, items.iter().map(|it| (it, key(it))), &what);
         }
         _ => {}
     }

@@ -59,7 +59,10 @@ fn no_format_shows_a_secret_wherever_its_value_is() {
             "user: me\npassword: {password}\nproxy: http://me:only-in-{}@proxy\n",
             password.len()
         );
-        format!("{secret}\n{}", config_map("settings", &file))
+        let document = format!("{{\"{password}\": \"it's {password}\"}}");
+        let whole = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "whole"}, "stringData": {"a": document.replace("hunter", "hunter's")}});
+        let disk = json!({"apiVersion": "x/v1", "kind": "Disk", "metadata": {"name": "a"}, "spec": [{"image": format!("x:{password}")}, {"name": "b", "image": format!("https://me:only-in-{}@host/a", password.len())}], "a": document, "b": whole["stringData"]["a"]});
+        format!("{secret}\n---\n{whole}\n---\n{disk}\n{}", config_map("settings", &file))
     };
     let patch = "  patches: [patch: '{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {own: hunter-own}}']";
     let project = pair(&objects("hunter-old"), &objects("hunter-newer"), patch);
@@ -73,6 +76,27 @@ fn no_format_shows_a_secret_wherever_its_value_is() {
             );
         }
     }
+}
+
+#[test]
+fn a_reordered_list_and_a_respelt_number_show_beside_another_change() {
+    let old = config_map("a", "filters: [name: auth, name: router]\nv: 1.10\nx: 1\n");
+    let new = config_map("a", "filters: [name: router, name: auth]\nv: 1.1\nx: 2\n");
+    let report = diff(&pair(&old, &new, ""), &["--output=json"]).json();
+    let fields = report["objects"][0]["fields"].as_array().unwrap().iter();
+    let shown = Vec::from_iter(fields.map(|it| format!("{} {}", it["before"], it["after"])));
+    assert_eq!(shown, ["1 2", r#"["auth","router"] ["router","auth"]"#, r#""1.10" "1.1""#]);
+}
+
+#[test]
+fn the_summary_names_the_fields_that_a_crd_loses() {
+    let crd = |fields| {
+        format!(
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: a.b.c}}, spec: {{versions: [{{name: v1, schema: {{openAPIV3Schema: {{properties: {{{fields}}}}}}}}}]}}}}"
+        )
+    };
+    let summary = diff(&pair(&crd("a: {}, b: {}"), &crd("a: {}"), ""), &["--stat"]).stdout;
+    assert!(summary.contains("whose stored values are lost (1)\n  a.b.c: b\n"), "{summary}");
 }
 
 #[test]

@@ -119,3 +119,21 @@ fn a_base_that_cannot_be_used_is_named() {
     let said = diff(&project, "main").failure();
     assert!(said.starts_with("error: main//") && said.contains("in the base, main"), "{said}");
 }
+
+#[test]
+fn a_link_in_the_repository_leads_where_it_did_then() {
+    let project = Project::new();
+    for version in ["1", "2"] {
+        project.write(
+            &format!("repo/v{version}/web.yaml"),
+            WEB.replace("web:1", &format!("web:{version}")),
+        );
+        project.write(&format!("repo/v{version}/config.yaml"), config("manifests: web.yaml"));
+    }
+    let link = project.path("repo/deploy");
+    std::os::unix::fs::symlink("v1", &link).unwrap();
+    commit(&project, "repo");
+    std::fs::remove_file(&link).unwrap();
+    std::os::unix::fs::symlink("v2", &link).unwrap();
+    assert!(diff(&project, "HEAD").stdout.contains("example.org/web:1 -> 2"));
+}

@@ -64,6 +64,30 @@ fn each_way_of_hiding_is_found() {
 }
 
 #[test]
+fn a_pin_that_moves_with_the_upgrade_still_hides_its_tag() {
+    let pinned = "  transformers: [{use: image-override, with: {images: [{name: example.org/web, newTag: own}]}}]";
+    let project = pair(WEB, &WEB.replace("web:1", "web:2"), pinned);
+    project.write("new.yaml", project.read("new.yaml").replace("own", "later"));
+    assert_eq!(
+        entries(&json(&project)),
+        ["spec.template.spec.containers[0].image by image-override"]
+    );
+}
+
+#[test]
+fn an_edited_list_is_blamed_on_the_patch_and_a_dropped_item_has_its_name() {
+    let step = "  patches: [{target: {kind: Deployment}, patch: '[{op: replace, path: /spec/template/spec/containers/0/args/0, value: own}]'}]";
+    let report = json(&pair(WEB, &WEB.replace("=80", "=81"), step));
+    assert_eq!(report["overridden"][0]["at"], "new.yaml:6");
+    let with = |value| format!("{WEB}          env: [{{name: A, value: {value}}}, name: B]");
+    let step = patches(&[&container("env: [{name: A, $patch: delete}]")]);
+    assert_eq!(
+        entries(&json(&pair(&with("a"), &with("b"), &step))),
+        ["spec.template.spec.containers[0].env[name=A].value by patches"]
+    );
+}
+
+#[test]
 fn a_change_that_comes_through_is_not_reported() {
     let mirror = "  transformers: [{use: image-override, with: {mirror: registry.example.org}}]";
     assert_eq!(overridden("web:1", "web:2", mirror), [""; 0]);

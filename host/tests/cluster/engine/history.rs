@@ -216,6 +216,67 @@ fn a_failed_run_is_undone_on_request_but_a_first_install_stays() {
     assert!(site.kfx(run).json()["rollback"].is_null() && value(&site) == "5");
 }
 
+#[test]
+#[ignore = "needs an API server"]
+fn a_failed_return_to_a_good_revision_goes_back_no_further() {
+    let site = Site::new("no-further", &[]);
+    run_with(&site, 1);
+    for (value, line) in [
+        (2, "run --wait none"),
+        (3, "run --timeout 1s"),
+        (2, "run --timeout 1s --rollback-on-failure"),
+    ] {
+        site.want(&[&settings(value), ACCOUNT, &web("", "", "")]);
+        site.kfx(line);
+    }
+    assert!(value(&site) == "2" && site.has("deployment/web"));
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn each_application_goes_back_to_its_own_last_good_state() {
+    let site = Site::new("by-parts", &[&settings(1)]);
+    let other = |objects: &[&str]| site.write("other/objects.yaml", objects);
+    site.configure("[{name: app, manifests: app}, {name: other, manifests: other}]");
+    other(&[ACCOUNT]);
+    site.run();
+    site.want(&[&settings(2), &web("", "", "")]);
+    assert_eq!(site.kfx("run --application app --timeout 1s").exit, 1);
+    other(&[ACCOUNT, &config_map("other", "")]);
+    site.kfx("run --application other").success();
+    run_with_only(&site, 3);
+    assert_says(&site.kfx("rollback --dry-run").success().stderr, &["revision 1,"]);
+
+    other(&[ACCOUNT, &config_map("other", "a: b")]);
+    site.run();
+    site.kfx("rollback --application app").success();
+    assert!(value(&site) == "1" && site.has("configmap/other"));
+
+    site.configure("[{name: app, manifests: app}, {name: other, manifests: other}, {name: new, manifests: new}]");
+    site.write("new/objects.yaml", &[&web("", "", "")]);
+    site.kfx("run --application new --timeout 1s --rollback-on-failure");
+    assert!(!site.has("deployment/web") && site.has("configmap/other"));
+}
+
+fn run_with_only(site: &Site, value: u32) {
+    site.want(&[&settings(value)]);
+    site.run();
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn what_a_run_without_history_added_is_left_alone() {
+    let site = Site::new("unrecorded", &[]);
+    run_with(&site, 1);
+    run_with(&site, 2);
+    site.want(&[&settings(3), ACCOUNT, &config_map("more", "")]);
+    site.run();
+    let secrets = site.kubectl("get secrets --output=name");
+    site.kubectl(&format!("delete {}", secrets.lines().last().unwrap()));
+    site.kfx("rollback").success();
+    assert!(value(&site) == "2" && site.has("configmap/more"));
+}
+
 /// `frozen/revisions-1.json` is what `kubectl get secrets` returned for two revisions. Never edit it,
 /// or what is expected of it.
 #[test]

@@ -114,6 +114,49 @@ fn a_plan_deletes_only_what_it_showed() {
 
 #[test]
 #[ignore = "needs an API server"]
+fn a_plan_recreates_only_what_it_showed_and_does_not_undo_a_later_deletion() {
+    let fixed = |name: &str, value| {
+        format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, immutable: true, data: {{a: '{value}'}}}}"
+        )
+    };
+    let site = Site::new("as-shown", &[&fixed("a", 1), &fixed("b", 1)]);
+    site.configure("[{name: app, manifests: app}, {name: other, manifests: other}]");
+    site.write("other/objects.yaml", &[ACCOUNT]);
+    site.run();
+    site.want(&[&fixed("a", 2), &fixed("b", 1)]);
+    site.kfx("plan --recreate -o up.plan").success();
+    site.kubectl_with("replace --force", &[&fixed("b", 9)]);
+    assert_says(&run_plan(&site, "").stderr, &["the plan did not show that it is recreated"]);
+    assert_eq!(site.get("configmap/b")["data"]["a"], "9");
+
+    site.kubectl("delete configmap/b");
+    run_plan(&site, "").success();
+    site.kfx("delete --application other").success();
+    assert_says(&refusal(&site, ""), &["has overtaken"]);
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn no_format_of_a_plan_shows_a_secrets_live_value() {
+    let site = Site::new("old-value", &[]);
+    let want = |password| {
+        site.want(&[
+            &secret(&format!("k: {password}")),
+            &config_map("copy", &format!("k: pw={password}")),
+        ])
+    };
+    want("hunter-old");
+    site.run();
+    want("hunter-new");
+    for format in ["text", "json", "markdown", "html"] {
+        let shown = site.kfx(&format!("plan -o up.plan --output {format}")).success().stdout;
+        assert!(shown.contains("pw=(secret 2)") && !shown.contains("hunter"), "{shown}");
+    }
+}
+
+#[test]
+#[ignore = "needs an API server"]
 fn a_plan_that_would_fail_is_not_saved_and_no_other_file_is_replaced() {
     let site = Site::new("unsaved", &[&service("web", "clusterIP: None")]);
     site.run();
