@@ -55,10 +55,12 @@ mod files;
 #[cfg(feature = "cli")]
 mod function;
 mod limits;
+mod program;
 mod render;
 mod resource;
 #[cfg(feature = "cli")]
 mod review;
+mod sops;
 mod stamps;
 mod style;
 mod text;

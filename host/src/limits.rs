@@ -123,3 +123,6 @@ pub const REGISTRY_ANSWER_BYTES: u64 = 4 * MIB;
 /// A settings schema is a guest's text: it may refer to itself, or multiply its alternatives.
 pub const SCHEMA_DEPTH: usize = 32;
 pub const SCHEMA_STEPS: usize = 2_000_000;
+
+/// How deep local charts may depend on each other.
+pub const CHART_DEPTH: usize = 8;

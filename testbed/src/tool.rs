@@ -46,6 +46,9 @@ impl Tool {
     pub const KUSTOMIZE_5_8: Self =
         Self { name: "kustomize-5.8", packages: &[("kustomize", "5.8.1")] };
     pub const HELM: Self = Self { name: "helm", packages: &[("kubernetes-helm", "4.2.0")] };
+    pub const HELM_3: Self = Self { name: "helm-3", packages: &[("kubernetes-helm", "3.19.0")] };
+    pub const SOPS: Self =
+        Self { name: "sops", packages: &[("go-sops", "3.13.1"), ("age", "1.3.1")] };
     /// Gives the stand-in for a kubelet its namespaces.
     pub const BUBBLEWRAP: Self = Self { name: "bubblewrap", packages: &[("bubblewrap", "0.11.1")] };
     pub const OAUTH2_PROXY: Self =
@@ -91,6 +94,8 @@ impl Tool {
         Self::KUSTOMIZE_5_7,
         Self::KUSTOMIZE_5_8,
         Self::HELM,
+        Self::HELM_3,
+        Self::SOPS,
         Self::PYTHON,
         Self::JS,
         Self::BUBBLEWRAP,

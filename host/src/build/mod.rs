@@ -1,5 +1,7 @@
 //! Takes a config through the stages that need no cluster: fetch, render and transform.
 
+mod chart;
+mod decrypted;
 pub mod images;
 mod list;
 mod load;
@@ -17,15 +19,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use self::load::ConfigText;
 use self::load::Root;
 pub use self::options::LoadOptions;
 pub use self::output::Build;
 use self::pipeline::{Evaluator, SpareWork};
 use self::tree::Tree;
-use crate::config::{Location, Module, Step};
+use crate::config::{ClusterTarget, Location, Module, Step};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Error, Origin};
-use crate::fetch::{self, Fetcher};
+use crate::fetch::Fetcher;
+use crate::render::helm::Helm;
 use crate::render::kfdef;
 use crate::render::kustomize::Dialect;
 use crate::text::counted;
@@ -53,8 +57,8 @@ impl Config {
     /// Reads the config at `source`: a file, a folder with a kustomization, a URL, or `-` for
     /// standard input. It blocks.
     pub fn load(source: impl AsRef<OsStr>, options: LoadOptions) -> Result<Self, Error> {
-        let source = source.as_ref();
-        thread::run(|| Self::read(source, options)).map_err(Error::new)
+        let (source, target) = (source.as_ref(), options.target.clone());
+        thread::run(|| ConfigText::read(source, options)?.config(target)).map_err(Error::new)
     }
 
     /// Renders the config and runs its transformers, as `kfx build` does. It blocks.
@@ -64,24 +68,23 @@ impl Config {
         thread::run(|| self.build_to_print(&NoCluster)).map_err(Error::new)
     }
 
-    fn read(source: &OsStr, mut options: LoadOptions) -> Result<Self> {
-        // As for kubectl, `--namespace "$UNSET"` says nothing.
-        options.namespace.take_if(|namespace| namespace.is_empty());
-        let context = BuildContext {
-            warnings: Warnings::kept_and_passed_to(options.ui.clone()),
-            files_read: options.files_read.clone(),
-            history: options.history,
-        };
-        let location = load::locate(source, &options)?;
-        let fetching = fetch::Options {
-            folder: location.folder().to_owned(),
-            locked: options.locked,
-            offline: options.offline,
-            pinning: options.pinning,
-        };
-        let fetcher = Arc::new(Fetcher::new(fetching, context.clone()));
-        let root = Arc::new(Root::read(&location, &options, &fetcher, &context)?);
-        Ok(Self { options, location, fetcher, context, root })
+    pub(crate) fn targets(&self) -> &[ClusterTarget] {
+        match &*self.root {
+            Root::Pipeline(pipeline) => &pipeline.targets,
+            Root::KfDef(_) | Root::Kustomization => &[],
+        }
+    }
+
+    /// The chosen one. A config that has targets goes to no cluster without one.
+    pub(crate) fn target(&self) -> Result<Option<&ClusterTarget>, Diagnostic> {
+        let chosen =
+            self.targets().iter().find(|it| Some(&it.name) == self.options.target.as_ref());
+        if chosen.is_none() && !self.targets().is_empty() {
+            let names = Vec::from_iter(self.targets().iter().map(|it| it.name.as_str())).join(", ");
+            return Err(Diagnostic::new(format!("choose one of the config's targets: {names}"))
+                .hint("pass -t NAME, or --all-targets"));
+        }
+        Ok(chosen)
     }
 
     /// The installation's name, which every command that touches a cluster needs.
@@ -153,22 +156,44 @@ impl Config {
         last_steps: impl FnOnce(Vec<Step>) -> Vec<Step>,
         spare_work: Option<SpareWork<'_>>,
     ) -> Result<Build> {
+        let sops = self.context.sops.fork();
         let warnings = Warnings::kept_and_passed_to(self.options.ui.clone());
-        let context = BuildContext { warnings, ..self.context.clone() };
-        let mut tree = Tree::read(self, &context)?;
+        let concealer = sops.clone();
+        let warnings = warnings.concealing(move |text| decrypted::conceal(&concealer, text));
+        let context = BuildContext { warnings, sops, ..self.context.clone() };
+        let conceal = |error| decrypted::conceal_error(&context.sops, error);
+        let mut tree = Tree::read(self, &context).map_err(conceal)?;
         let last = last_steps(tree.take_ordering());
         let (set, applications) = (self.options.parameters(), self.options.located_applications());
-        let build = Evaluator::new(self, &context, lookup).evaluate(
-            &tree,
-            &set,
-            &applications,
-            &last,
-            spare_work,
-        )?;
+        let helm = self.helm(lookup);
+        let evaluator = Evaluator::new(self, &context, lookup, &helm);
+        let build =
+            evaluator.evaluate(&tree, &set, &applications, &last, spare_work).map_err(conceal)?;
         images::warn_of_stacked_mirrors(&build.steps, &context.warnings);
         let warnings = [self.context.warnings.to_vec(), context.warnings.to_vec()].concat();
         self.enforce_strict(warnings.len())?;
-        Ok(Build { kfdef_namespaces: tree.kfdef_namespaces(), warnings, ..build })
+        Ok(Build {
+            kfdef_namespaces: tree.kfdef_namespaces(),
+            warnings,
+            renderings: helm.take_renderings(),
+            variable_uses: tree.variable_uses(),
+            decrypted: decrypted::values(&context.sops),
+            left_encrypted: context.sops.left_encrypted(),
+            ..build
+        })
+    }
+
+    fn helm(&self, lookup: &dyn Lookup) -> Arc<Helm> {
+        Arc::new(Helm {
+            program: self.options.helm_command.clone().unwrap_or("helm".into()),
+            destination: lookup.for_charts(),
+            regenerate: self.options.regenerate.clone(),
+            default_namespace: self
+                .default_namespace()
+                .or(lookup.default_namespace())
+                .map(String::from),
+            renderings: Default::default(),
+        })
     }
 
     /// Under `--strict`, refuses a build that gave any `warnings`.
@@ -195,9 +220,10 @@ impl Config {
             open_repo: &|name| repos.open(name, &self.fetcher),
             applications: &self.options.located_applications(),
             set: &self.options.parameters(),
-            kustomize: self.options.kustomize(Dialect::V3),
+            kustomize: self.options.kustomize(Dialect::V3, &self.helm(&NoCluster)),
             fetcher: &self.fetcher,
-            build: &self.context,
+            // What it reads is written to disk.
+            build: &BuildContext { sops: Default::default(), ..self.context.clone() },
         };
         kfdef::eject(kfdef, &options, folder)
     }

@@ -2,13 +2,16 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::pipeline::Parameters;
+use crate::config::Assignment;
 use crate::context::History;
 use crate::diagnostic::Origin;
 use crate::fetch::Pinning;
+use crate::render::helm::Helm;
 use crate::render::kustomize::{self, Dialect, Lints, LoadRestrictor};
-use crate::resource::Located;
+use crate::resource::{Located, Node};
 use crate::stamps::FilesRead;
 use crate::ui::Ui;
 
@@ -28,7 +31,12 @@ pub struct LoadOptions {
     pub(crate) pinning: Pinning,
     pub(crate) dialect: Option<Dialect>,
     pub(crate) load_restrictor: Option<LoadRestrictor>,
-    pub(crate) helm: Option<PathBuf>,
+    pub(crate) enable_helm: bool,
+    pub(crate) helm_command: Option<PathBuf>,
+    pub(crate) regenerate: Vec<String>,
+    pub(crate) target: Option<String>,
+    pub(crate) vars: Vec<(String, String)>,
+    pub(crate) decrypt_sops: bool,
     pub(crate) history: History,
     pub(crate) files_read: FilesRead,
     pub(crate) ui: Ui,
@@ -73,7 +81,28 @@ impl LoadOptions {
 
     /// Lets a kustomization's `helmCharts` run `program`, which is usually `"helm"`.
     pub fn enable_helm(self, program: impl Into<PathBuf>) -> Self {
-        Self { helm: Some(program.into()), ..self }
+        Self { enable_helm: true, ..self.helm_command(program) }
+    }
+
+    /// The program that renders charts, in place of `helm`.
+    pub fn helm_command(self, program: impl Into<PathBuf>) -> Self {
+        Self { helm_command: Some(program.into()), ..self }
+    }
+
+    /// Picks one of the Pipeline's `targets`.
+    pub fn target(self, name: impl Into<String>) -> Self {
+        Self { target: Some(name.into()), ..self }
+    }
+
+    /// Sets one of the Pipeline's `vars`. `value` is read as the type of the variable's default.
+    pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.vars.push((name.into(), value.into()));
+        self
+    }
+
+    /// Decrypts the SOPS files that the config reads, as `--decrypt sops` does.
+    pub fn decrypt_sops(self, decrypt_sops: bool) -> Self {
+        Self { decrypt_sops, ..self }
     }
 
     /// Where warnings and the transformers' logs go as they arise. It has no flag.
@@ -81,11 +110,17 @@ impl LoadOptions {
         Self { ui, ..self }
     }
 
-    pub(super) fn kustomize(&self, default: Dialect) -> kustomize::Options {
+    pub(super) fn assignments(&self) -> Vec<Assignment> {
+        let flag =
+            |name: &str, value: &str| Node::from(value).at(Origin::named(format!("--var {name}")));
+        self.vars.iter().map(|(name, value)| (name.into(), flag(name, value))).collect()
+    }
+
+    pub(super) fn kustomize(&self, default: Dialect, helm: &Arc<Helm>) -> kustomize::Options {
         kustomize::Options {
             dialect: self.dialect.unwrap_or(default),
             load_restrictor: self.load_restrictor,
-            helm: self.helm.clone(),
+            helm: self.enable_helm.then(|| Arc::clone(helm)),
             lints: Lints::Warn,
         }
     }

@@ -1,9 +1,12 @@
 //! What a build gives.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::diagnostic::Warning;
-use crate::resource::{Object, yaml};
+use crate::config::VariableUse;
+use crate::diagnostic::{Diagnostic, Origin, Warning};
+use crate::render::helm::Rendering;
+use crate::resource::{Object, Text, yaml};
 use crate::transform::StepOutcome;
 
 /// The objects of a config, and the warnings that building them gave.
@@ -17,6 +20,13 @@ pub struct Build {
     /// What each transformer did, in the order in which they ran.
     pub(crate) steps: Vec<StepOutcome>,
     pub(super) warnings: Vec<Warning>,
+    /// Of its charts, if it was built for a cluster.
+    pub(crate) renderings: Vec<Rendering>,
+    pub(crate) variable_uses: Vec<VariableUse>,
+    /// The values that SOPS has decrypted.
+    pub(crate) decrypted: Vec<Text>,
+    /// The SOPS files that it has not decrypted.
+    pub(super) left_encrypted: Vec<Origin>,
 }
 
 impl Build {
@@ -33,6 +43,20 @@ impl Build {
     /// All the objects as one YAML stream, as `kfx build` prints it.
     pub fn to_yaml(&self) -> String {
         yaml::write_stream(self.objects.iter().map(Object::body))
+    }
+
+    /// Ciphertext would be installed as the password.
+    pub(crate) fn refuse_ciphertext(&self) -> Result<(), Diagnostic> {
+        let files = BTreeSet::from_iter(self.left_encrypted.iter().map(Origin::to_string));
+        if files.is_empty() {
+            return Ok(());
+        }
+        let verb = if files.len() == 1 { "is" } else { "are" };
+        Err(Diagnostic::new(format!(
+            "{} {verb} encrypted with SOPS",
+            Vec::from_iter(files).join(", ")
+        ))
+        .hint("add `decrypt: sops` to the Pipeline's `spec`, or pass --decrypt sops"))
     }
 }
 

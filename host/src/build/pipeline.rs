@@ -5,6 +5,7 @@
 //! enough Pipelines, every worker would be asleep. It waits through rayon, and so helps meanwhile.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -14,10 +15,10 @@ use rayon::prelude::*;
 
 use super::tree::{Address, Branch, Found, Tree};
 use super::{Build, Config, list, load};
-use crate::config::pipeline::Source;
-use crate::config::{Location, Step};
+use crate::config::{Location, Source, Step};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, note_origin};
+use crate::render::helm::Helm;
 use crate::render::kustomize::{self, Builder, Dialect, Remote, View};
 use crate::render::{kfdef, manifests};
 use crate::resource::{Located, Object};
@@ -30,11 +31,12 @@ pub(super) type Parameters = Vec<(String, Located<String>)>;
 pub(crate) type SpareWork<'a> = &'a mut (dyn FnMut(&Object) + Send);
 
 pub(super) struct Evaluator<'a> {
-    config: &'a Config,
-    context: &'a BuildContext,
-    lookup: &'a dyn Lookup,
+    pub config: &'a Config,
+    pub context: &'a BuildContext,
+    pub lookup: &'a dyn Lookup,
+    pub helm: &'a Arc<Helm>,
     builder: Builder<'a>,
-    manifests: manifests::Reader<'a>,
+    pub manifests: manifests::Reader<'a>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -42,9 +44,11 @@ impl<'a> Evaluator<'a> {
         config: &'a Config,
         context: &'a BuildContext,
         lookup: &'a dyn Lookup,
+        helm: &'a Arc<Helm>,
     ) -> Self {
-        let builder = Builder::new(config.options.kustomize(Dialect::V5), &config.fetcher, context);
-        Self { config, context, lookup, builder, manifests: manifests::Reader::new(context) }
+        let builder =
+            Builder::new(config.options.kustomize(Dialect::V5, helm), &config.fetcher, context);
+        Self { config, context, lookup, helm, builder, manifests: manifests::Reader::new(context) }
     }
 
     /// The objects of `tree` after its own transformers and then `last`.
@@ -95,17 +99,22 @@ impl<'a> Evaluator<'a> {
                 timed("rendering a kustomization", || self.kustomization(address))
             }
             Tree::Manifests(address) => timed("reading manifests", || self.manifests(address)),
+            Tree::Chart(address, settings) => {
+                timed("rendering a chart", || self.chart(address, settings))
+            }
             Tree::KfDef { kfdef, location, repos } => {
                 let options = kfdef::Options {
                     location,
                     open_repo: &|name| repos.open(name, &self.config.fetcher),
                     applications,
                     set,
-                    kustomize: self.config.options.kustomize(Dialect::V3),
+                    kustomize: self.config.options.kustomize(Dialect::V3, self.helm),
                     fetcher: &self.config.fetcher,
                     build: self.context,
                 };
-                timed("rendering a KfDef", || kfdef::render(kfdef, &options))
+                let mut objects = timed("rendering a KfDef", || kfdef::render(kfdef, &options))?;
+                objects.iter_mut().for_each(|object| object.is_never_hook = true);
+                Ok(objects)
             }
         };
         Ok(Build { objects: objects?, ..Build::default() })

@@ -9,8 +9,10 @@ use anyhow::Result;
 use super::load::{self, Root};
 use super::repos::Repos;
 use super::{Config, LoadOptions, ORDERING};
-use crate::config::pipeline::{Source, SourceKind};
-use crate::config::{ConfigFile, KfDef, Location, Pipeline, Place, Step, is_inside};
+use crate::config::{
+    Choices, ConfigFile, HelmSettings, KfDef, Location, Pipeline, Place, Source, SourceKind, Step,
+    VariableUse, is_inside,
+};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin, note_origin};
 use crate::limits::PIPELINES;
@@ -19,6 +21,7 @@ use crate::resource::{Located, Node};
 pub(super) enum Tree {
     Kustomization(Address),
     Manifests(Address),
+    Chart(Address, Box<HelmSettings>),
     KfDef { kfdef: KfDef, location: Location, repos: Repos },
     Pipeline(Branch),
 }
@@ -30,6 +33,7 @@ pub(super) struct Branch {
     pub sources: Vec<(Source, Tree)>,
     pub overlay: Option<Node>,
     pub steps: Vec<Step>,
+    variable_uses: Vec<VariableUse>,
 }
 
 /// A source's path, with all that is needed to find it.
@@ -114,7 +118,7 @@ impl Tree {
 
     fn repo_names(&self) -> Vec<&str> {
         match self {
-            Self::Kustomization(_) | Self::Manifests(_) => Vec::new(),
+            Self::Kustomization(_) | Self::Manifests(_) | Self::Chart(..) => Vec::new(),
             Self::KfDef { kfdef, .. } => {
                 kfdef.repos.iter().map(|repo| repo.name.as_str()).collect()
             }
@@ -129,7 +133,7 @@ impl Tree {
 
     fn kfdefs(&self) -> Vec<&KfDef> {
         match self {
-            Self::Kustomization(_) | Self::Manifests(_) => Vec::new(),
+            Self::Kustomization(_) | Self::Manifests(_) | Self::Chart(..) => Vec::new(),
             Self::KfDef { kfdef, .. } => vec![kfdef],
             Self::Pipeline(branch) => {
                 branch.sources.iter().flat_map(|(_, tree)| tree.kfdefs()).collect()
@@ -143,6 +147,12 @@ impl Tree {
         namespaces.sort();
         namespaces.dedup();
         namespaces
+    }
+
+    pub(super) fn variable_uses(&self) -> Vec<VariableUse> {
+        let Self::Pipeline(branch) = self else { return Vec::new() };
+        let inner = branch.sources.iter().flat_map(|(_, tree)| tree.variable_uses());
+        branch.variable_uses.iter().cloned().chain(inner).collect()
     }
 
     /// Refuses an `APP.PARAM` whose application is in no KfDef here.
@@ -189,7 +199,7 @@ impl Reader<'_> {
         for source in pipeline.sources {
             let (path, repo) = (source.path.clone(), source.repo.clone());
             let tree = self.source(
-                source.kind,
+                &source,
                 Address { path, repo, config: location.clone(), repos: repos.clone() },
             )?;
             source
@@ -206,13 +216,16 @@ impl Reader<'_> {
             sources,
             overlay: pipeline.overlay,
             steps: pipeline.steps,
+            variable_uses: pipeline.variable_uses,
         })
     }
 
-    fn source(&mut self, kind: SourceKind, address: Address) -> Result<Tree> {
+    fn source(&mut self, source: &Source, address: Address) -> Result<Tree> {
+        let (kind, choices) = (source.kind, Choices { target: None, vars: &source.vars });
         let location = match kind {
             SourceKind::Kustomize => return Ok(Tree::Kustomization(address)),
             SourceKind::Manifests => return Ok(Tree::Manifests(address)),
+            SourceKind::Helm => return Ok(Tree::Chart(address, source.helm.clone().into())),
             SourceKind::KfDef | SourceKind::Pipeline => address.find(self.config)?.location,
         };
         let origin = address.path.origin;
@@ -223,7 +236,7 @@ impl Reader<'_> {
         let taken_in = |error| note_origin(error, origin, format!("taken in at {origin}"));
         match (
             kind,
-            ConfigFile::parse(&text, &location, self.context)
+            ConfigFile::parse(&text, &location, choices, self.context)
                 .map_err(|fault| taken_in(fault.into()))?,
         ) {
             (SourceKind::KfDef, ConfigFile::KfDef(kfdef)) => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::values::WaitValue;
 use crate::cluster::ApplyOptions;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct WaitFlags {
     /// How much to wait for
     #[arg(long, value_name = "WHAT", default_value = "all")]
@@ -16,7 +16,7 @@ pub struct WaitFlags {
     timeout: Duration,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ApplyFlags {
     /// Take fields that another manager owns
     #[arg(long)]
@@ -29,9 +29,25 @@ pub struct ApplyFlags {
     /// Leave the objects that the config no longer has
     #[arg(long)]
     no_prune: bool,
+
+    #[command(flatten)]
+    hooks: HooksFlag,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
+pub struct HooksFlag {
+    /// Run none of Helm's hooks
+    #[arg(long)]
+    no_hooks: bool,
+}
+
+impl HooksFlag {
+    pub fn options(&self, base: ApplyOptions) -> ApplyOptions {
+        base.hooks(!self.no_hooks)
+    }
+}
+
+#[derive(Clone, clap::Args)]
 pub struct CheckFlag {
     /// Apply the other objects, even if the server is going to refuse some
     #[arg(long)]
@@ -52,6 +68,7 @@ impl WaitFlags {
 
 impl ApplyFlags {
     pub fn options(&self, base: ApplyOptions) -> ApplyOptions {
+        let base = self.hooks.options(base);
         base.force_conflicts(self.force_conflicts).recreate(self.recreate).prune(!self.no_prune)
     }
 }

@@ -7,13 +7,14 @@ use serde::Serialize;
 use super::output_folder::OutputFolder;
 use super::{Format, Input, Terminal};
 use crate::build::{Build, Config};
+use crate::diagnostic::Diagnostic;
 use crate::resource::{Node, Object, yaml};
 use crate::text::counted;
 
 /// Print the objects of a config, with no cluster
 ///
 /// For a folder this is `kustomize build`, and no transformer runs.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Examples:\n  kfx build config.yaml\n  kfx build overlays/prod -o rendered")]
 pub struct Args {
     #[command(flatten)]
@@ -40,7 +41,12 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
     let config = args.input.load(terminal)?;
     if let Some(path) = args.output_dir.filter(|path| path != "-") {
         let folder = OutputFolder::open(path)?;
-        let objects = config.build_to_print(&folder)?.objects;
+        let Build { objects, decrypted, .. } = config.build_to_print(&folder)?;
+        if !decrypted.is_empty() {
+            return Err(Diagnostic::new("this would write decrypted values to disk")
+                .hint("leave out -o, and pipe the objects to the program that needs them")
+                .into());
+        }
         folder.replace(&objects)?;
         terminal.note(format_args!("wrote {} to {folder}", counted(objects.len(), "file")));
         return Ok(ExitCode::SUCCESS);

@@ -15,13 +15,13 @@ use crate::text::{counted, printable};
 use crate::validation::KubernetesVersion;
 
 /// Find what Kubernetes would refuse in a config, with no cluster. Exits with 1 on an error
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx check config.yaml\n  kfx check config.yaml --kubernetes 1.31 --strict"
 )]
 pub struct Args {
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 
     /// The version of Kubernetes to check for
     #[arg(long, value_name = "VERSION", default_value_t = KubernetesVersion::NEWEST)]

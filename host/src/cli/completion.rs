@@ -8,7 +8,7 @@ use super::Cli;
 use super::Terminal;
 
 /// Print a shell's completion script
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Example:\n  source <(kfx completion bash)")]
 pub struct Args {
     shell: Shell,

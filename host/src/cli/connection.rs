@@ -8,11 +8,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::runtime::{Builder, Runtime};
 
 use super::{Input, Terminal, signals};
-use crate::cluster::Endpoint;
+use crate::cluster::{Endpoint, Installation};
 use crate::resource::Scope;
 use crate::{Cluster, Config, ConnectOptions, Error, ErrorKind};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ClusterFlags {
     /// The kubeconfig [default: those in KUBECONFIG, or else ~/.kube/config]
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::FilePath, help_heading = "Cluster")]
@@ -24,14 +24,14 @@ pub struct ClusterFlags {
 }
 
 // For the commands that can act on one scope's part of an installation.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ScopedClusterFlags {
     /// Only the cluster administrator's objects, or only the others
     #[arg(long, value_parser = scope(), help_heading = "Cluster")]
     scope: Option<Scope>,
 
     #[command(flatten)]
-    connection: ClusterFlags,
+    pub connection: ClusterFlags,
 }
 
 impl ScopedClusterFlags {
@@ -66,6 +66,8 @@ impl ClusterFlags {
 /// A cluster, with the runtime that its futures run on.
 pub struct Connection {
     pub cluster: Cluster,
+    /// The target wants to be asked before any change.
+    pub must_confirm: bool,
     runtime: Runtime,
 }
 
@@ -79,11 +81,15 @@ impl Connection {
         terminal.hold_notes();
         let config = input.load(terminal)?;
         let (name, applications) = (config.name()?, &config.options.applications);
-        let connection = Self::open((name, config.namespace()), applications, options, terminal)?;
-        Ok((config, connection))
+        let (endpoint, target) = (Endpoint::of_config(&config, options)?, config.target()?);
+        let must_confirm =
+            target.into_iter().chain(endpoint.other_target(&config)).any(|it| it.confirm);
+        let installation = endpoint.installation(name, config.namespace());
+        let prefix = target.map(|target| format!("target {}: ", target.name)).unwrap_or_default();
+        let connection = Self::sign_in(endpoint, installation, applications, &prefix, terminal)?;
+        Ok((config, Self { must_confirm, ..connection }))
     }
 
-    /// The first line on stderr says where to, even before a credential plugin asks anything.
     pub fn open(
         (name, namespace): (&str, Option<&str>),
         applications: &[String],
@@ -93,11 +99,22 @@ impl Connection {
         terminal.hold_notes();
         let endpoint = Endpoint::find(options)?;
         let installation = endpoint.installation(name, namespace);
-        terminal.announce(format_args!("installation {installation} in {endpoint}"));
+        Self::sign_in(endpoint, installation, applications, "", terminal)
+    }
+
+    /// The first line on stderr says where to, even before a credential plugin asks anything.
+    fn sign_in(
+        endpoint: Endpoint,
+        installation: Installation,
+        applications: &[String],
+        prefix: &str,
+        terminal: &Terminal,
+    ) -> Result<Self> {
+        terminal.announce(format_args!("{prefix}installation {installation} in {endpoint}"));
         let runtime = runtime()?;
         let cluster = runtime.block_on(endpoint.connect(installation, applications.to_vec()))?;
         runtime.block_on(async { signals::exit_on_signal(cluster.clone()) })?;
-        Ok(Self { cluster, runtime })
+        Ok(Self { cluster, must_confirm: false, runtime })
     }
 
     /// After a signal this never returns, since the signal decides the exit code.

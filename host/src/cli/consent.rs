@@ -12,7 +12,7 @@ use crate::text::{counted, printable};
 
 const LISTED: usize = 20;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Consent {
     /// Also delete what holds users' data: CRDs, Namespaces, volumes, Profiles, generated keys and `kfx/keep`
     #[arg(long)]

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -8,8 +9,8 @@ use serde::Serialize;
 use super::apply_flags::ApplyFlags;
 use super::connection::ScopedClusterFlags;
 use super::review::{ReviewFlags, ReviewedReport};
-use super::{Input, Terminal, outcomes};
-use crate::build::{Config, LoadOptions};
+use super::{Input, Terminal, outcomes, usage_error};
+use crate::build::{Config, ConfigText, LoadOptions, thread};
 use crate::cluster::{Action, ApplyOptions, Detail};
 use crate::context::History;
 use crate::diagnostic::Diagnostic;
@@ -22,16 +23,16 @@ use crate::ui::Ui;
 pub const EXIT_ERROR: u8 = 2;
 
 /// Show what `run` would change in the cluster. Exits with 0 if nothing, 1 if something, 2 on error
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx diff config.yaml\n  kfx diff config.yaml --base main --output markdown\n  kfx diff new.yaml --base old.yaml --stat"
 )]
 pub struct Args {
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 
     /// Compare with this config, or else with this git revision of CONFIG, and not with a cluster
-    #[arg(long, value_name = "OTHER", conflicts_with_all = ["ApplyFlags", "delete_data", "scope"])]
+    #[arg(long, value_name = "OTHER", conflicts_with_all = ["force_conflicts", "recreate", "no_prune", "no_hooks", "delete_data", "scope"])]
     base: Option<String>,
 
     #[command(flatten)]
@@ -55,6 +56,16 @@ struct BaseReport<'a> {
     objects: Vec<ChangedObject<'a>>,
     overridden: &'a [Overridden],
     highlights: &'a Highlights,
+}
+
+impl Args {
+    /// None if it needs no cluster. It refuses the flags that are for one target.
+    pub fn cluster_for_several_targets(&self) -> Option<&ScopedClusterFlags> {
+        if self.review.is_document() {
+            usage_error("Markdown and HTML are for one target; run `kfx diff -t NAME` for each");
+        }
+        Some(&self.connection).filter(|_| self.base.is_none())
+    }
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
@@ -92,7 +103,7 @@ fn against_base(args: &Args, base: &str, terminal: &Terminal) -> Result<ExitCode
             None
         }
         path => {
-            let loaded = Config::load(path.map_or(base.as_ref(), |path| path.as_os_str()), options);
+            let loaded = load_base(path.map_or(base.as_ref(), |path| path.as_os_str()), options);
             Some(loaded.with_context(|| format!("in the base, {base}"))?)
         }
     };
@@ -109,6 +120,15 @@ fn against_base(args: &Args, base: &str, terminal: &Terminal) -> Result<ExitCode
     };
     args.review.print(&review, json, terminal)?;
     Ok(u8::from(review.differs()).into())
+}
+
+/// The change may be the one that adds the target.
+fn load_base(source: &OsStr, options: LoadOptions) -> Result<Config> {
+    let target = options.target.clone();
+    thread::run(|| {
+        let text = ConfigText::read(source, options)?;
+        text.config(target.filter(|target| text.target_names().contains(target)))
+    })
 }
 
 /// A folder that has no kustomization may be the namesake of a branch.

@@ -11,7 +11,7 @@ use crate::text::counted;
 /// Write a KfDef as plain kustomizations
 ///
 /// `kustomize build DIR` then gives the same objects as `kfx build` of the KfDef.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Example:\n  kfx eject kfctl_istio_dex.v1.2.0.yaml -o kubeflow")]
 pub struct Args {
     #[command(flatten)]

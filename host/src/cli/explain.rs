@@ -10,7 +10,7 @@ use crate::transform::NoCluster;
 use crate::{LoadOptions, context};
 
 /// Show which file, patch, parameter or transformer set each field
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Examples:
   kfx explain config.yaml Deployment/dex
   kfx explain config.yaml Deployment/dex 'spec.template.spec.containers[0].image'
@@ -51,13 +51,13 @@ pub fn run(mut args: Args, terminal: &Terminal) -> Result<ExitCode> {
     };
     let options = LoadOptions { history: context::History::Keep, ..args.input.options(terminal) };
     let config = args.input.load_with(options)?;
-    let objects = config.build()?.objects;
+    let build = config.build()?;
     let object =
-        find(&objects, wanted).map_err(|fault| match &config.options.applications[..] {
+        find(&build.objects, wanted).map_err(|fault| match &config.options.applications[..] {
             [] => fault,
             names => fault.prefixed(&format!("with only {}", names.join(", "))),
         })?;
-    let history = History::of(object);
+    let history = History::of(object, &build);
     match field {
         Some(field) => args.output.print(&FieldReport::new(object, &history, &field)?, terminal)?,
         None => args.output.print(&ObjectReport::new(object, &history), terminal)?,

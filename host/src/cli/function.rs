@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Terminal;
 use super::usage_error;
 use crate::build::{Config, LoadOptions};
-use crate::config::{Location, Pipeline, Step};
+use crate::config::{Choices, Location, Pipeline, Step};
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::fetch::{self, Fetcher};
@@ -14,7 +14,7 @@ use crate::function::Exchange;
 use crate::transform::{NoCluster, Transformers};
 
 /// Run a Pipeline's transformers from stdin to stdout: a KRM function, or a Helm post-renderer
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Example:\n  helm template web ./chart | kfx fn config.yaml")]
 pub struct Args {
     /// A Pipeline, whose sources are ignored [default: the ResourceList's functionConfig]
@@ -55,7 +55,7 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
                 context.clone(),
             );
             load(
-                &Pipeline::decode(document, &Location::Stdin, &context)?.steps,
+                &Pipeline::decode(document, &Location::Stdin, Choices::default(), &context)?.steps,
                 origin,
                 &fetcher,
                 &context,

@@ -11,20 +11,20 @@ use crate::cluster::{Revision, Revisions};
 use crate::diagnostic::Diagnostic;
 
 /// List the revisions of an installation, oldest first
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx history config.yaml\n  kfx history --name kubeflow --namespace kubeflow"
 )]
 pub struct Args {
     #[command(flatten)]
-    input: InstallationInput,
+    pub input: InstallationInput,
 
     /// A table, or an entry for each revision
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 
     #[command(flatten)]
-    connection: ClusterFlags,
+    pub connection: ClusterFlags,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {

@@ -8,7 +8,7 @@ use crate::build::images;
 use crate::text::printable;
 
 /// List every image that the result can pull
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx images config.yaml\n  kfx images config.yaml --output json"
 )]

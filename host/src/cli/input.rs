@@ -36,6 +36,22 @@ pub struct Input {
     #[arg(long, value_name = "APP.PARAM=VALUE", value_parser = assignment, help_heading = "Config")]
     set: Vec<(String, String)>,
 
+    /// One of the Pipeline's targets; may be repeated
+    #[arg(short, long, value_name = "NAME", help_heading = "Config")]
+    pub(super) target: Vec<String>,
+
+    /// Each of the Pipeline's targets in turn
+    #[arg(long, conflicts_with = "target", help_heading = "Config")]
+    pub(super) all_targets: bool,
+
+    /// Set a variable of the Pipeline
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = "Config")]
+    var: Vec<(String, String)>,
+
+    /// Decrypt the SOPS files that the config reads
+    #[arg(long, value_name = "TOOL", value_parser = ["sops"], help_heading = "Config")]
+    decrypt: Option<String>,
+
     /// The installation's name, in place of the config's
     #[arg(long, help_heading = "Config")]
     name: Option<String>,
@@ -73,21 +89,25 @@ pub struct Input {
     enable_helm: bool,
 
     /// The helm program
-    #[arg(long, value_name = "PATH", default_value = "helm", help_heading = "Kustomize")]
+    #[arg(long, value_name = "PATH", default_value = "helm", help_heading = "Helm")]
     helm_command: PathBuf,
+
+    /// Let this release make up new passwords and certificates, in place of its live ones
+    #[arg(long, value_name = "RELEASE", help_heading = "Helm")]
+    regenerate: Vec<String>,
 
     #[command(flatten)]
     _kfctl: KfctlFlags,
 }
 
 // For the commands that need only an installation's name.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(mut_arg("config", |config| {
     config.required_unless_present("name").help("The installation's config. With --name, there need be none")
 }))]
 pub struct InstallationInput {
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 }
 
 impl InstallationInput {
@@ -100,14 +120,17 @@ impl InstallationInput {
         options: ConnectOptions,
         terminal: &Terminal,
     ) -> Result<(Option<Config>, Connection)> {
-        let Input { config, file, name, namespace, application, .. } = &self.input;
-        if config.is_some() || file.is_some() {
+        let Input { name, namespace, application, .. } = &self.input;
+        if self.input.has_config() {
             let (config, connection) = Connection::for_config(&self.input, options, terminal)?;
             return Ok((Some(config), connection));
         }
         let Some(name) = name.as_deref().filter(|name| !name.is_empty()) else {
             usage_error("name the installation: give its config, or --name and --namespace");
         };
+        if !self.input.target.is_empty() || self.input.all_targets {
+            usage_error("only a config has targets; give the config, or pass --context");
+        }
         let namespace = namespace.as_deref().filter(|namespace| !namespace.is_empty());
         Ok((None, Connection::open((name, namespace), application, options, terminal)?))
     }
@@ -132,11 +155,20 @@ impl Input {
     }
 
     pub fn load_with(&self, options: LoadOptions) -> Result<Config> {
+        self.refuse_plan_file()?;
+        Ok(Config::load(self.source(), options)?)
+    }
+
+    pub fn refuse_plan_file(&self) -> Result<()> {
         if let Some(path) = self.plan_file() {
             let fault = format!("{} is a plan, not a config", display_path(path));
             return Err(Diagnostic::new(fault).hint("only `kfx run` takes a plan").into());
         }
-        Ok(Config::load(self.source(), options)?)
+        Ok(())
+    }
+
+    pub fn has_config(&self) -> bool {
+        self.config.is_some() || self.file.is_some()
     }
 
     pub fn plan_file(&self) -> Option<&Path> {
@@ -157,6 +189,26 @@ impl Input {
         }
     }
 
+    pub fn has_several_targets(&self) -> bool {
+        self.all_targets || self.target.len() > 1
+    }
+
+    /// The same input for one target, or for none.
+    pub fn with_target(&self, name: Option<&str>) -> Self {
+        Self {
+            target: name.into_iter().map(String::from).collect(),
+            all_targets: false,
+            ..self.clone()
+        }
+    }
+
+    fn only_target(&self) -> Option<String> {
+        if self.has_several_targets() {
+            usage_error("this command takes one target; give -t once");
+        }
+        self.target.first().cloned()
+    }
+
     pub fn options(&self, terminal: &Terminal) -> LoadOptions {
         let input = self.clone();
         LoadOptions {
@@ -171,7 +223,12 @@ impl Input {
             strict: input.strict,
             dialect: input.kustomize_version,
             load_restrictor: input.load_restrictor,
-            helm: input.enable_helm.then_some(input.helm_command),
+            enable_helm: input.enable_helm,
+            helm_command: Some(input.helm_command),
+            regenerate: input.regenerate,
+            target: self.only_target(),
+            vars: input.var,
+            decrypt_sops: input.decrypt.is_some(),
             ui: terminal.ui(),
             ..LoadOptions::default()
         }

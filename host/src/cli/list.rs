@@ -9,7 +9,7 @@ use super::{Format, Terminal, history};
 use crate::cluster::{Endpoint, Installations, Listed};
 
 /// List the installations in a cluster
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Example:\n  kfx list")]
 pub struct Args {
     /// Only those of this namespace

@@ -9,7 +9,7 @@ use super::Cli;
 use super::Terminal;
 
 /// Print the man page
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Example:\n  kfx man -o ~/.local/share/man/man1")]
 pub struct Args {
     /// Write a page for each command into this folder instead

@@ -31,6 +31,7 @@ mod schema;
 mod signals;
 mod status;
 mod table;
+mod targets;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -47,6 +48,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use serde::Serialize;
 
 use self::input::Input;
+use self::targets::EachTarget;
 use self::terminal::Terminal;
 
 /// Deploys Kubeflow, or anything else, to Kubernetes through sandboxed WebAssembly transformers
@@ -73,7 +75,7 @@ struct Cli {
     version: Option<bool>,
 }
 
-#[derive(Subcommand)]
+#[derive(Clone, Subcommand)]
 enum Command {
     #[command(visible_alias = "apply")]
     Run(run::Args),
@@ -121,6 +123,50 @@ impl Format {
 
 impl Command {
     fn run(self, terminal: &Terminal) -> Result<ExitCode> {
+        match self.run_for_several_targets(terminal) {
+            Some(outcome) => outcome,
+            None => self.run_once(terminal),
+        }
+    }
+
+    /// None unless the command takes several targets, and was given them.
+    fn run_for_several_targets(&self, terminal: &Terminal) -> Option<Result<ExitCode>> {
+        let mut copy = self.clone();
+        let input =
+            Some(&*copy.input_for_several_targets()?).filter(|it| it.has_several_targets())?;
+        let flags = match self {
+            Self::Run(args) => args.cluster_for_several_targets().map(|it| &it.connection),
+            Self::Diff(args) => args.cluster_for_several_targets().map(|it| &it.connection),
+            Self::Status(args) => Some(&args.connection.connection),
+            Self::Rollback(args) => Some(&args.connection.connection),
+            Self::Delete(args) => Some(&args.connection.connection),
+            Self::History(args) => Some(&args.connection),
+            _ => None,
+        };
+        let cluster = flags.map(|flags| flags.options(terminal));
+        let only_reports = matches!(self, Self::Diff(_) | Self::Status(_));
+        let for_one = |input| {
+            let mut command = self.clone();
+            *command.input_for_several_targets().expect("it had one above") = input;
+            command.run_once(terminal)
+        };
+        Some(EachTarget { input, cluster, only_reports }.run(for_one, terminal))
+    }
+
+    fn input_for_several_targets(&mut self) -> Option<&mut Input> {
+        match self {
+            Self::Run(args) => Some(&mut args.input),
+            Self::Check(args) => Some(&mut args.input),
+            Self::Diff(args) => Some(&mut args.input),
+            Self::Status(args) => Some(&mut args.input.input),
+            Self::History(args) => Some(&mut args.input.input),
+            Self::Rollback(args) => Some(&mut args.input.input),
+            Self::Delete(args) => Some(&mut args.input.input),
+            _ => None,
+        }
+    }
+
+    fn run_once(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
             Self::Run(args) => run::run(args, terminal),
             Self::Build(args) => build::run(args, terminal),

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::Format;
 use super::Terminal;
-use crate::cluster::{Action, Diagnosis, NOTHING_WRITTEN, Outcome, Problem, Report};
+use crate::cluster::{Action, Diagnosis, HookState, NOTHING_WRITTEN, Outcome, Problem, Report};
 use crate::diagnostic::Diagnostic;
 use crate::style::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, styled};
 use crate::text::{counted, printable};
@@ -94,6 +94,10 @@ fn text(report: &Report) -> Result<String, fmt::Error> {
             }
             (None, _) => {}
         }
+    }
+    for hook in report.hooks.iter().filter(|hook| hook.state == HookState::Planned) {
+        let object = printable(&hook.object_ref.identity.to_string()).into_owned();
+        writeln!(text, "{} the {} hook {object}", styled(CYAN, "would run"), hook.event)?;
     }
     for ((action, reason), outcomes) in groups {
         let title = styled(style(action), phrase(report, action));

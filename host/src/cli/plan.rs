@@ -14,7 +14,7 @@ use crate::diagnostic::{Diagnostic, display_path};
 use crate::review::Review;
 
 /// Show what `run` would change, and save exactly those objects for `kfx run FILE`
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Example:\n  kfx plan config.yaml -o upgrade.plan\n  kfx run upgrade.plan")]
 pub struct Args {
     #[command(flatten)]

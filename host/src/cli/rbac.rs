@@ -8,7 +8,7 @@ use super::{Format, Input, Terminal};
 use crate::resource::yaml;
 
 /// Print the roles and bindings that a user needs for `run --scope namespaced`
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Example:\n  kfx rbac config.yaml --user alice | kubectl apply -f -")]
 pub struct Args {
     #[command(flatten)]

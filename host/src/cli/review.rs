@@ -11,7 +11,7 @@ use crate::cluster::Report;
 use crate::review::{ChangedObject, Folding, Highlights, Review};
 use crate::style::{BOLD, CYAN, GREEN, RED, styled};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct DetailFlags {
     /// Show only the summary
     #[arg(long)]
@@ -22,7 +22,7 @@ pub struct DetailFlags {
     full: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ReviewFlags {
     #[command(flatten)]
     detail: DetailFlags,
@@ -57,6 +57,10 @@ impl<'a> ReviewedReport<'a> {
 }
 
 impl ReviewFlags {
+    pub fn is_document(&self) -> bool {
+        matches!(self.output, ReviewFormat::Markdown | ReviewFormat::Html)
+    }
+
     pub fn print<T: Serialize>(
         &self,
         review: &Review<'_>,

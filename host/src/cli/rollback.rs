@@ -14,13 +14,13 @@ use crate::review::Review;
 use crate::text::printable;
 
 /// Go back to an earlier revision of an installation. It needs neither the config nor its sources
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx rollback config.yaml\n  kfx rollback 3 --name kubeflow --namespace kubeflow --dry-run"
 )]
 pub struct Args {
     #[command(flatten)]
-    input: InstallationInput,
+    pub input: InstallationInput,
 
     /// A number from `kfx history` [default: the last good revision before the current one]
     revision: Option<String>,
@@ -49,7 +49,7 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
-    connection: ScopedClusterFlags,
+    pub connection: ScopedClusterFlags,
 }
 
 pub fn run(mut args: Args, terminal: &Terminal) -> Result<ExitCode> {
@@ -76,7 +76,7 @@ pub fn run(mut args: Args, terminal: &Terminal) -> Result<ExitCode> {
             Format::Text => terminal.print(&args.detail.text(&review)?)?,
             Format::Json => note_summary(&review, terminal),
         }
-        if review.differs() && terminal.is_interactive() {
+        if review.differs() && (terminal.is_interactive() || connection.must_confirm) {
             args.consent
                 .ask(&format!("roll back to revision {}", rollback.revision.number), terminal)?;
         }

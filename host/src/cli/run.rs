@@ -16,13 +16,13 @@ use crate::review::Review;
 use crate::transform::NoCluster;
 
 /// Apply a config or a saved plan to the cluster, wait for it, and prune what it no longer has
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx run config.yaml\n  kfx run config.yaml --dry-run\n  kfx run config.yaml --scope namespaced --timeout 20m\n  kfx run upgrade.plan --rollback-on-failure"
 )]
 pub struct Args {
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
 
     /// Write nothing, and show what would be done
     #[arg(long, value_name = "WHERE", require_equals = true, num_args = 0..=1, default_missing_value = "client")]
@@ -98,6 +98,13 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {
         return outcomes::print(&report, args.output, terminal);
     }
     if args.watch {
+        if connection.must_confirm {
+            args.consent.require(
+                "keep applying this target's changes unasked",
+                "the target has `confirm: true`",
+                terminal,
+            )?;
+        }
         let watch = Watch {
             connection: &connection,
             terminal,
@@ -138,6 +145,14 @@ fn run_plan_file(
 }
 
 impl Args {
+    /// None if it needs no cluster. It refuses the flags that are for one target.
+    pub fn cluster_for_several_targets(&self) -> Option<&ScopedClusterFlags> {
+        if self.watch {
+            usage_error("--watch takes one target; start kfx once for each");
+        }
+        Some(&self.connection).filter(|_| self.dry_run != Some(DryRun::Client))
+    }
+
     fn apply(
         &self,
         plan: impl Fn() -> Result<Plan>,
@@ -183,7 +198,7 @@ impl Args {
         connection: &Connection,
         terminal: &Terminal,
     ) -> Result<()> {
-        if self.confirm {
+        if self.confirm || connection.must_confirm {
             let report = connection.block_on(plan.diff())?;
             let review = Review::of_dry_run(&report, &plan.desired);
             note_summary(&review, terminal);

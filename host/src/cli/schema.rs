@@ -10,7 +10,7 @@ use crate::config::pipeline::Document;
 use crate::transform::{Description, built_ins};
 
 /// Print the JSON Schema of a Pipeline, with the built-ins' settings, for an editor
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Example:\n  kfx schema > pipeline.schema.json")]
 pub struct Args {}
 
@@ -59,6 +59,6 @@ fn admit_variables(schema: &mut Schema) {
     if !has("string") && ["boolean", "integer", "number"].into_iter().any(has) {
         types.push("string".into());
         schema.insert("type".into(), types.into());
-        schema.insert("pattern".into(), r"\$\{(env|file):".into());
+        schema.insert("pattern".into(), r"\$\{(env|file|var):".into());
     }
 }

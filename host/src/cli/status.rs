@@ -12,20 +12,20 @@ use crate::style::{BOLD, DIM, GREEN, RED, YELLOW, styled};
 use crate::text::printable;
 
 /// Show whether an installation's objects are ready. Exits with 1 unless all are
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx status config.yaml\n  kfx status --name kubeflow --namespace kubeflow"
 )]
 pub struct Args {
     #[command(flatten)]
-    input: InstallationInput,
+    pub input: InstallationInput,
 
     /// A line for each application, or the health of each object
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 
     #[command(flatten)]
-    connection: ScopedClusterFlags,
+    pub connection: ScopedClusterFlags,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> Result<ExitCode> {

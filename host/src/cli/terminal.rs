@@ -13,6 +13,7 @@ use indicatif::MultiProgress;
 use super::diagnostics;
 use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
+use crate::style::{BOLD, styled};
 use crate::text::printable;
 use crate::ui::Warnings;
 use crate::{Error, Event, Ui, Warning};
@@ -23,6 +24,15 @@ pub struct Terminal {
     /// The notes that wait for the line that must come first.
     held_notes: Arc<Mutex<Option<Vec<String>>>>,
     printed_warnings: Arc<Mutex<HashSet<Diagnostic>>>,
+    /// While a command runs for one of several targets.
+    target: Arc<Mutex<Option<TargetOutput>>>,
+}
+
+#[derive(Default)]
+struct TargetOutput {
+    /// Until some text has been printed.
+    heading: Option<String>,
+    json: Option<serde_json::Value>,
 }
 
 impl Terminal {
@@ -49,7 +59,9 @@ impl Terminal {
 
     /// Writes a result that may have styles. A reader that has gone, as `head` does, is no failure.
     pub fn print(&self, text: &str) -> Result<()> {
-        self.write_result(anstream::stdout().lock(), text)
+        let heading =
+            self.target().as_mut().and_then(|it| it.heading.take_if(|_| !text.is_empty()));
+        self.write_result(anstream::stdout().lock(), &(heading.unwrap_or_default() + text))
     }
 
     /// Writes a result byte for byte.
@@ -58,7 +70,28 @@ impl Terminal {
     }
 
     pub fn print_json(&self, value: &impl serde::Serialize) -> Result<()> {
+        if let Some(target) = self.target().as_mut() {
+            target.json = Some(serde_json::to_value(value)?);
+            return Ok(());
+        }
         self.print_data(&(serde_json::to_string_pretty(value)? + "\n"))
+    }
+
+    /// The text that `command` prints gets a heading. Its JSON is returned, to be joined with the others'.
+    pub fn for_target<T>(
+        &self,
+        name: &str,
+        command: impl FnOnce() -> T,
+    ) -> (T, Option<serde_json::Value>) {
+        let heading = format!("{}\n", styled(BOLD, format_args!("== {} ==", printable(name))));
+        *self.target() = Some(TargetOutput { heading: Some(heading), json: None });
+        self.forget_warnings();
+        let outcome = command();
+        (outcome, self.target().take().and_then(|target| target.json))
+    }
+
+    fn target(&self) -> MutexGuard<'_, Option<TargetOutput>> {
+        self.target.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn write_result(&self, mut stdout: impl Write, text: &str) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::text::counted;
 /// Copy every remote input of a config beside it, for use with --offline
 ///
 /// This does what `kfx lock` does, and then fills the folder kfx-vendor.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Examples:\n  kfx vendor config.yaml\n  kfx run config.yaml --offline")]
 pub struct Args {
     #[command(flatten)]

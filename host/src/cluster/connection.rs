@@ -8,6 +8,7 @@ use super::api::{Api, kubeconfig};
 use super::cancellation::Cancellation;
 use super::installation::{Installation, Selection};
 use crate::build::Config;
+use crate::config::ClusterTarget;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind};
 use crate::resource::{Scope, Text};
 use crate::ui::{Ui, Warnings};
@@ -42,16 +43,54 @@ impl ConnectOptions {
 /// The cluster that the kubeconfig names. Nobody has signed in to it yet.
 pub struct Endpoint {
     kubeconfig: kubeconfig::Config,
+    path: Option<PathBuf>,
     scope: Option<Scope>,
     warnings: Warnings,
 }
 
 impl Endpoint {
     pub fn find(options: ConnectOptions) -> Result<Self, Error> {
-        let ConnectOptions { kubeconfig, context, scope, ui } = options;
+        let ConnectOptions { kubeconfig: path, context, scope, ui } = options;
         let warnings = Warnings::passed_to(ui);
-        let kubeconfig = kubeconfig::load(kubeconfig.as_deref(), context.as_deref(), &warnings);
-        Ok(Self { kubeconfig: kubeconfig.map_err(unusable)?, scope, warnings })
+        let kubeconfig = kubeconfig::load(path.as_deref(), context.as_deref(), &warnings);
+        Ok(Self { kubeconfig: kubeconfig.map_err(unusable)?, path, scope, warnings })
+    }
+
+    /// In the context of the config's target, unless `options` name another.
+    pub fn of_config(config: &Config, mut options: ConnectOptions) -> Result<Self, Error> {
+        let Some(target) = config.target().map_err(Error::new)? else { return Self::find(options) };
+        let given = options.context.take().filter(|name| !name.is_empty());
+        let is_given = given.is_some();
+        let endpoint =
+            Self::find(ConnectOptions { context: given.or(target.context.clone()), ..options })?;
+        if let Some(other) = endpoint.other_target(config) {
+            let (name, context) = (&target.name, &endpoint.kubeconfig.context_name);
+            let mixed = Diagnostic::new(format!(
+                "the target {name} would go to the context {context}, which is that of the target {}",
+                other.name
+            ));
+            if !is_given {
+                return Err(Error::new(
+                    mixed.hint(format!("give {name} a `context` of its own, or pass --context")),
+                ));
+            }
+            mixed.warn(&endpoint.warnings);
+        }
+        Ok(endpoint)
+    }
+
+    /// The target whose installation this is, if that is not the chosen one.
+    pub fn other_target<'a>(&self, config: &'a Config) -> Option<&'a ClusterTarget> {
+        let context = Some(&self.kubeconfig.context_name);
+        let chosen = config.target().ok()?.filter(|it| it.context.as_ref() != context)?;
+        config
+            .targets()
+            .iter()
+            .find(|it| it.context.as_ref() == context && it.namespace == chosen.namespace)
+    }
+
+    pub fn server(&self) -> &str {
+        &self.kubeconfig.server
     }
 
     /// Without `namespace`, it is in that of the kubeconfig's context.
@@ -66,8 +105,16 @@ impl Endpoint {
         applications: Vec<String>,
     ) -> Result<Cluster, Error> {
         let selection = Selection { scope: self.scope, applications };
+        let (kubeconfig, context) = (self.path.clone(), self.kubeconfig.context_name.clone());
         let api = Arc::new(self.sign_in().await?);
-        Ok(Cluster { api, cancellation: Cancellation::default(), installation, selection })
+        Ok(Cluster {
+            api,
+            cancellation: Cancellation::default(),
+            installation,
+            selection,
+            kubeconfig,
+            context,
+        })
     }
 
     pub(super) async fn sign_in(self) -> Result<Api, Error> {
@@ -99,16 +146,19 @@ pub struct Cluster {
     pub(super) cancellation: Cancellation,
     pub(crate) installation: Installation,
     pub(super) selection: Selection,
+    /// For Helm, which makes a connection of its own to look things up.
+    pub(super) kubeconfig: Option<PathBuf>,
+    pub(super) context: String,
 }
 
 impl Cluster {
-    /// Connects for the installation that `config` names.
+    /// Connects for the installation that `config` names, in the context of its target if it has one.
     ///
     /// It reads the kubeconfig and gets a credential, but sends the cluster nothing yet. As with
     /// kubectl, a credential plugin inherits the process's standard input and error.
     pub async fn connect(config: &Config, options: ConnectOptions) -> Result<Self, Error> {
         let name = config.name().map_err(Error::new)?;
-        let endpoint = Endpoint::find(options)?;
+        let endpoint = Endpoint::of_config(config, options)?;
         let installation = endpoint.installation(name, config.namespace());
         endpoint.connect(installation, config.options.applications.clone()).await
     }

@@ -4,6 +4,7 @@
 //! snapshot, and answers what the build asks over a channel. If that task is dropped, the channel
 //! closes, and the build fails at its next lookup.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::pin;
 use std::sync::Arc;
@@ -13,15 +14,18 @@ use futures::FutureExt;
 use futures::future::OptionFuture;
 use tokio::sync::{mpsc, oneshot};
 
-use super::Cluster;
 use super::api::Discovery;
 use super::desired::{Desired, Manifests};
 use super::snapshot::{Access, Snapshot};
-use crate::build::{self, Config};
+use super::{Cluster, charts};
+use crate::build::{self, Build, Config};
 use crate::diagnostic::{Diagnostic, ErrorKind};
+use crate::render::helm::{Capabilities, Destination, Past};
 use crate::resource::{Identity, Node, Scope, Text, split_api_version};
 use crate::transform::{Live, Lookup};
 use crate::ui::Warnings;
+
+const ENDED: &str = "the run has ended";
 
 pub struct ClusterBuild {
     pub desired: Desired,
@@ -29,8 +33,19 @@ pub struct ClusterBuild {
 }
 
 enum Request {
-    Get { api_version: String, object: Identity, reply: oneshot::Sender<Result<Live>> },
+    Get {
+        api_version: String,
+        object: Identity,
+        is_for_chart: bool,
+        reply: oneshot::Sender<Result<Live>>,
+    },
     Snapshot(oneshot::Sender<Arc<Snapshot>>),
+    Capabilities(oneshot::Sender<Result<Capabilities>>),
+    Past {
+        release: String,
+        namespace: String,
+        reply: oneshot::Sender<Past>,
+    },
 }
 
 impl Cluster {
@@ -57,35 +72,79 @@ impl Cluster {
         config: &Config,
         snapshot: impl Future<Output = Result<Arc<Snapshot>, Diagnostic>> + Send,
     ) -> Result<ClusterBuild> {
+        let snapshot = snapshot.boxed().shared();
+        let (mut build, mut looked_up) =
+            self.build_and_answer(config, snapshot.clone(), BTreeSet::new()).await?;
+        build.refuse_ciphertext()?;
+        let snapshot = snapshot.await?;
+        // A chart may ask for an API that this very run brings. The next run must find the same.
+        if build.renderings.iter().any(|chart| chart.creates_namespace) {
+            let served =
+                BTreeSet::from_iter(snapshot.discovery.served().flat_map(charts::api_versions));
+            let defined = charts::defined_apis(&build);
+            if !defined.is_subset(&served) {
+                let ready = std::future::ready(Ok(Arc::clone(&snapshot)));
+                let second = self.build_and_answer(config, ready, defined.clone()).await?;
+                // Unless the chart brings the CRD only if it is missing.
+                if charts::defined_apis(&second.0).is_superset(&defined) {
+                    (build, looked_up) = second;
+                }
+            }
+        }
+        let default_namespace = self.default_namespace(config);
+        let warnings = Warnings::kept_and_passed_to(self.api.ui().clone());
+        let manifests = Manifests::new(config, build);
+        let built =
+            self.prepare(manifests, default_namespace, looked_up, snapshot, &warnings).await?;
+        config.enforce_strict(warnings.to_vec().len())?;
+        Ok(built)
+    }
+
+    /// Also gives the objects that transformers have looked up.
+    async fn build_and_answer(
+        &self,
+        config: &Config,
+        snapshot: impl Future<Output = Result<Arc<Snapshot>, Diagnostic>> + Send,
+        coming_apis: BTreeSet<String>,
+    ) -> Result<(Build, Vec<Identity>)> {
         let (sender, mut requests) = mpsc::unbounded_channel();
         let default_namespace = self.default_namespace(config);
-        let lookup = ChannelLookup { sender, default_namespace: default_namespace.clone() };
+        let lookup =
+            ChannelLookup { sender, default_namespace: default_namespace.clone(), coming_apis };
         let to_build = config.clone();
         let mut building = pin!(off_runtime(move || to_build.build_to_apply(&lookup)));
 
-        let snapshot = snapshot.boxed().shared();
         let mut looked_up = Vec::new();
         let answering = async {
-            let snapshot = snapshot.clone().await;
+            let snapshot = snapshot.await;
             while let Some(request) = requests.recv().await {
                 // A reply is lost only if the build has ended.
                 match (request, &snapshot) {
-                    (Request::Get { api_version, object, reply }, Ok(snapshot)) => {
+                    (Request::Get { api_version, object, is_for_chart, reply }, Ok(snapshot)) => {
                         let namespace = object.namespace.as_ref().unwrap_or(&default_namespace);
                         let placed =
                             Identity { namespace: Some(namespace.clone()), ..object.clone() };
                         let live =
                             self.look_up(&api_version, &object, namespace, &snapshot.discovery);
                         let _ = reply.send(live.await);
-                        looked_up.push(placed);
-                    }
-                    (Request::Get { reply, .. }, Err(fault)) => {
-                        let _ = reply.send(Err(fault.clone().into()));
+                        looked_up.extend((!is_for_chart).then_some(placed));
                     }
                     (Request::Snapshot(reply), Ok(snapshot)) => {
-                        let _ = reply.send(Arc::clone(snapshot));
+                        _ = reply.send(Arc::clone(snapshot))
                     }
-                    (Request::Snapshot(_), Err(_)) => {}
+                    (Request::Capabilities(reply), Ok(snapshot)) => {
+                        _ = reply.send(self.capabilities(snapshot).await)
+                    }
+                    (Request::Past { release, namespace, reply }, Ok(snapshot)) => {
+                        let _ = reply.send(self.past_of(&release, &namespace, snapshot).await);
+                    }
+                    (Request::Get { reply, .. }, Err(fault)) => {
+                        _ = reply.send(Err(fault.clone().into()))
+                    }
+                    (Request::Capabilities(reply), Err(fault)) => {
+                        _ = reply.send(Err(fault.clone().into()))
+                    }
+                    (Request::Snapshot(_) | Request::Past { .. }, Err(_)) => {}
                 }
             }
         };
@@ -93,13 +152,7 @@ impl Cluster {
             build = &mut building => build,
             () = answering => building.await,
         }?;
-        let snapshot = snapshot.await?;
-        let warnings = Warnings::kept_and_passed_to(self.api.ui().clone());
-        let manifests = Manifests::new(config, build);
-        let built =
-            self.prepare(manifests, default_namespace, looked_up, snapshot, &warnings).await?;
-        config.enforce_strict(warnings.to_vec().len())?;
-        Ok(built)
+        Ok((build, looked_up))
     }
 
     /// `generated` are the Secrets whose content may exist nowhere but in the cluster.
@@ -155,9 +208,11 @@ pub(super) async fn off_runtime<T: Send + 'static>(
     outcome.await?.unwrap_or_else(|panic| resume_unwind(panic))
 }
 
+#[derive(Clone)]
 struct ChannelLookup {
     sender: mpsc::UnboundedSender<Request>,
     default_namespace: Text,
+    coming_apis: BTreeSet<String>,
 }
 
 impl ChannelLookup {
@@ -166,13 +221,21 @@ impl ChannelLookup {
         self.sender.send(request(reply)).ok()?;
         answer.blocking_recv().ok()
     }
+
+    fn get_live(&self, api_version: &str, object: &Identity, is_for_chart: bool) -> Result<Live> {
+        let (api_version, object) = (api_version.to_owned(), object.clone());
+        self.ask(|reply| Request::Get { api_version, object, is_for_chart, reply })
+            .context(ENDED)?
+    }
 }
 
 impl Lookup for ChannelLookup {
     fn get(&self, api_version: &str, object: &Identity) -> Result<Live> {
-        let (api_version, object) = (api_version.to_owned(), object.clone());
-        self.ask(|reply| Request::Get { api_version, object, reply })
-            .context("the run has ended")?
+        self.get_live(api_version, object, false)
+    }
+
+    fn for_charts(&self) -> Arc<dyn Destination> {
+        Arc::new(self.clone())
     }
 
     fn default_namespace(&self) -> Option<&str> {
@@ -181,5 +244,26 @@ impl Lookup for ChannelLookup {
 
     fn scope(&self, group: &str, kind: &str) -> Option<Scope> {
         Some(self.ask(Request::Snapshot)?.discovery.versions(group, kind).first()?.scope)
+    }
+}
+
+impl Destination for ChannelLookup {
+    fn capabilities(&self) -> Result<Capabilities> {
+        let mut capabilities = self.ask(Request::Capabilities).context(ENDED)??;
+        capabilities.api_versions.extend(self.coming_apis.iter().cloned());
+        Ok(capabilities)
+    }
+
+    fn past(&self, release: &str, namespace: &str) -> Result<Option<Past>> {
+        let (release, namespace) = (release.to_owned(), namespace.to_owned());
+        // With no snapshot the run fails anyway, and says why.
+        Ok(self.ask(|reply| Request::Past { release, namespace, reply }))
+    }
+
+    fn live(&self, api_version: &str, object: &Identity) -> Result<Option<Node>> {
+        Ok(match self.get_live(api_version, object, true)? {
+            Live::Found(live) => Some(live),
+            Live::Absent | Live::NoCluster => None,
+        })
     }
 }

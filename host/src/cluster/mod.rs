@@ -5,6 +5,7 @@
 
 mod api;
 mod cancellation;
+mod charts;
 mod connection;
 mod desired;
 mod diagnosis;
@@ -36,7 +37,9 @@ pub use operations::{
 pub use options::{ApplyOptions, Wait};
 pub use plan::Plan;
 pub use plan::removal::PendingDeletions;
-pub use report::{Action, Forms, NOTHING_WRITTEN, ObjectRef, Outcome, Problem, Report};
+pub use report::{
+    Action, Forms, HookOutcome, HookState, NOTHING_WRITTEN, ObjectRef, Outcome, Problem, Report,
+};
 pub use saved_plan::{PlanFile, is_plan_file};
 pub use snapshot::Access;
-pub use well_known::{KEEP, RBAC, holds_data, is_crd};
+pub use well_known::{RBAC, holds_data, is_crd, is_keep_mark};

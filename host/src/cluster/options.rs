@@ -26,6 +26,7 @@ pub struct ApplyOptions {
     pub(crate) prune: bool,
     pub(crate) delete_data: bool,
     pub(crate) check: bool,
+    pub(crate) hooks: bool,
 }
 
 impl Default for ApplyOptions {
@@ -38,6 +39,7 @@ impl Default for ApplyOptions {
             prune: true,
             delete_data: false,
             check: true,
+            hooks: true,
         }
     }
 }
@@ -74,6 +76,11 @@ impl ApplyOptions {
     /// Also prunes what holds users' data, such as CRDs, Namespaces and volume claims.
     pub fn delete_data(self, delete_data: bool) -> Self {
         Self { delete_data, ..self }
+    }
+
+    /// Runs Helm's hooks. It is on by default.
+    pub fn hooks(self, hooks: bool) -> Self {
+        Self { hooks, ..self }
     }
 
     /// Validates the objects first, and writes none if the server would refuse one. It is on by

@@ -9,6 +9,7 @@ use super::api::{ApiError, Reason};
 use super::diagnosis::Diagnosis;
 use super::installation::Installation;
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::resource::hook::Event;
 use crate::resource::{Identity, Node, Text};
 use crate::text::printable;
 
@@ -202,6 +203,24 @@ impl Outcome {
     }
 }
 
+/// One hook, at one of its events. One that has failed is also among the report's objects.
+#[derive(Clone, Debug, Serialize)]
+pub struct HookOutcome {
+    #[serde(flatten)]
+    pub object_ref: ObjectRef,
+    pub event: Event,
+    pub state: HookState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HookState {
+    /// In a dry run.
+    Planned,
+    Succeeded,
+    Failed,
+}
+
 /// What a run did, or would do. It serializes to what `kfx run --output json` prints.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -212,6 +231,9 @@ pub struct Report {
     pub(crate) succeeded: bool,
     pub(crate) summary: BTreeMap<Action, usize>,
     pub(crate) objects: Vec<Outcome>,
+    /// In the order in which they ended.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) hooks: Vec<HookOutcome>,
     /// The revision that the history has for this run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) revision: Option<u32>,
@@ -240,6 +262,7 @@ impl Report {
             succeeded: !objects.iter().any(Outcome::is_failure),
             summary,
             objects,
+            hooks: Vec::new(),
             revision: None,
         }
     }

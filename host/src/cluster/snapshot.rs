@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
 use super::Cluster;
@@ -12,7 +13,8 @@ use super::history::History;
 use super::inventory::Store;
 use super::lease::FreeLease;
 use super::live::metadata_cache::MetadataCache;
-use crate::diagnostic::{Diagnostic, ErrorKind};
+use super::saved_plan::SavedPlan;
+use crate::diagnostic::{Diagnostic, Error, ErrorKind};
 use crate::resource::Scope;
 
 /// What an operation is going to do to the installation.
@@ -30,6 +32,8 @@ pub struct Snapshot {
     pub store: Store,
     /// Empty unless the installation is to be written to. A run can do without it.
     pub history: Result<History, ApiError>,
+    /// Read when it is first needed.
+    latest_revision: Arc<OnceCell<Option<SavedPlan>>>,
     /// Of the inventory's objects.
     pub metadata_cache: MetadataCache,
     /// The user may not read the Lease or the inventory, so the above has neither. It is reported
@@ -84,7 +88,15 @@ impl Cluster {
             discovery = api.discover_when_ready().await.map_err(undiscovered)?;
         }
         let metadata_cache = MetadataCache::default();
-        Ok(Arc::new(Snapshot { discovery, free_lease, store, history, metadata_cache, refusal }))
+        Ok(Arc::new(Snapshot {
+            discovery,
+            free_lease,
+            store,
+            history,
+            latest_revision: Arc::default(),
+            metadata_cache,
+            refusal,
+        }))
     }
 
     pub(super) async fn complete_snapshot(&self, begun: &Snapshot) -> Arc<Snapshot> {
@@ -99,6 +111,26 @@ impl Cluster {
         snapshot.metadata_cache.extend(&self.api, &begun.discovery, visible).await;
         tracing::debug!("read the cluster in {:.0?}", started.elapsed());
         Arc::new(snapshot)
+    }
+
+    /// None if there is no history, or the user may not read it.
+    pub(super) async fn latest_revision<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+    ) -> Option<&'a SavedPlan> {
+        let Self { api, installation, .. } = self;
+        let read = async || {
+            let history = History::fetch(api, installation).await.ok()?;
+            let loaded = history.load(api, installation, history.latest()?.number).await;
+            let warn = |error| {
+                let cause = Error::new(error).diagnostic.text();
+                Diagnostic::new("going on without the latest revision")
+                    .cause(cause)
+                    .warn(&api.warnings);
+            };
+            loaded.map_err(warn).ok()
+        };
+        snapshot.latest_revision.get_or_init(read).await.as_ref()
     }
 
     fn unless_forbidden<T: Default>(

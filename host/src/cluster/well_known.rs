@@ -27,6 +27,7 @@ pub fn is_crd(object: &Identity) -> bool {
 }
 
 pub const KEEP: &str = "kfx/keep";
+pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 
 /// Whether deleting the object could destroy what its users made.
 pub fn holds_data(object: &Identity, live: Option<&ObjectMeta>) -> bool {
@@ -37,7 +38,12 @@ pub fn holds_data(object: &Identity, live: Option<&ObjectMeta>) -> bool {
 }
 
 pub fn is_marked(live: &ObjectMeta) -> bool {
-    annotation(live, KEEP).is_some_and(|value| value != "false")
+    live.annotations.iter().flatten().any(|(key, value)| is_keep_mark(key, value))
+}
+
+pub fn is_keep_mark(key: &str, value: &str) -> bool {
+    key == KEEP && value != "false"
+        || key == RESOURCE_POLICY && value.trim().eq_ignore_ascii_case("keep")
 }
 
 /// The ServiceAccount with which a controller deletes this Secret.

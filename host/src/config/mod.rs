@@ -6,13 +6,19 @@ pub mod kfdef;
 mod location;
 pub mod pipeline;
 mod repo;
+mod source;
 mod step;
+mod target;
+mod variables;
 
 pub use kfdef::KfDef;
 pub use location::{Location, Place, is_inside};
-pub use pipeline::Pipeline;
+pub use pipeline::{Choices, Pipeline};
 pub use repo::Repo;
+pub use source::{HelmSettings, Source, SourceKind};
 pub use step::{Capability, Limits, Module, Step};
+pub use target::{ClusterTarget, unknown_target};
+pub use variables::{Assignment, VariableUse};
 
 use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
@@ -28,6 +34,7 @@ impl ConfigFile {
     pub fn parse(
         text: &str,
         location: &Location,
+        choices: Choices<'_>,
         context: &BuildContext,
     ) -> Result<Self, Diagnostic> {
         let document = yaml::read_config(text, location.origin()).or_else(|fault| {
@@ -42,7 +49,7 @@ impl ConfigFile {
         let kind = document.get("kind");
         let fault = match kind.and_then(Node::text) {
             Some("Pipeline") => {
-                return Pipeline::decode(document, location, context).map(Self::Pipeline);
+                return Pipeline::decode(document, location, choices, context).map(Self::Pipeline);
             }
             Some("KfDef") => {
                 return KfDef::decode(&document, location.path(), &context.warnings)
@@ -70,6 +77,12 @@ impl ConfigFile {
 const KINDS: [&str; 2] = ["Pipeline", "KfDef"];
 const START: &str = "a Pipeline starts with `apiVersion: kfx/v1` and `kind: Pipeline`; \
                      for a kustomization, name its folder";
+
+/// In the order of the file. A config that cannot be parsed has none.
+pub fn target_names(text: &str, location: &Location) -> Vec<String> {
+    let document = yaml::read_config(text, location.origin()).ok().filter(is_pipeline);
+    document.map(|pipeline| target::names_in_order(&pipeline, text)).unwrap_or_default()
+}
 
 pub fn is_pipeline(document: &Node) -> bool {
     document.get("apiVersion").and_then(Node::text) == Some(pipeline::API_VERSION)

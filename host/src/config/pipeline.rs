@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::interpolate::interpolate;
+use super::interpolate::Filler;
+use super::source::{Source, SourceEntry};
+use super::target::{ClusterTarget, TargetEntry, unknown_target};
+use super::variables::{Assignment, VariableUse, Variables};
 use super::{Location, Repo, Step, repo, step};
 use crate::context::BuildContext;
-use crate::diagnostic::{Diagnostic, Origin};
-use crate::resource::{Decoding, Located, Map, Node, decode};
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Decoding, Fields, Located, Map, Node, decode};
 
 pub const API_VERSION: &str = "kfx/v1";
 
@@ -25,25 +28,16 @@ pub struct Pipeline {
     /// A kustomization with no `resources`, for the whole list.
     pub overlay: Option<Node>,
     pub steps: Vec<Step>,
+    pub targets: Vec<ClusterTarget>,
+    pub variable_uses: Vec<VariableUse>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub kind: SourceKind,
-    pub path: Located<String>,
-    pub repo: Option<Located<String>>,
-    /// Makes all of its objects one application.
-    pub name: Option<String>,
-    pub applications: Vec<Located<String>>,
-    pub set: BTreeMap<String, Located<String>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SourceKind {
-    Kustomize,
-    KfDef,
-    Manifests,
-    Pipeline,
+/// What is said of a Pipeline from outside it.
+#[derive(Clone, Copy, Default)]
+pub struct Choices<'a> {
+    pub target: Option<&'a str>,
+    /// They beat the target's.
+    pub vars: &'a [Assignment],
 }
 
 /// What kfx installs, and how it is fitted to an organisation.
@@ -74,6 +68,16 @@ struct Metadata {
 #[serde(rename_all = "camelCase")]
 #[schemars(deny_unknown_fields)]
 struct Spec {
+    /// Each variable, with its default. `${var:NAME}` stands for its value.
+    #[schemars(with = "Option<JsonMap>")]
+    #[expect(dead_code, reason = "it is read before the rest is filled in")]
+    vars: Option<Node>,
+    /// The clusters that the Pipeline is for. `--target` picks one.
+    #[expect(dead_code, reason = "it is read before the rest is filled in")]
+    targets: Option<BTreeMap<String, Option<TargetEntry>>>,
+    /// Decrypts the SOPS files that the config reads.
+    #[expect(dead_code, reason = "it is read before the rest is filled in")]
+    decrypt: Option<Decryptor>,
     repos: Option<Vec<Repo>>,
     /// Where the objects come from, in order.
     sources: Option<Vec<Located<SourceEntry>>>,
@@ -93,34 +97,29 @@ struct Spec {
     transformers: Option<Vec<Located<step::StepEntry>>>,
 }
 
-type JsonMap = serde_json::Map<String, serde_json::Value>;
-
-/// Has one of `kustomize`, `kfdef`, `manifests` and `pipeline`.
 #[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "Source", deny_unknown_fields)]
-struct SourceEntry {
-    /// A folder with a kustomization.
-    kustomize: Option<Located<String>>,
-    /// A KfDef.
-    kfdef: Option<Located<String>>,
-    /// A file, a folder or a URL of plain manifests.
-    manifests: Option<Located<String>>,
-    /// Another Pipeline, whose objects are taken after its transformers.
-    pipeline: Option<Located<String>>,
-    /// The repo in which the path starts. Without one, it starts from this file.
-    repo: Option<Located<String>>,
-    /// Makes this source one application of this name.
-    name: Option<String>,
-    /// The applications to take. The default is all.
-    applications: Option<Vec<Located<String>>>,
-    /// Parameters of a KfDef, as `APPLICATION.PARAMETER: value`.
-    set: Option<Located<BTreeMap<String, Located<String>>>>,
+#[serde(rename_all = "lowercase")]
+enum Decryptor {
+    Sops,
 }
+
+/// A boolean, or a variable that is one.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline)]
+pub(super) struct Condition {
+    #[schemars(extend("type" = ["boolean", "string"]), with = "bool")]
+    #[expect(dead_code, reason = "it is read before the rest is filled in")]
+    value: Node,
+}
+
+pub(super) type JsonMap = serde_json::Map<String, serde_json::Value>;
 
 impl Pipeline {
     pub fn decode(
         mut node: Node,
         location: &Location,
+        choices: Choices<'_>,
         context: &BuildContext,
     ) -> Result<Self, Diagnostic> {
         // First, since another version has other keys.
@@ -131,7 +130,17 @@ impl Pipeline {
                 .at(version.origin)
                 .hint(format!("use `apiVersion: {API_VERSION}`, or a newer kfx")));
         }
-        interpolate(&mut node, location, context)?;
+        let decrypt = take(&mut node, "decrypt");
+        if let Some(Decryptor::Sops) = decode(&decrypt, Decoding::STRICT)? {
+            location.require_trust("decrypt files").map_err(|fault| fault.at(decrypt.origin))?;
+            context.sops.enable();
+        }
+        let mut filler = Filler::new(location, context);
+        let (targets, chosen) = targets(take(&mut node, "targets"), choices.target, &mut filler)?;
+        let of_target = chosen.iter().flat_map(|target| &target.vars);
+        let variables =
+            variables(take(&mut node, "vars"), of_target.chain(choices.vars), &mut filler)?;
+        let variable_uses = filler.fill_pipeline(&mut node, variables)?;
         let Document { metadata, spec, .. } = decode(&node, Decoding::STRICT)?;
         let Metadata { name, namespace } = metadata.unwrap_or_default();
         let overlay =
@@ -140,65 +149,64 @@ impl Pipeline {
             .filter_map(|(key, value)| Some((key, value?)))
             .filter(|(_, value)| value.as_list().is_none_or(|list| !list.is_empty()))
             .collect();
+        let sources = spec.sources.into_iter().flatten();
         let steps = spec.transformers.into_iter().flatten();
         let steps = steps.map(|entry| entry.value.resolve(entry.origin, location));
         Ok(Self {
             name,
-            namespace,
+            namespace: chosen.and_then(|target| target.namespace).or(namespace),
             repos: repo::distinct(spec.repos.unwrap_or_default())?,
-            sources: spec.sources.into_iter().flatten().map(source).collect::<Result<_, _>>()?,
+            sources: sources
+                .map(|entry| entry.value.resolve(entry.origin))
+                .collect::<Result<_, _>>()?,
             overlay: (!overlay.is_empty()).then(|| Node::from(overlay).at(node.origin)),
             steps: steps.collect::<Result<_, _>>()?,
+            targets,
+            variable_uses,
         })
     }
 }
 
-fn source(Located { value: entry, origin }: Located<SourceEntry>) -> Result<Source, Diagnostic> {
-    let (kind, path) = only_kind(
-        origin,
-        [
-            (SourceKind::Kustomize, entry.kustomize),
-            (SourceKind::KfDef, entry.kfdef),
-            (SourceKind::Manifests, entry.manifests),
-            (SourceKind::Pipeline, entry.pipeline),
-        ],
-    )?;
-    if let Some(set) = &entry.set
-        && matches!(kind, SourceKind::Kustomize | SourceKind::Manifests)
-    {
-        return Err(Diagnostic::new("this source has no parameters to `set`")
-            .at(set.origin)
-            .hint("only a KfDef has them; use `patches` here"));
-    }
-    if path.is_empty() {
-        let fault = Diagnostic::new("this path is empty").at(path.origin);
-        return Err(fault.hint("write `.` for the folder itself"));
-    }
-    if entry.applications.as_ref().is_some_and(Vec::is_empty) {
-        let fault = Diagnostic::new("`applications` is empty").at(origin);
-        return Err(fault.hint("add one, or remove the key to take all"));
-    }
-    Ok(Source {
-        kind,
-        path,
-        repo: entry.repo,
-        name: entry.name,
-        applications: entry.applications.unwrap_or_default(),
-        set: entry.set.unwrap_or_default().value,
-    })
+/// Takes out a key of `spec` that decides how the others are filled in.
+fn take(pipeline: &mut Node, key: &str) -> Node {
+    let spec = pipeline.get_mut("spec").and_then(Node::as_map_mut);
+    spec.and_then(|spec| spec.remove(key)).unwrap_or_default()
 }
 
-fn only_kind(
-    origin: Origin,
-    keys: [(SourceKind, Option<Located<String>>); 4],
-) -> Result<(SourceKind, Located<String>), Diagnostic> {
-    let mut given = keys.into_iter().filter_map(|(kind, path)| Some((kind, path?)));
-    match (given.next(), given.next()) {
-        (Some(only), None) => Ok(only),
-        _ => Err(Diagnostic::new(
-            "a source has exactly one of `kustomize`, `kfdef`, `manifests` and `pipeline`",
-        )
-        .at(origin)
-        .hint("start each source with `- `")),
+/// All targets, and the chosen one. Another target's `${env:…}` need not be set.
+fn targets(
+    node: Node,
+    chosen: Option<&str>,
+    filler: &mut Filler<'_>,
+) -> Result<(Vec<ClusterTarget>, Option<ClusterTarget>), Diagnostic> {
+    decode::<Option<BTreeMap<String, Node>>>(&node, Decoding::STRICT)?;
+    let mut targets = Vec::new();
+    for (name, entry) in node.entries() {
+        let mut entry = entry.clone();
+        if chosen == Some(name) {
+            filler.fill_without_variables(&mut entry)?;
+        }
+        targets.push(ClusterTarget::decode(name, &entry)?);
     }
+    let find = |name| {
+        let found = targets.iter().find(|target| target.name == name).cloned();
+        found.ok_or_else(|| unknown_target(name, targets.iter().map(|it| it.name.as_str())))
+    };
+    let chosen = chosen.map(find).transpose()?;
+    Ok((targets, chosen))
+}
+
+/// None for a Pipeline that has no `vars`.
+fn variables<'a>(
+    mut defaults: Node,
+    assignments: impl Iterator<Item = &'a Assignment>,
+    filler: &mut Filler<'_>,
+) -> Result<Option<Variables>, Diagnostic> {
+    decode::<Option<BTreeMap<String, Node>>>(&defaults, Decoding::STRICT)?;
+    filler.fill_without_variables(&mut defaults)?;
+    let mut variables = Variables::declare(&defaults);
+    for assignment in assignments {
+        variables.assign(assignment)?;
+    }
+    Ok(defaults.is_set().then_some(variables))
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::location::without_secrets;
+use super::pipeline::Condition;
 use super::{Location, Place};
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
@@ -86,6 +87,9 @@ pub(super) struct StepEntry {
     /// The capabilities that it is granted. A built-in gets those that it needs.
     allow: Option<Located<Vec<Capability>>>,
     limits: Option<LimitsEntry>,
+    /// Leaves the transformer out if it is false.
+    #[expect(dead_code, reason = "it is read before the rest is filled in")]
+    when: Option<Condition>,
 }
 
 #[derive(JsonSchema)]

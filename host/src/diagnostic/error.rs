@@ -3,7 +3,7 @@
 use std::error::Error as StdError;
 use std::{fmt, io};
 
-use super::{Diagnostic, sanitized};
+use super::{Diagnostic, Origin, sanitized};
 
 /// What went wrong, as far as a program can act on it. Later releases may add kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,6 +90,17 @@ impl Error {
     fn with_notes(mut self, outermost_first: &[String]) -> Self {
         self.notes.extend(outermost_first.iter().rev().map(|note| sanitized(note)));
         self
+    }
+
+    /// Says where the fault is, unless that is known already.
+    pub(crate) fn at(mut self, origin: Origin) -> Self {
+        self.diagnostic.origin = self.diagnostic.origin.or(origin);
+        self
+    }
+
+    pub(crate) fn map_text(self, rewrite: impl Fn(&str) -> String) -> Self {
+        let notes = self.notes.iter().map(|note| rewrite(note)).collect();
+        Self { notes, ..Self::of(self.diagnostic.map_text(rewrite)) }
     }
 
     /// What kind of error this is.

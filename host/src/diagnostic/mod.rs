@@ -74,9 +74,10 @@ impl Diagnostic {
         self.cause.iter().fold(self.message.clone(), |message, cause| message + "\n" + cause)
     }
 
-    /// Passes the message and its cause through `rewrite`.
+    /// Passes the message, its cause and its hint through `rewrite`.
     pub fn map_text(mut self, rewrite: impl Fn(&str) -> String) -> Self {
         self.message = rewrite(&self.message);
+        self.hint = self.hint.as_deref().map(&rewrite);
         self.cause = self.cause.as_deref().map(rewrite);
         self
     }
@@ -109,8 +110,7 @@ impl Diagnostic {
         sanitized(&self.to_string())
     }
 
-    fn sanitized(mut self) -> Self {
-        self.hint = self.hint.as_deref().map(sanitized);
+    fn sanitized(self) -> Self {
         self.map_text(sanitized)
     }
 }

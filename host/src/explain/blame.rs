@@ -1,7 +1,11 @@
 //! Follows a field back through an object's revisions.
 
+use rustc_hash::FxHashSet;
+
 use super::changes::changes;
 use super::{Field, FieldSegment, Mask};
+use crate::build::Build;
+use crate::config::VariableUse;
 use crate::diagnostic::Origin;
 use crate::resource::align;
 use crate::resource::history::Revision;
@@ -9,6 +13,8 @@ use crate::resource::{Cause, Node, Object, Value};
 
 pub struct History {
     revisions: Vec<Revision>,
+    variable_uses: Vec<VariableUse>,
+    is_secret: bool,
 }
 
 /// One thing that happened to a field.
@@ -27,13 +33,39 @@ pub struct Blame<'a> {
 }
 
 impl History {
-    pub fn of(object: &Object) -> Self {
-        let mut mask = Mask::default();
+    pub fn of(object: &Object, build: &Build) -> Self {
+        let mut mask = Mask::hiding(&build.decrypted);
         let masked = |Revision { cause, body }: &Revision| Revision {
             cause: cause.clone(),
             body: mask.apply(body),
         };
-        Self { revisions: object.revisions().iter().map(masked).collect() }
+        let revisions = object.revisions().iter().map(masked).collect();
+        Self {
+            revisions,
+            variable_uses: build.variable_uses.clone(),
+            is_secret: object.is_secret(),
+        }
+    }
+
+    /// The variables behind an event: its step uses them, and their values show in the field's.
+    pub fn variables(&self, event: &Event<'_>) -> Vec<&VariableUse> {
+        let texts = |node: &Node| {
+            Vec::from_iter(node.descendants().filter_map(Node::as_scalar).map(|it| it.canonical()))
+        };
+        let field = event.value.map(texts).unwrap_or_default();
+        let shows = |variable: &VariableUse| {
+            texts(&variable.value)
+                .iter()
+                .any(|value| field.iter().any(|text| has_word(text, value)))
+        };
+        let mut names = FxHashSet::default();
+        let uses = self.variable_uses.iter().filter(|it| {
+            it.is_in_entry_at(event.cause.origin)
+                || event.source.is_some_and(|at| it.is_in_entry_at(at))
+        });
+        // A Secret's values are masked here, so any of the step's variables may be behind one.
+        let is_masked = self.is_secret && field.iter().any(|text| text.starts_with("(secret "));
+        uses.filter(|it| (is_masked || shows(it)) && names.insert(&it.name)).collect()
     }
 
     /// The whole object.
@@ -74,6 +106,14 @@ impl History {
         });
         removals
     }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    !word.is_empty()
+        && text.match_indices(word).any(|(start, _)| {
+            !text[..start].ends_with(char::is_alphanumeric)
+                && !text[start + word.len()..].starts_with(char::is_alphanumeric)
+        })
 }
 
 impl<'a> Blame<'a> {

@@ -2,20 +2,26 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::resource::{Node, Value, secret};
+use crate::resource::{Node, Redactor, Text, Value, secret};
 use crate::text::without_passwords;
 
 /// Use one for all the bodies of an object: equal values get equal numbers.
 #[derive(Default)]
 pub struct Mask {
-    numbers: FxHashMap<String, usize>,
+    numbers: FxHashMap<Vec<u8>, usize>,
+    decrypted: Redactor,
 }
 
 impl Mask {
+    /// It also hides these values, in any object.
+    pub fn hiding(decrypted: &[Text]) -> Self {
+        Self { decrypted: Redactor::with_values([], decrypted), ..Self::default() }
+    }
+
     pub fn apply(&mut self, body: &Node) -> Node {
         let mut body = match body {
             body if secret::is_secret(body) => secret::masked(body, |_, value| self.number(value)),
-            body => body.clone(),
+            body => self.decrypted.conceal(body, &mut self.numbers),
         };
         hide_passwords(&mut body);
         body
@@ -23,7 +29,7 @@ impl Mask {
 
     fn number(&mut self, value: &Node) -> Node {
         let next = self.numbers.len() + 1;
-        let number = self.numbers.entry(value.to_json()).or_insert(next);
+        let number = self.numbers.entry(value.to_json().into_bytes()).or_insert(next);
         format!("(secret {number})").as_str().into()
     }
 }

@@ -20,6 +20,15 @@ struct Author {
     at: Option<String>,
     /// Where the value was written, if that is somewhere else.
     from: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    variables: Vec<Variable>,
+}
+
+#[derive(Serialize)]
+struct Variable {
+    name: String,
+    /// Where it was set.
+    at: String,
 }
 
 impl Author {
@@ -29,16 +38,29 @@ impl Author {
             Some(source) if source.is_beside(cause.origin) => (source, None),
             source => (cause.origin, source),
         };
-        Self { by: cause.what.to_string(), at: known(at), from: from.and_then(known) }
+        Self {
+            by: cause.what.to_string(),
+            at: known(at),
+            from: from.and_then(known),
+            variables: Vec::new(),
+        }
     }
 
-    fn of(event: &Event<'_>) -> Self {
-        Self::new(event.cause, event.source)
+    fn of(event: &Event<'_>, history: &History) -> Self {
+        let variables = history.variables(event).into_iter();
+        let variables = variables
+            .map(|it| Variable { name: it.name.to_string(), at: it.value.origin.to_string() });
+        Self { variables: variables.collect(), ..Self::new(event.cause, event.source) }
     }
 
     fn text(&self) -> String {
         let at = self.at.as_deref().unwrap_or_default();
-        let from = self.from.as_ref().map(|from| format!(", from {from}")).unwrap_or_default();
+        let mut from = self.from.as_ref().map(|from| format!(", from {from}")).unwrap_or_default();
+        from.extend(
+            self.variables
+                .iter()
+                .map(|it| format!(", with the variable {} from {}", it.name, it.at)),
+        );
         let text = if self.by == Cause::MANIFEST {
             format!("{at}{from}")
         } else {
@@ -78,15 +100,22 @@ impl<'a> ObjectReport<'a> {
         };
         let removed = history.removals().into_iter().map(removal).collect();
         let mut report = Self { object: object.identity(), fields: Vec::new(), removed };
-        report.add_leaves(&history.blame(), &Field::default(), 0, String::new());
+        report.add_leaves(history, &history.blame(), &Field::default(), 0, String::new());
         report
     }
 
-    fn add_leaves(&mut self, blame: &Blame<'a>, field: &Field, indent: usize, mut lead: String) {
+    fn add_leaves(
+        &mut self,
+        history: &History,
+        blame: &Blame<'a>,
+        field: &Field,
+        indent: usize,
+        mut lead: String,
+    ) {
         let children = blame.children();
         if children.is_empty() {
             let last = blame.events().next_back();
-            let author = last.as_ref().map(Author::of);
+            let author = last.as_ref().map(|event| Author::of(event, history));
             let line = |author| Line {
                 field: field.to_string(),
                 value: Some(blame.value()),
@@ -109,7 +138,7 @@ impl<'a> ObjectReport<'a> {
                 ),
                 _ => (lead + "- ", indent + 2),
             };
-            self.add_leaves(&child, &field.join(step), indent, lead);
+            self.add_leaves(history, &child, &field.join(step), indent, lead);
         }
     }
 }
@@ -157,7 +186,7 @@ struct HistoryRow<'a> {
 impl<'a> FieldReport<'a> {
     pub fn new(object: &Object, history: &'a History, field: &Field) -> Result<Self, Diagnostic> {
         let entry = |event: Event<'a>| HistoryRow {
-            author: Author::of(&event),
+            author: Author::of(&event, history),
             removed: event.value.is_none(),
             value: event.value,
         };

@@ -23,7 +23,8 @@ use crate::resource::{Decoding, Located, Node, decode};
 
 pub const FILE_NAME: &str = "kfx.lock";
 
-const VERSION: u32 = 1;
+/// Of the lock, and of the vendor folder.
+pub const NEWEST_VERSION: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,6 +33,7 @@ pub enum Kind {
     Git,
     File,
     Module,
+    Chart,
 }
 
 /// Names an input.
@@ -45,7 +47,7 @@ pub struct Key {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pin {
     pub digest: Digest,
-    /// A git commit, or the digest of an OCI manifest.
+    /// A git commit, the digest of an OCI manifest, or the version of a chart in a repository.
     pub revision: Option<String>,
 }
 
@@ -92,7 +94,7 @@ impl Lock {
             return Ok(lock);
         }
         context.files_read.add(&lock.path);
-        let Document { inputs } = read_versioned(&lock.path, VERSION)?;
+        let Document { inputs } = read_versioned(&lock.path, NEWEST_VERSION)?;
         for Input { uri, kind, digest: Located { value: digest, origin }, revision } in inputs {
             let twice = Diagnostic::new(format!("{uri} is pinned twice")).at(origin);
             let pin = Located { value: Pin { digest, revision }, origin };
@@ -121,9 +123,15 @@ impl Lock {
         changes
     }
 
+    /// The oldest that can hold its pins, so that an older kfx reads it for as long as it can.
+    pub fn version(&self) -> u32 {
+        if self.pins.keys().any(|key| key.kind == Kind::Chart) { 2 } else { 1 }
+    }
+
     pub fn write(&self) -> Result<()> {
+        let version = self.version();
         let mut text = format!(
-            "# Written by `kfx lock`. Commit it beside the config.\nversion: {VERSION}\ninputs:\n"
+            "# Written by `kfx lock`. Commit it beside the config.\nversion: {version}\ninputs:\n"
         );
         let quoted = |text: &str| Node::from(text).to_json();
         for (Key { kind, uri }, pin) in &self.pins {
@@ -173,6 +181,7 @@ impl fmt::Display for Kind {
             Self::Git => "git",
             Self::File => "file",
             Self::Module => "module",
+            Self::Chart => "chart",
         })
     }
 }

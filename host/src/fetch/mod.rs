@@ -1,4 +1,4 @@
-//! Fetches what a config names: repos, remote bases, files and modules.
+//! Fetches what a config names: repos, remote bases, files, modules and charts.
 //!
 //! Everything fetched is kept under the digest of its content, and checked on each use. An input
 //! that `kfx.lock` pins needs no connection once it is there. Any other is asked for on every run,
@@ -7,6 +7,7 @@
 mod address;
 mod archive;
 mod cache;
+mod chart;
 mod digest;
 mod git;
 mod http;
@@ -29,7 +30,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use url::Url;
 
+pub use self::archive::read_file_in;
 pub use self::cache::cache_dir;
+pub use self::chart::{ChartAddress, is_in_range};
 pub use self::lock::{Change, UnusedPins};
 pub use self::past::PastCheckout;
 pub use self::urls::public_name;
@@ -131,7 +134,25 @@ impl Fetcher {
         }
         let image = oci::parse(reference)?;
         let key = Key { kind: Kind::Module, uri: reference.to_owned() };
-        read(&self.resolver.resolve(&key, |request| oci::pull(&image, &self.http, request))?)
+        read(
+            &self.resolver.resolve(&key, |request| {
+                oci::pull(&image, oci::TRANSFORMER, &self.http, request)
+            })?,
+        )
+    }
+
+    /// A chart's `.tgz`.
+    pub fn chart(&self, chart: &ChartAddress) -> Result<PathBuf, Diagnostic> {
+        self.resolver.resolve(&chart.key(), |request| chart.fetch(&self.http, request))
+    }
+
+    /// Whether the lock has a say in `chart`: it pins it, has to, or is being written.
+    pub fn is_subject_to_lock(&self, chart: &ChartAddress) -> bool {
+        self.resolver.options.locked || self.is_pinning() || self.resolver.pins(&chart.key())
+    }
+
+    pub fn is_pinning(&self) -> bool {
+        self.resolver.options.pinning != Pinning::None
     }
 
     /// Whether `--offline` was given, for whatever would open a connection of its own.

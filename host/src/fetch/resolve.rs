@@ -44,6 +44,10 @@ impl Resolver {
         slot.get_or_init(find).clone().map(|fetched| fetched.path)
     }
 
+    pub fn pins(&self, key: &Key) -> bool {
+        self.lock().is_ok_and(|lock| lock.pins.contains_key(key))
+    }
+
     fn find(
         &self,
         key: &Key,

@@ -10,14 +10,13 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::cache::Fetched;
-use super::lock::{Lock, read_versioned};
+use super::lock::{Lock, NEWEST_VERSION, read_versioned};
 use super::store::Store;
 use super::tree;
 use crate::diagnostic::{Diagnostic, display_path};
 
 pub const VENDOR_FOLDER: &str = "kfx-vendor";
 const MARKER: &str = "format";
-const VERSION: u32 = 1;
 
 /// They make git commit every byte as it is, whatever the project's own rules say.
 const GIT_RULES: [(&str, &str); 2] =
@@ -32,7 +31,7 @@ pub fn open(parent: &Path) -> Result<Option<Store>, Diagnostic> {
     if !folder.join(MARKER).exists() {
         return Ok(None);
     }
-    let Marker {} = read_versioned(&folder.join(MARKER), VERSION)?;
+    let Marker {} = read_versioned(&folder.join(MARKER), NEWEST_VERSION)?;
     let unreadable =
         |error| Diagnostic::new(format!("cannot read {}", display_path(&folder))).cause(error);
     Store::at(&folder).map(Some).map_err(unreadable)
@@ -44,6 +43,11 @@ pub fn write(parent: &Path, inputs: &[Fetched], lock: &Lock) -> Result<PathBuf> 
     let existing = open(parent)?;
     let fill = || {
         let store = existing.map_or_else(|| create(&folder), Ok)?;
+        let head = "# Written by `kfx vendor`. kfx.lock says what each entry is.";
+        let marker = format!("{head}\nversion: {}\n", lock.version());
+        if fs::read_to_string(folder.join(MARKER)).ok().as_ref() != Some(&marker) {
+            fs::write(folder.join(MARKER), marker)?;
+        }
         for Fetched { pin, path } in
             inputs.iter().filter(|input| store.find(&input.pin.digest).is_none())
         {
@@ -65,11 +69,5 @@ fn create(folder: &Path) -> io::Result<Store> {
             fs::write(folder.join(name), rules)?;
         }
     }
-    fs::write(
-        folder.join(MARKER),
-        format!(
-            "# Written by `kfx vendor`. kfx.lock says what each entry is.\nversion: {VERSION}\n"
-        ),
-    )?;
     Store::at(folder)
 }

@@ -21,7 +21,7 @@ use crate::resource::{Object, Scalar};
 /// Marks a folder that `build -o` wrote.
 pub const OUTPUT_INDEX: &str = ".kfx-output";
 
-/// Reads all the `manifests` sources of one config, which share the limits of a build.
+/// Reads all the `manifests` and `helm` sources of one config, which share the limits of a build.
 pub struct Reader<'a> {
     context: &'a BuildContext,
     objects: AtomicUsize,
@@ -62,9 +62,14 @@ impl<'a> Reader<'a> {
         documents.retain(|document| !config::is_pipeline(document));
         let mut objects = Object::from_documents(documents, self.context)?;
         objects.retain(|object| !object.is_local_config());
-        self.count(&objects).map_err(|fault| fault.at(file))?;
-        objects.iter().try_for_each(check)?;
+        self.admit(&objects, file)?;
         Ok(objects)
+    }
+
+    /// Counts `objects` against the limits, and refuses what kubectl would.
+    pub fn admit(&self, objects: &[Object], source: Origin) -> Result<(), Diagnostic> {
+        self.count(objects).map_err(|fault| fault.at(source))?;
+        objects.iter().try_for_each(check)
     }
 
     fn count(&self, more: &[Object]) -> Result<(), Diagnostic> {

@@ -34,6 +34,17 @@ pub fn break_cycles(edges: &mut [Vec<usize>]) -> Option<Vec<usize>> {
     cycle
 }
 
+/// For each place, whether it is one of `starts`, or some edges lead to it from one.
+pub fn reachable(starts: &[usize], edges: &[Vec<usize>]) -> Vec<bool> {
+    let (mut is_reached, mut pending) = (vec![false; edges.len()], starts.to_vec());
+    while let Some(place) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[place], true) {
+            pending.extend(&edges[place]);
+        }
+    }
+    is_reached
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,6 +6,7 @@ mod decode;
 mod dependency;
 mod fields;
 pub mod history;
+pub mod hook;
 mod identity;
 mod json;
 pub mod key;
@@ -25,7 +26,7 @@ mod target;
 pub mod yaml;
 
 pub use align::align;
-pub use cycles::break_cycles;
+pub use cycles::{break_cycles, reachable};
 pub use decode::{Decoding, UnknownKeys, decode};
 pub use dependency::{Dependency, Until};
 pub use fields::Fields;

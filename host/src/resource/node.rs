@@ -121,6 +121,16 @@ impl Node {
         self.as_map().into_iter().flat_map(Map::iter)
     }
 
+    /// This node, and all beneath it.
+    pub fn descendants(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let node = pending.pop()?;
+            pending.extend(node.entries().map(|(_, value)| value).chain(node.items()));
+            Some(node)
+        })
+    }
+
     /// The items of a Kubernetes `List`, of any kind. None for anything else.
     pub fn list_items(&self) -> Option<&[Self]> {
         let items = self.get("items").filter(|items| items.as_list().is_some() || items.is_null());

@@ -21,6 +21,8 @@ pub struct Object {
     pub(crate) application: Option<Text>,
     /// What must be in place before this is applied.
     pub(crate) needs: Vec<Dependency>,
+    /// For a KfDef's objects. kfctl knew no hooks, and its manifests have annotations from Helm 2.
+    pub(crate) is_never_hook: bool,
 }
 
 impl Object {
@@ -28,8 +30,14 @@ impl Object {
 
     /// Refuses a body that has no kind or no name.
     pub(crate) fn new(body: Node, cause: &Cause, history: History) -> Result<Self, Diagnostic> {
-        let mut object =
-            Self { body, history, revisions: EcoVec::new(), application: None, needs: Vec::new() };
+        let mut object = Self {
+            body,
+            history,
+            revisions: EcoVec::new(),
+            application: None,
+            needs: Vec::new(),
+            is_never_hook: false,
+        };
         object.check().map_err(|fault| fault.at(cause.origin))?;
         object.record(cause);
         Ok(object)

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{List, Map, Node, Value, key, secret};
+use super::{List, Map, Node, Text, Value, key, secret};
 use crate::limits::{MIB, REDACTED_BYTES};
 
 /// A shorter value, such as `root`, would blot out ordinary words.
@@ -26,7 +26,16 @@ pub struct Redactor {
 
 impl Redactor {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a Node>) -> Self {
-        let values: Vec<(bool, &str)> = secrets.into_iter().flat_map(secret_texts).collect();
+        Self::with_values(secrets, &[])
+    }
+
+    /// `others` are as secret as the data of `secrets`.
+    pub fn with_values<'a>(
+        secrets: impl IntoIterator<Item = &'a Node>,
+        others: &'a [Text],
+    ) -> Self {
+        let others = others.iter().map(|text| (is_base64(text), text.as_str()));
+        let values = Vec::from_iter(secrets.into_iter().flat_map(secret_texts).chain(others));
         if values.iter().map(|(_, text)| text.len() as u64).sum::<u64>() > REDACTED_BYTES {
             return Self { is_past_limit: true, ..Self::default() };
         }
@@ -42,6 +51,14 @@ impl Redactor {
             redactor.add_lines(text);
         }
         redactor
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        more.lengths
+            .into_iter()
+            .for_each(|(start, bits)| *self.lengths.entry(start).or_default() |= bits);
+        self.pieces.extend(more.pieces);
+        self.is_past_limit |= more.is_past_limit;
     }
 
     /// Each line, as it is and as it would be between quotes.
@@ -129,6 +146,11 @@ impl Redactor {
         };
         (SHORTEST..=LONGEST_PIECE.min(text.len())).rev().find(is_piece).unwrap_or(0)
     }
+}
+
+/// A short word may be valid base64 by chance, and is then to be hidden all the same.
+fn is_base64(text: &str) -> bool {
+    BASE64_STANDARD.decode(text).is_ok_and(|bytes| bytes.len() >= SHORTEST)
 }
 
 /// Each text of `secret` that is to be hidden, and whether it is in base64.

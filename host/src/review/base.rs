@@ -1,10 +1,12 @@
 //! Compares a config with another one, and needs no cluster.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 
 use super::{Change, OldSide, Review, overridden};
-use crate::build::Config;
+use crate::build::{Build, Config};
 use crate::cluster::{Action, Desired, Forms, Item, comparable};
 use crate::resource::Identity;
 use crate::transform::Installed;
@@ -20,10 +22,10 @@ pub struct Comparison {
 
 /// `base` is None if there was no config before. `overridden` needs the history of both builds.
 pub fn compare(config: &Config, base: Option<&Config>, base_name: &str) -> Result<Comparison> {
-    let built = base.map(|base| base.build_to_apply(&Installed(&[]))).transpose();
+    let built = base.map(|base| base.build_to_apply(&installed(&Build::default()))).transpose();
     let built = built.with_context(|| format!("in the base, {base_name}"))?;
-    // The base stands in for the cluster, so a transformer keeps the keys that it made there.
-    let build = config.build_to_apply(&Installed(built.as_ref().map_or(&[], |it| &it.objects)))?;
+    // The base stands in for the cluster, so transformers and charts keep the keys that they made there.
+    let build = config.build_to_apply(&installed(built.as_ref().unwrap_or(&Build::default())))?;
     let (desired, faults) = Desired::offline(config, build, &Warnings::default());
     if let Some(fault) = faults.into_iter().next() {
         return Err(fault.into());
@@ -33,6 +35,10 @@ pub fn compare(config: &Config, base: Option<&Config>, base_name: &str) -> Resul
         base.zip(built).map(|(base, built)| Desired::offline(base, built, &Warnings::default()).0);
     let title = format!("{} against {base_name}", config.name().unwrap_or(&desired.config));
     Ok(Comparison { title, base, desired, applications: config.options.applications.clone() })
+}
+
+fn installed(build: &Build) -> Installed<'_> {
+    Installed { objects: &build.objects, for_charts: Arc::new(build.renderings.clone()) }
 }
 
 impl Comparison {

@@ -23,7 +23,9 @@ pub use self::base::compare;
 use self::diff::FieldChange;
 pub use self::diff::Folding;
 pub use self::overridden::Overridden;
-use crate::cluster::{Action, Desired, Forms, Item, KEEP, ObjectRef, Report, holds_data};
+use crate::cluster::{
+    Action, Desired, Forms, HookOutcome, Item, ObjectRef, Report, holds_data, is_keep_mark,
+};
 use crate::resource::{Fields, Identity, Node, Redactor, Text};
 
 pub struct Review<'a> {
@@ -36,6 +38,8 @@ pub struct Review<'a> {
     unchanged: usize,
     pub highlights: Highlights,
     pub overridden: Vec<Overridden>,
+    /// Those that a run would run.
+    hooks: Vec<HookOutcome>,
     redactor: Redactor,
 }
 
@@ -86,7 +90,11 @@ impl<'a> Review<'a> {
             message: outcome.message().map(String::from),
             forms: outcome.forms.clone(),
         });
-        Self::new(report.installation.name.to_string(), OldSide::Live, desired, changes.collect())
+        let title = report.installation.name.to_string();
+        Self {
+            hooks: report.hooks.clone(),
+            ..Self::new(title, OldSide::Live, desired, changes.collect())
+        }
     }
 
     fn new(
@@ -115,13 +123,14 @@ impl<'a> Review<'a> {
             unchanged,
             highlights,
             overridden: Vec::new(),
+            hooks: Vec::new(),
             redactor,
         }
     }
 
     /// Whether applying the new side would write or delete anything.
     pub fn differs(&self) -> bool {
-        self.changes.iter().any(|change| change.action != Action::Kept)
+        self.changes.iter().any(|change| change.action != Action::Kept) || !self.hooks.is_empty()
     }
 
     pub fn objects(&self) -> Vec<ChangedObject<'_>> {
@@ -153,8 +162,10 @@ impl Change {
 
     fn holds_data(&self) -> bool {
         let body = self.forms.before.as_ref().or(self.forms.after.as_ref());
-        let mark = body.and_then(|body| body.find(&["metadata", "annotations", KEEP]));
-        holds_data(self.identity(), None) || mark.is_some_and(|mark| mark.str() != "false")
+        let mut annotations =
+            body.into_iter().flat_map(|it| it.field("metadata").field("annotations").entries());
+        holds_data(self.identity(), None)
+            || annotations.any(|(key, value)| is_keep_mark(key, value.str()))
     }
 
     fn restarts_pods(&self) -> bool {

@@ -125,6 +125,10 @@ impl Review<'_> {
             Section::of_lines("Refused", refused),
             Section::of_lines("Images", self.highlights.images.iter().map(ToString::to_string)),
             Section::of_objects("Restarts", &self.highlights.restarts),
+            Section::of_lines(
+                "Hooks",
+                self.hooks.iter().map(|it| format!("{} {}", it.event, it.object_ref.identity)),
+            ),
             Section::of_lines("Rights gained", rights),
             Section::of_objects("Deleted", with(Action::Deleted, false)),
             Section::of_objects("Recreated", all(Action::Recreated)).whole(),

@@ -1,7 +1,10 @@
 //! What can be learnt of the cluster: the answers to a guest's `lookup`, and where objects will go.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
+use crate::render::helm::{self, Capabilities};
 use crate::resource::{Identity, Node, Object, Scope};
 
 pub enum Live {
@@ -21,6 +24,11 @@ pub trait Lookup: Sync {
         None
     }
 
+    /// What charts are rendered for.
+    fn for_charts(&self) -> Arc<dyn helm::Destination> {
+        Arc::new(Capabilities::default())
+    }
+
     /// Blocks. None unless the cluster says that it serves the kind.
     fn scope(&self, _group: &str, _kind: &str) -> Option<Scope> {
         None
@@ -35,12 +43,19 @@ pub struct Destination<'a> {
 }
 
 /// Stands for a cluster that has these objects, and no others.
-pub struct Installed<'a>(pub &'a [Object]);
+pub struct Installed<'a> {
+    pub objects: &'a [Object],
+    pub for_charts: Arc<dyn helm::Destination>,
+}
 
 impl Lookup for Installed<'_> {
     fn get(&self, _: &str, identity: &Identity) -> Result<Live> {
-        let found = self.0.iter().find(|object| object.identity() == *identity);
+        let found = self.objects.iter().find(|object| object.identity() == *identity);
         Ok(found.map_or(Live::Absent, |object| Live::Found(object.body().clone())))
+    }
+
+    fn for_charts(&self) -> Arc<dyn helm::Destination> {
+        Arc::clone(&self.for_charts)
     }
 }
 

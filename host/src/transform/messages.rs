@@ -77,7 +77,8 @@ impl Messages {
     ) -> Result<T> {
         let redactor = std::cell::LazyCell::new(redactor);
         let clean = |text: &str| {
-            printable(&without_passwords(&redactor.redact(truncated(text)))).into_owned()
+            printable(&without_passwords(&warnings.conceal(&redactor.redact(truncated(text)))))
+                .into_owned()
         };
         let (mut errors, mut violations) = (Vec::new(), Vec::new());
         let printed = self.printed.lines().map(|line| (Level::Debug, line));

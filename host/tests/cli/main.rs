@@ -37,3 +37,4 @@ mod stored_inventory;
 mod stored_plan;
 #[path = "../support/mod.rs"]
 mod support;
+mod variables;

@@ -5,6 +5,7 @@
 mod authoring;
 mod browser;
 mod built_ins;
+mod charts;
 mod corporate;
 mod function;
 mod images;
@@ -13,6 +14,7 @@ mod kustomize;
 mod registry;
 mod scripts;
 mod shell;
+mod sops;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;

@@ -6,6 +6,7 @@
 pub mod cap;
 pub mod corpus;
 pub mod lints;
+pub mod programs;
 pub mod repo;
 pub mod web;
 

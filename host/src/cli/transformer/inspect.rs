@@ -16,7 +16,7 @@ use crate::text::printable;
 use crate::transform::{Description, Guest};
 
 /// Show a transformer's settings, and the capabilities that it asks for
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx transformer inspect proxy-env\n  kfx transformer inspect ./cost-centre.wasm --output json"
 )]

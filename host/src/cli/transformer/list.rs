@@ -6,7 +6,7 @@ use crate::style::{BOLD, styled};
 use crate::transform::built_ins;
 
 /// List the built-in transformers
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(after_help = "Example:\n  kfx transformer list")]
 pub struct Args {
     /// A line for each, or their whole descriptions

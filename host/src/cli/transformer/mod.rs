@@ -13,7 +13,7 @@ use anyhow::Result;
 use super::Terminal;
 
 /// Write, test, inspect and publish transformers
-#[derive(clap::Subcommand)]
+#[derive(Clone, clap::Subcommand)]
 #[command(after_help = "Example:\n  kfx transformer new cost-centre")]
 pub enum Command {
     New(project::NewArgs),

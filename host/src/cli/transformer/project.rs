@@ -7,7 +7,7 @@ use crate::cli::Terminal;
 use crate::diagnostic::display_path;
 
 /// Start a transformer's project, from a sample that adds a label
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx transformer new cost-centre --lang starlark\n  kfx transformer new cost-centre"
 )]

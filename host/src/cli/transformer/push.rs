@@ -9,7 +9,7 @@ use crate::fetch::oci;
 use crate::transform::Guest;
 
 /// Publish a transformer to an OCI registry, with Docker's credentials, and print its digest
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Example:\n  kfx transformer push cost-centre.wasm oci://registry.corp.example/cost-centre:1.0"
 )]

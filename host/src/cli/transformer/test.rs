@@ -10,7 +10,7 @@ use crate::style::{GREEN, RED, YELLOW, styled};
 use crate::text::{counted, printable};
 
 /// Run folders of input, settings and expected output in the sandbox
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(
     after_help = "Examples:\n  kfx transformer test\n  kfx transformer test tests/no-labels --update"
 )]

@@ -108,6 +108,13 @@ impl Discovery {
         self.versions(&object.group, &object.kind).first()
     }
 
+    /// Each group, version and kind.
+    pub fn served(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+        self.kinds.iter().flat_map(|((group, kind), versions)| {
+            versions.iter().map(move |it| (group.as_str(), it.version.as_str(), kind.as_str()))
+        })
+    }
+
     /// Whether the CRD of this name is established.
     pub fn serves_crd(&self, name: &str) -> bool {
         self.crds.contains(name)

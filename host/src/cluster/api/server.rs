@@ -4,14 +4,19 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::transport::{Call, JSON};
-use super::{Api, Metadata, Resource};
+use super::{Api, ApiError, Metadata, Resource};
 use crate::resource::Scope;
 use crate::validation::KubernetesVersion;
 
 impl Api {
     pub async fn version(&self) -> Option<KubernetesVersion> {
-        let reply = self.send(Call::get("/version".into(), JSON)).await.ok()?;
-        reply.json::<Value>().ok()?["gitVersion"].as_str()?.parse().ok()
+        self.git_version().await.ok()?.parse().ok()
+    }
+
+    /// As in `v1.34.3-eks-1`.
+    pub async fn git_version(&self) -> Result<String, ApiError> {
+        let version: Value = self.send(Call::get("/version".into(), JSON)).await?.json()?;
+        Ok(version["gitVersion"].as_str().unwrap_or_default().to_owned())
     }
 
     /// Tells this cluster from any other, even one that later gets its address. It is the `uid` of

@@ -146,6 +146,10 @@ impl Api {
         *(self.redactor.write()).unwrap_or_else(PoisonError::into_inner) = redactor;
     }
 
+    pub fn conceal_too(&self, more: Redactor) {
+        self.redactor.write().unwrap_or_else(PoisonError::into_inner).extend(more);
+    }
+
     pub fn redact(&self, text: String) -> String {
         let redactor = self.redactor.read().unwrap_or_else(PoisonError::into_inner);
         redactor.redact(&text)

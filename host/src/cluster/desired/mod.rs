@@ -3,6 +3,7 @@
 pub mod body;
 pub mod controllers;
 mod duplicates;
+mod hooks;
 mod kinds;
 
 use std::collections::BTreeMap;
@@ -20,12 +21,14 @@ use super::report::{Forms, ObjectRef};
 use super::well_known::{RBAC, crd_of, namespace};
 use crate::build::{Build, Config};
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::render::helm::Rendering;
 use crate::resource::{
     Dependency, Identity, Node, Object, Redactor, Scope, Text, break_cycles, secret,
 };
 use crate::ui::Warnings;
 use crate::validation::Subject;
 
+#[derive(Clone)]
 pub struct Item {
     pub identity: Identity,
     pub application: Option<Text>,
@@ -75,6 +78,9 @@ pub struct Manifests {
     /// The objects that the run is to leave as they are.
     pub left_out: Vec<ObjectRef>,
     pub kfdef_namespaces: Vec<String>,
+    pub renderings: Vec<Rendering>,
+    /// The values that SOPS has decrypted.
+    pub decrypted: Vec<Text>,
 }
 
 impl Manifests {
@@ -88,6 +94,8 @@ impl Manifests {
             objects: build.objects,
             left_out: build.left_out.into_iter().map(left_out).collect(),
             kfdef_namespaces: build.kfdef_namespaces,
+            renderings: build.renderings,
+            decrypted: build.decrypted,
         }
     }
 }
@@ -95,8 +103,12 @@ impl Manifests {
 pub struct Desired {
     pub config: String,
     pub items: Vec<Item>,
+    /// They are in no inventory, and exist only from their event on. With no cluster they are `items`.
+    pub hooks: Vec<Item>,
     /// Those of KfDefs.
     pub kfdef_namespaces: Vec<String>,
+    pub renderings: Vec<Rendering>,
+    decrypted: Vec<Text>,
     index: FxHashMap<Identity, usize>,
     left_out: FxHashMap<Identity, ObjectRef>,
     defined: Defined,
@@ -110,11 +122,11 @@ impl Desired {
         discovery: &Discovery,
         warnings: &Warnings,
     ) -> Result<Self> {
-        manifests.objects.retain(|object| !object.is_local_config());
+        manifests.drop_uninstalled();
         let kinds = Kinds::new(discovery, &manifests.objects, default_namespace);
         kinds.check(&manifests.objects)?;
         let owner = installation.to_string();
-        let (desired, faults) = Self::prepare(manifests, kinds, Some(&owner), warnings);
+        let (mut desired, faults) = Self::prepare(manifests, kinds, Some(&owner), warnings);
         if let Some(fault) = faults.into_iter().next() {
             return Err(fault.into());
         }
@@ -124,13 +136,14 @@ impl Desired {
                 format!("{} would overwrite kfx's own inventory, history or Lease", item.identity);
             return Err(Diagnostic::new(fault).at(item.origin).hint("give it another name").into());
         }
+        desired.set_hooks_apart();
         Ok(desired)
     }
 
     /// As far as it can be known with no cluster, and the fault of each object that it lacks.
     pub fn offline(config: &Config, build: Build, warnings: &Warnings) -> (Self, Vec<Diagnostic>) {
         let mut manifests = Manifests::new(config, build);
-        manifests.objects.retain(|object| !object.is_local_config());
+        manifests.drop_uninstalled();
         let namespace = config.default_namespace().unwrap_or("default").into();
         let discovery = Discovery::default();
         let kinds = Kinds::new(&discovery, &manifests.objects, &namespace);
@@ -143,7 +156,8 @@ impl Desired {
         owner: Option<&str>,
         warnings: &Warnings,
     ) -> (Self, Vec<Diagnostic>) {
-        let Manifests { config, objects: built, left_out, kfdef_namespaces } = manifests;
+        let Manifests { config, objects: built, left_out, kfdef_namespaces, renderings, decrypted } =
+            manifests;
         let mut merged = built.clone();
         duplicates::merge(&mut merged, &kinds, warnings);
         let prepare = |(built, merged): (Object, &Object)| {
@@ -157,6 +171,9 @@ impl Desired {
         let mut desired = Self {
             config,
             items: Vec::new(),
+            hooks: Vec::new(),
+            renderings,
+            decrypted,
             kfdef_namespaces,
             index: FxHashMap::default(),
             left_out: left_out.collect(),
@@ -176,7 +193,9 @@ impl Desired {
 
     /// True as well of an object that has moved to an application that this run leaves out.
     pub fn is_in_config(&self, identity: &Identity) -> bool {
-        self.index.contains_key(identity) || self.leaves_out(identity)
+        self.index.contains_key(identity)
+            || self.leaves_out(identity)
+            || self.hook(identity).is_some()
     }
 
     pub fn leaves_out(&self, identity: &Identity) -> bool {
@@ -216,8 +235,8 @@ impl Desired {
     /// It also hides the values that Secrets had before these `changes`.
     pub fn redactor_with<'a>(&'a self, changes: impl IntoIterator<Item = &'a Forms>) -> Redactor {
         let old = changes.into_iter().filter_map(|forms| forms.before.as_ref());
-        let bodies = self.items.iter().map(|item| &item.body).chain(old);
-        Redactor::new(bodies.filter(|body| secret::is_secret(body)))
+        let bodies = self.items.iter().chain(&self.hooks).map(|item| &item.body).chain(old);
+        Redactor::with_values(bodies.filter(|body| secret::is_secret(body)), &self.decrypted)
     }
 
     /// The places of the objects in the list that each object needs.

@@ -3,17 +3,19 @@
 use std::time::Duration;
 
 use backon::Retryable;
-use futures::future::join_all;
-use tokio::sync::Semaphore;
+use futures::future::{join, join_all};
+use tokio::sync::{Semaphore, SetOnce};
 use tokio::time::{Instant, sleep};
 
 use super::gate::{Blocked, DependencyGate, timed_out};
+use super::hooks::HookRunner;
 use super::progress::{Delay, Progress};
 use super::wait::Waiter;
 use super::write::{Writer, Written};
 use crate::cluster::Wait;
 use crate::cluster::api::{ApiError, BACKOFF, Collection, Reason};
 use crate::cluster::desired::Item;
+use crate::cluster::plan::hook_order::{HookOrder, Stage};
 use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, Outcome, Problem};
 
@@ -41,13 +43,17 @@ struct Applier<'a> {
     gate: DependencyGate<'a>,
     deadline: Instant,
     in_flight: Semaphore,
+    hook_order: HookOrder<'a>,
+    /// For each stage of hooks: whether it has succeeded, once that is known.
+    stages: Vec<SetOnce<Result<(), Blocked>>>,
 }
 
 pub async fn apply_all<'a>(
     writer: Writer<'a>,
     wait: Wait,
-    deadline: Instant,
+    hooks: &HookRunner<'_>,
 ) -> Vec<AppliedObject<'a>> {
+    let deadline = hooks.deadline;
     let (plan, discovery) = (writer.plan, &writer.snapshot.discovery);
     let progress = &Progress::new(
         "applying",
@@ -57,18 +63,53 @@ pub async fn apply_all<'a>(
     let waiter = &Waiter::new(writer.api, progress, discovery);
     let gate = DependencyGate::new(plan, discovery, waiter, wait, deadline);
     let in_flight = Semaphore::new(IN_FLIGHT);
-    let applier = Applier { plan, writer, progress, waiter, gate, deadline, in_flight };
-    join_all(plan.own().map(async |(place, item, planned)| {
+    let hook_order = HookOrder::new(plan);
+    let stages = hook_order.stages.iter().map(|_| SetOnce::new()).collect();
+    let applier =
+        Applier { plan, writer, progress, waiter, gate, deadline, in_flight, hook_order, stages };
+    let releases =
+        (0..applier.stages.len()).step_by(2).map(|first| applier.run_hooks(first, hooks));
+    let objects = join_all(plan.own().map(async |(place, item, planned)| {
         let (action, problem, written) = applier.settle(place, item, planned).await;
         progress.finished(&item.object_ref());
         let outcome =
             Outcome { origin: item.origin, ..Outcome::new(item.object_ref(), action, problem) };
         AppliedObject { item, outcome, written }
-    }))
-    .await
+    }));
+    join(objects, join_all(releases)).await.0
 }
 
 impl Applier<'_> {
+    /// The two stages of one release, of which `first` has the pre-hooks.
+    async fn run_hooks(&self, first: usize, runner: &HookRunner<'_>) {
+        let mut progress =
+            self.hook_order.stages[first].release.progress.clone().expect("it has stages");
+        let mut result = Ok(());
+        for index in [first, first + 1] {
+            let Stage { release, event, hooks, objects } = &self.hook_order.stages[index];
+            let admit = |hook| async move {
+                self.gate.await_objects(objects).await?;
+                self.gate.admit(hook, PlannedAction::Create).await
+            };
+            if result.is_ok() {
+                result = runner.run((release, &mut progress), *event, hooks, admit).await;
+            }
+            let _ = self.stages[index].set(result.clone());
+        }
+    }
+
+    async fn admit(
+        &self,
+        place: usize,
+        item: &Item,
+        planned: PlannedAction,
+    ) -> Result<(), Blocked> {
+        for stage in self.hook_order.before_object(place) {
+            self.stages[stage].wait().await.clone()?;
+        }
+        self.gate.admit(item, planned).await
+    }
+
     /// There is one of these futures for each object, so its large parts are boxed when reached.
     async fn settle(
         &self,
@@ -76,7 +117,7 @@ impl Applier<'_> {
         item: &Item,
         planned: PlannedAction,
     ) -> (Action, Option<Problem>, Option<Written>) {
-        if let Err(blocked) = self.gate.admit(item, planned).await {
+        if let Err(blocked) = self.admit(place, item, planned).await {
             self.gate.announce(place, Err(blocked.clone()));
             let Blocked(action, reason) = blocked;
             return (action, Some(Problem::new(reason)), None);
@@ -153,7 +194,7 @@ impl Applier<'_> {
     }
 }
 
-fn retries(fault: &ApiError, has_new_schema: bool) -> u32 {
+pub(super) fn retries(fault: &ApiError, has_new_schema: bool) -> u32 {
     match fault.reason {
         Reason::NotFound => NOT_FOUND_RETRIES,
         Reason::Allocated => ALLOCATED_RETRIES,

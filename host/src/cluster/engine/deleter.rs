@@ -18,7 +18,7 @@ use crate::cluster::plan::cascade::Decision;
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::report::{Action, Outcome, Problem};
 use crate::cluster::well_known::{RBAC, is_crd};
-use crate::resource::{break_cycles, is_custom_group};
+use crate::resource::{break_cycles, is_custom_group, reachable};
 
 pub async fn delete_all(
     api: &Api,
@@ -91,17 +91,6 @@ fn blockers(deletions: &[Deletion]) -> (Vec<Vec<usize>>, Vec<bool>) {
         is_blocker[blocker] = true;
     }
     (blockers, is_blocker)
-}
-
-/// For each place, whether it is one of `starts` or must go before one of them.
-fn reachable(starts: &[usize], blockers: &[Vec<usize>]) -> Vec<bool> {
-    let (mut is_reached, mut pending) = (vec![false; blockers.len()], starts.to_vec());
-    while let Some(place) = pending.pop() {
-        if !std::mem::replace(&mut is_reached[place], true) {
-            pending.extend(&blockers[place]);
-        }
-    }
-    is_reached
 }
 
 async fn delete(

@@ -62,6 +62,18 @@ impl<'a> DependencyGate<'a> {
             .map(drop)
     }
 
+    /// For a hook. Returns when the objects at `places` are applied, and as ready as `--wait` asks.
+    pub async fn await_objects(&self, places: &[usize]) -> Result<(), Blocked> {
+        let each = places.iter().map(|&place| async move {
+            let (item, planned) = (&self.plan.desired.items[place], self.plan.actions[place]);
+            self.applied[place].wait().await.clone()?;
+            let unready =
+                |_| Blocked(Action::Skipped, format!("{} did not become ready", item.identity));
+            self.become_ready(item, planned).await.map_err(unready)
+        });
+        try_join_all(each).await.map(drop)
+    }
+
     /// Tells those that need the item at `place` what became of it.
     pub fn announce(&self, place: usize, applied: Result<(), Blocked>) {
         let _ = self.applied[place].set(applied);
@@ -76,7 +88,8 @@ impl<'a> DependencyGate<'a> {
         need: &Dependency,
     ) -> Result<(), Blocked> {
         let Some(place) = self.plan.desired.position(&need.on) else {
-            return match planned.may_write() {
+            // Whether and when a hook runs is for the order of hooks to say.
+            return match planned.may_write() && self.plan.desired.hook(&need.on).is_none() {
                 true => Box::pin(self.await_outsider(item, need)).await,
                 false => Ok(()),
             };

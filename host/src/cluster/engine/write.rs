@@ -13,7 +13,7 @@ use crate::cluster::installation::Installation;
 use crate::cluster::live::adoption::Adoption;
 use crate::cluster::live::current::Current;
 use crate::cluster::live::fingerprint::Fingerprint;
-use crate::cluster::live::{managers, versions};
+use crate::cluster::live::{helm, managers, versions};
 use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, ObjectRef};
 use crate::cluster::snapshot::Snapshot;
@@ -145,9 +145,13 @@ impl Writer<'_> {
         dry_run: bool,
     ) -> Result<Current, ApiError> {
         let apply = |force| self.api.apply(to, &item.identity.name, body, Apply { force, dry_run });
+        let live = self.plan.metadata_cache.metadata(&item.identity);
+        let is_from_helm = live.is_some_and(|live| helm::is_same_release(item, live));
+        let gives_way =
+            |name: &String| managers::gives_way(name) || is_from_helm && helm::is_manager(name);
         let (stored, warnings) = match apply(self.options.force_conflicts).await {
             Err(ApiError { reason: Reason::FieldManagerConflict(managers), .. })
-                if managers.iter().all(|manager| managers::gives_way(manager)) =>
+                if managers.iter().all(gives_way) =>
             {
                 apply(true).await
             }

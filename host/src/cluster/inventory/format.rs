@@ -11,7 +11,7 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
-use super::{Fingerprint, InventoryEntry, ScopeEntries};
+use super::{Fingerprint, InventoryEntry, Releases, ScopeEntries};
 use crate::limits::INVENTORY_BYTES;
 use crate::resource::{Identity, Text};
 
@@ -20,6 +20,8 @@ pub const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 struct Document {
     objects: Vec<Record>,
+    #[serde(default, skip_serializing_if = "Releases::is_empty")]
+    releases: Releases,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,7 +39,7 @@ struct Record {
     generated: bool,
 }
 
-pub fn encode(entries: &ScopeEntries) -> Result<Vec<u8>> {
+pub fn encode(entries: &ScopeEntries, releases: &Releases) -> Result<Vec<u8>> {
     let records = entries.iter().map(|(identity, entry)| Record {
         id: id(identity),
         application: entry.application.clone(),
@@ -48,11 +50,11 @@ pub fn encode(entries: &ScopeEntries) -> Result<Vec<u8>> {
     });
     let objects = records.collect();
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
-    gzip.write_all(&serde_json::to_vec(&Document { objects })?)?;
+    gzip.write_all(&serde_json::to_vec(&Document { objects, releases: releases.clone() })?)?;
     Ok(gzip.finish()?)
 }
 
-pub fn decode(bytes: &[u8]) -> Result<ScopeEntries> {
+pub fn decode(bytes: &[u8]) -> Result<(ScopeEntries, Releases)> {
     let mut json = Vec::new();
     GzDecoder::new(bytes).take(INVENTORY_BYTES + 1).read_to_end(&mut json)?;
     ensure!(
@@ -72,7 +74,7 @@ pub fn decode(bytes: &[u8]) -> Result<ScopeEntries> {
         };
         Ok((identity(&record.id)?, entry))
     });
-    entries.collect()
+    Ok((entries.collect::<Result<_>>()?, document.releases))
 }
 
 fn id(object: &Identity) -> String {
@@ -103,6 +105,6 @@ mod tests {
     fn a_need_with_a_slash_in_its_name_does_not_damage_the_inventory() {
         let entry = InventoryEntry { needs: vec![namespace("a/b")], ..InventoryEntry::default() };
         let entries = ScopeEntries::from([(namespace("c"), entry)]);
-        assert_eq!(decode(&encode(&entries).unwrap()).unwrap(), entries);
+        assert_eq!(decode(&encode(&entries, &Releases::new()).unwrap()).unwrap().0, entries);
     }
 }

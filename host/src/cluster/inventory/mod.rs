@@ -6,13 +6,15 @@
 mod format;
 mod store;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::installation::Selection;
 use super::live::fingerprint::Fingerprint;
 use super::report::ObjectRef;
+use crate::resource::hook::Operation;
 use crate::resource::{Identity, Scope, Text};
 pub use store::Store;
 
@@ -43,6 +45,20 @@ pub type InventoryEntries<'a> = BTreeMap<&'a Identity, &'a InventoryEntry>;
 pub struct Inventory {
     cluster: ScopeEntries,
     namespaced: ScopeEntries,
+    releases: BTreeMap<Scope, Releases>,
+}
+
+/// The applications that have hooks, by name. Objects of no application are under the empty name.
+pub type Releases = BTreeMap<Text, Option<HookProgress>>;
+
+/// How far a release has got with an operation that is not finished.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HookProgress {
+    pub operation: Operation,
+    /// Each hook that has succeeded as `EVENT OBJECT`, and each event that is over as `EVENT`.
+    pub finished: BTreeSet<String>,
+    /// The Job or Pod that is being awaited.
+    pub started: Option<String>,
 }
 
 pub const SCOPES: [Scope; 2] = [Scope::Cluster, Scope::Namespaced];
@@ -60,6 +76,28 @@ impl Inventory {
             Scope::Cluster => &mut self.cluster,
             Scope::Namespaced => &mut self.namespaced,
         }
+    }
+
+    pub fn releases(&self, scope: Scope) -> &Releases {
+        const NONE: &Releases = &Releases::new();
+        self.releases.get(&scope).unwrap_or(NONE)
+    }
+
+    pub fn set_releases(&mut self, scope: Scope, releases: Releases) {
+        self.releases.insert(scope, releases);
+        self.releases.retain(|_, releases| !releases.is_empty());
+    }
+
+    /// With no `record`, the release is forgotten.
+    pub fn set_release(&mut self, scope: Scope, name: &Text, record: Option<Option<HookProgress>>) {
+        let mut releases = self.releases(scope).clone();
+        releases.remove(name);
+        releases.extend(record.map(|record| (name.clone(), record)));
+        self.set_releases(scope, releases);
+    }
+
+    pub fn has_releases(&self) -> bool {
+        !self.releases.is_empty()
     }
 
     pub fn get(&self, object: &Identity) -> Option<&InventoryEntry> {
@@ -100,6 +138,6 @@ impl Inventory {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries().next().is_none()
+        self.entries().next().is_none() && !self.has_releases()
     }
 }

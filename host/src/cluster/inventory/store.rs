@@ -87,11 +87,13 @@ impl Store {
             let parts: Vec<_> = std::iter::once(name).chain(more).collect();
             let entries = (version.context("it has no format"))
                 .and_then(|_| format::decode(&join(&maps, &parts)?));
-            *store.inventory.entries_of_mut(scope) = entries.map_err(|cause| {
+            let (entries, releases) = entries.map_err(|cause| {
                 Diagnostic::new(format!("{title} is damaged"))
                     .cause(cause)
                     .hint("delete it, and `kfx run` records the config's objects afresh")
             })?;
+            *store.inventory.entries_of_mut(scope) = entries;
+            store.inventory.set_releases(scope, releases);
             store.in_use.extend(parts);
         }
         Ok(store)
@@ -101,13 +103,18 @@ impl Store {
     pub async fn save(&mut self, api: &Api, next: &Inventory, scope: Option<Scope>) -> Result<()> {
         for scope in scope.map_or(SCOPES.to_vec(), |scope| vec![scope]) {
             let head = self.head(scope);
-            if next.entries_of(scope) != self.inventory.entries_of(scope) {
+            let (entries, releases) = (next.entries_of(scope), next.releases(scope));
+            if (entries, releases)
+                != (self.inventory.entries_of(scope), self.inventory.releases(scope))
+            {
                 self.in_use.retain(|name| !name.starts_with(&head));
-                if !next.entries_of(scope).is_empty() {
-                    let bytes = format::encode(next.entries_of(scope))?;
-                    self.write(api, &head, &bytes).await.map_err(unsaved)?;
+                if !entries.is_empty() || !releases.is_empty() {
+                    self.write(api, &head, &format::encode(entries, releases)?)
+                        .await
+                        .map_err(unsaved)?;
                 }
-                next.entries_of(scope).clone_into(self.inventory.entries_of_mut(scope));
+                entries.clone_into(self.inventory.entries_of_mut(scope));
+                self.inventory.set_releases(scope, releases.clone());
             }
             // In this order an emptied head goes before its parts.
             let unused = self.present.difference(&self.in_use).cloned();

@@ -11,10 +11,10 @@ use super::job::is_job;
 use super::managers::{
     LAST_APPLIED, UNTRACKED, entries, field_set, gives_way, has, is_apply, manager, own_entry,
 };
-use super::untracked;
+use super::{helm, untracked};
 use crate::cluster::api::{MANAGER, PATCH_MANAGER};
 use crate::cluster::desired::Item;
-use crate::cluster::well_known::{KEEP, is_volume};
+use crate::cluster::well_known::{KEEP, RESOURCE_POLICY, is_volume};
 
 pub struct Adoption {
     /// kfx's entry in `managedFields`, as it is now.
@@ -31,13 +31,18 @@ impl Adoption {
             return None;
         }
         let (own, is_new) = (own_entry(live), own_entry(before).is_none());
+        let is_helms = |entry: &ManagedFieldsEntry| {
+            entry.subresource.is_none()
+                && helm::is_manager(manager(entry))
+                && helm::is_same_release(item, live)
+        };
         let (mut taken, mut others, mut installer) = (json!({}), Vec::new(), None);
         for entry in entries(live).filter(|&entry| Some(entry) != own) {
             let (installed, left) = match manager(entry) {
                 UNTRACKED => untracked::partition(field_set(entry), item, live),
                 // A run was killed between its patch and its apply.
                 PATCH_MANAGER => (field_set(entry).clone(), json!({})),
-                _ if is_new && is_installer(entry) => all_but_keep(entry),
+                _ if is_new && (is_installer(entry) || is_helms(entry)) => all_but_keep(entry),
                 _ => (json!({}), field_set(entry).clone()),
             };
             if !is_empty(&installed) {
@@ -68,7 +73,7 @@ impl Adoption {
 
 /// Whoever marked the object to be kept, the mark must not go because the config lacks it.
 fn all_but_keep(entry: &ManagedFieldsEntry) -> (Value, Value) {
-    let keep = json!({"f:metadata": {"f:annotations": {format!("f:{KEEP}"): {}}}});
+    let keep = json!({"f:metadata": {"f:annotations": {format!("f:{KEEP}"): {}, format!("f:{RESOURCE_POLICY}"): {}}}});
     let taken = difference(field_set(entry), &keep);
     let left = difference(field_set(entry), &taken);
     (taken, left)

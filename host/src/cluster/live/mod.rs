@@ -6,6 +6,7 @@ pub mod conflicting_manager;
 pub mod current;
 pub mod fields;
 pub mod fingerprint;
+pub mod helm;
 pub mod job;
 pub mod managers;
 pub mod merge;

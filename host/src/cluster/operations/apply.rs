@@ -12,14 +12,17 @@ use crate::cluster::Wait;
 use crate::cluster::desired::{Desired, Item};
 use crate::cluster::diagnosis::Diagnosis;
 use crate::cluster::engine::applier::{AppliedObject, apply_all};
-use crate::cluster::engine::deleter::delete_all;
-use crate::cluster::inventory::{Inventory, InventoryEntry, Store};
+use crate::cluster::engine::hooks::{HookLog, HookRunner};
+use crate::cluster::engine::uninstall::uninstall;
+use crate::cluster::inventory::{Inventory, InventoryEntry, SCOPES, Store};
 use crate::cluster::lease::LeaseAction;
 use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::metadata_cache::LiveState;
+use crate::cluster::plan::hooks::Release;
 use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, NOTHING_WRITTEN, Outcome, Problem, Report};
 use crate::diagnostic::{Diagnostic, Error};
+use crate::resource::hook::Operation;
 use crate::resource::{Identity, Scope, Until};
 use crate::text::counted;
 
@@ -87,7 +90,14 @@ impl Plan {
                 None => Outcome::new(item.object_ref(), Action::Unchanged, None),
             }
         };
-        let report = || Report::new(&self.cluster.installation, self.own().map(outcome).collect());
+        let hooks =
+            self.invalid.iter().filter(|it| self.desired.hook(&it.object_ref.identity).is_some());
+        let report = || {
+            Report::new(
+                &self.cluster.installation,
+                self.own().map(outcome).chain(hooks.cloned()).collect(),
+            )
+        };
         (!invalid.is_empty()).then(report)
     }
 
@@ -121,13 +131,35 @@ impl Plan {
         let started = Instant::now();
         let deadline = started + self.options.timeout;
         let wait = self.wait(&inventory);
-        let applied = apply_all(self.writer(), wait, deadline).await;
+        let hooks = HookRunner::new(
+            &self.cluster,
+            &self.options,
+            &self.snapshot.discovery,
+            store,
+            deadline,
+        );
+        let applied = apply_all(self.writer(), wait, &hooks).await;
         tracing::debug!("applied in {:.0?}", started.elapsed());
 
         let sent =
             applied.iter().filter(|applied| applied.written.as_ref().is_some_and(|w| w.was_sent));
         self.record_fingerprints(sent, &mut inventory);
-        let removed = self.prune(&applied, &mut inventory, deadline).await?;
+        let (removed, gone) = self.prune(&applied, &mut inventory, &hooks).await?;
+        let HookLog { hooks, stops } = hooks.into_log();
+        SCOPES.into_iter().for_each(|scope| {
+            inventory.set_releases(scope, store.inventory.releases(scope).clone())
+        });
+        let unapplied = applied.iter().map(|it| &it.outcome).filter(|it| !it.action.is_applied());
+        let is_finished = |release: &&Release| {
+            release.operation() != Some(Operation::Delete)
+                && !unapplied
+                    .clone()
+                    .chain(&stops)
+                    .any(|it| release.has(it.object_ref.application.as_ref()))
+        };
+        for release in self.releases.iter().filter(is_finished).chain(gone) {
+            release.record_as_finished(&mut inventory, &self.cluster.selection);
+        }
         // An idle run writes nothing, so what it has only checked is recorded along with a change.
         let is_from_first_release = |entry: &InventoryEntry| {
             !entry.is_kept
@@ -143,18 +175,24 @@ impl Plan {
         store.save(&self.cluster.api, &inventory, self.cluster.selection.scope).await?;
 
         let fingerprints = applied.iter().filter_map(|applied| self.fingerprint(applied)).collect();
-        let outcomes = applied.into_iter().map(|applied| applied.outcome).chain(removed).collect();
-        Ok((Report::new(&self.cluster.installation, outcomes), fingerprints))
+        let outcomes = applied
+            .into_iter()
+            .map(|applied| applied.outcome)
+            .chain(stops)
+            .chain(removed)
+            .collect();
+        Ok((Report { hooks, ..Report::new(&self.cluster.installation, outcomes) }, fingerprints))
     }
 
+    /// Also gives the releases that are gone.
     async fn prune(
         &self,
         applied: &[AppliedObject<'_>],
         inventory: &mut Inventory,
-        deadline: Instant,
-    ) -> Result<Vec<Outcome>> {
+        hooks: &HookRunner<'_>,
+    ) -> Result<(Vec<Outcome>, Vec<&Release>)> {
         let written = || applied.iter().filter_map(|applied| applied.written.as_ref());
-        if !applied.iter().all(|applied| is_in_place(applied, self)) {
+        if !applied.iter().all(|applied| is_in_place(applied, self)) || hooks.has_stopped().await {
             let displaced = written().flat_map(|written| &written.displaced);
             let displaced =
                 BTreeMap::from_iter(displaced.map(|gone| (&gone.identity, gone.clone())));
@@ -164,10 +202,9 @@ impl Plan {
                 Diagnostic::new(format!("not pruning {count} until the rest is in place"))
                     .warn(&self.cluster.api.warnings);
             }
-            return Ok(displaced
-                .into_values()
-                .map(|gone| Outcome::new(gone, Action::Deleted, None))
-                .collect());
+            let displaced =
+                displaced.into_values().map(|gone| Outcome::new(gone, Action::Deleted, None));
+            return Ok((displaced.collect(), Vec::new()));
         }
         // Applying may have taken minutes, in which a controller may have made a claim.
         let afresh = match written().next().and(self.removals.deletions.first()) {
@@ -175,10 +212,9 @@ impl Plan {
             None => None,
         };
         let removals = afresh.as_ref().unwrap_or(&self.removals);
-        let deleted =
-            delete_all(&self.cluster.api, &removals.deletions, self.options.wait, deadline).await;
+        let (deleted, gone) = uninstall(hooks, &self.releases, &removals.deletions).await;
         removals.record(&deleted, inventory, &self.cluster.selection);
-        Ok(deleted.into_iter().chain(removals.kept.iter().cloned()).collect())
+        Ok((deleted.into_iter().chain(removals.kept.iter().cloned()).collect(), gone))
     }
 
     fn record_fingerprints<'a>(

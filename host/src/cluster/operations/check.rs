@@ -1,5 +1,7 @@
 //! `check`: what a server would refuse in a config. It needs no cluster, and it blocks.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use crate::build::Config;
@@ -7,6 +9,7 @@ use crate::cluster::desired::{Desired, Item};
 use crate::cluster::installation::Selection;
 use crate::cluster::report::ObjectRef;
 use crate::diagnostic::{Diagnostic, Warning};
+use crate::render::helm::Capabilities;
 use crate::resource::{Identity, is_custom_group};
 use crate::transform::Installed;
 use crate::ui::{Ui, Warnings};
@@ -36,8 +39,12 @@ impl<T> Finding<T> {
 }
 
 pub fn check(config: &Config, version: KubernetesVersion) -> Result<Check> {
+    let capabilities =
+        Capabilities { kube_version: Some(format!("v{version}.0")), ..Capabilities::default() };
+    let mut build =
+        config.build_to_apply(&Installed { objects: &[], for_charts: Arc::new(capabilities) })?;
+    let encrypted = build.refuse_ciphertext().err();
     // The other applications may have the CRDs and the Secrets that the chosen ones need.
-    let mut build = config.build_to_apply(&Installed(&[]))?;
     build.objects.append(&mut build.left_out);
     let (of_build, of_lists) =
         (build.warnings().to_vec(), Warnings::kept_and_passed_to(Ui::default()));
@@ -52,8 +59,7 @@ pub fn check(config: &Config, version: KubernetesVersion) -> Result<Check> {
         of_build.into_iter().chain(of_lists.to_vec()).chain(dangling.into_iter().map(Warning::new));
     let mut check = Check {
         objects: items.len() + faults.len(),
-        errors: faults
-            .into_iter()
+        errors: (encrypted.into_iter().chain(faults))
             .chain(desired.check_for_cycles().err())
             .map(Finding::of_config)
             .collect(),

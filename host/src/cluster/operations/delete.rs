@@ -11,11 +11,14 @@ use tokio::time::Instant;
 
 use crate::build::Config;
 use crate::cluster::engine::deleter::{self, delete_all};
+use crate::cluster::engine::hooks::{HookLog, HookRunner};
+use crate::cluster::engine::uninstall::uninstall;
 use crate::cluster::lease::LeaseAction;
 use crate::cluster::lookup::ClusterBuild;
+use crate::cluster::plan::hooks::Release;
 use crate::cluster::plan::permissions::RequiredPermissions;
 use crate::cluster::plan::removal::{Deletion, PendingDeletions, Removals};
-use crate::cluster::report::{Action, ObjectRef, Outcome, Report};
+use crate::cluster::report::{Action, HookOutcome, ObjectRef, Outcome, Report};
 use crate::cluster::snapshot::{Access, Snapshot};
 use crate::cluster::well_known::namespace;
 use crate::cluster::{ApplyOptions, Cluster, Wait};
@@ -28,12 +31,14 @@ pub struct DeletePlan<'a> {
     options: ApplyOptions,
     snapshot: Arc<Snapshot>,
     removals: Removals,
+    releases: Vec<Release>,
     /// The objects that the config has moved out of the applications to be deleted.
     moved: FxHashMap<Identity, ObjectRef>,
 }
 
 struct Deleted {
     outcomes: Vec<Outcome>,
+    hooks: Vec<HookOutcome>,
     is_all_gone: bool,
 }
 
@@ -46,8 +51,9 @@ impl Cluster {
     ) -> Result<DeletePlan<'_>> {
         let planning = async {
             let snapshot = self.snapshot(Access::Write(options.timeout)).await?;
-            let (removals, moved) = Default::default();
-            let mut plan = DeletePlan { cluster: self, options, snapshot, removals, moved };
+            let (removals, releases, moved) = Default::default();
+            let mut plan =
+                DeletePlan { cluster: self, options, snapshot, removals, releases, moved };
             if plan.has_nothing_to_delete() {
                 return Ok(plan);
             }
@@ -58,6 +64,8 @@ impl Cluster {
             let cascade = self.cascade(&snapshot.metadata_cache, snapshot, options);
             plan.removals = Removals::new(&unwanted, None, &cascade).await?;
             let mut required = RequiredPermissions::bookkeeping(&self.installation);
+            plan.releases = self.leaving_releases(snapshot, options.hooks).await?;
+            required.add_hooks(&plan.releases);
             required.add_removals(
                 &plan.removals,
                 &snapshot.metadata_cache,
@@ -107,7 +115,7 @@ impl DeletePlan<'_> {
     }
 
     pub async fn apply(mut self) -> Result<Report> {
-        let Cluster { api, installation, selection, cancellation } = self.cluster;
+        let Cluster { api, installation, selection, cancellation, .. } = self.cluster;
         if self.has_nothing_to_delete() {
             return Ok(Report::new(installation, Vec::new()));
         }
@@ -120,7 +128,7 @@ impl DeletePlan<'_> {
             _ => LeaseAction::Release,
         };
         let work = self.remove(own_namespace.as_ref());
-        let Deleted { mut outcomes, is_all_gone } =
+        let Deleted { mut outcomes, hooks, is_all_gone } =
             self.cluster.with_lease(&self.snapshot, work, on_success).await?;
         if let Some(deletion) =
             own_namespace.filter(|_| is_all_gone && self.options.wait == Wait::All)
@@ -130,14 +138,18 @@ impl DeletePlan<'_> {
             let waiting = async { Ok(delete_all(api, &[deletion], Wait::All, deadline).await) };
             outcomes.extend(cancellation.run(waiting).await?);
         }
-        Ok(Report::new(installation, outcomes))
+        Ok(Report { hooks, ..Report::new(installation, outcomes) })
     }
 
     async fn remove(&self, own_namespace: Option<&Deletion>) -> Result<Deleted> {
         let Self { cluster: Cluster { api, selection, .. }, options, removals, .. } = self;
         let deadline = Instant::now() + options.timeout;
-        let mut outcomes = delete_all(api, &removals.deletions, options.wait, deadline).await;
-        outcomes.extend(removals.kept.iter().cloned());
+        let mut store = self.snapshot.store.clone();
+        let runner =
+            HookRunner::new(self.cluster, options, &self.snapshot.discovery, &mut store, deadline);
+        let (mut outcomes, gone) = uninstall(&runner, &self.releases, &removals.deletions).await;
+        let HookLog { hooks, stops } = runner.into_log();
+        outcomes.extend(stops.into_iter().chain(removals.kept.iter().cloned()));
         if let Some(deletion) = own_namespace.filter(|_| !outcomes.iter().any(Outcome::is_failure))
         {
             let object = &deletion.object_ref;
@@ -145,18 +157,19 @@ impl DeletePlan<'_> {
             sent.map_err(|fault| fault.during(format_args!("delete {}", object.identity)))?;
             outcomes.push(Outcome::new(object.clone(), Action::Deleted, None));
         }
-        let mut store = self.snapshot.store.clone();
         let mut inventory = store.inventory.clone();
+        gone.iter().for_each(|release| release.record_as_finished(&mut inventory, selection));
         removals.record(&outcomes, &mut inventory, selection);
         self.moved.values().for_each(|object| inventory.reassign(object, selection));
         // Before the inventory, whose absence ends a later `delete` at once.
         if let Ok(history) = &self.snapshot.history
+            && !inventory.has_releases()
             && inventory.entries().all(|(.., entry)| entry.is_kept)
         {
             let deletion = history.retain(api, &self.cluster.installation, |_| false).await;
             deletion.map_err(|fault| fault.during("delete the installation's history"))?;
         }
         store.save(api, &inventory, selection.scope).await?;
-        Ok(Deleted { outcomes, is_all_gone: inventory.is_empty() })
+        Ok(Deleted { outcomes, hooks, is_all_gone: inventory.is_empty() })
     }
 }

@@ -9,6 +9,7 @@ use crate::build::Config;
 use crate::cluster::desired::{Desired, Item};
 use crate::cluster::engine::dry_run::DryRunResult;
 use crate::cluster::live::current::comparable;
+use crate::cluster::plan::hooks::Release;
 use crate::cluster::plan::removal::Deletion;
 use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, Forms, Outcome, Report};
@@ -33,7 +34,7 @@ impl Cluster {
     ) -> Result<(Report, Desired)> {
         let built = self.build(config, Access::Read).await?;
         let diffing = async {
-            let plan = self.unchecked_plan(built, options).await?;
+            let plan = self.unchecked_plan(built, options, None).await?;
             check_ownership(plan.writer()).await?;
             Ok((plan.dry_run(detail).await, plan.desired))
         };
@@ -66,7 +67,8 @@ impl Plan {
             }
         }
         outcomes.extend(self.removals.kept.iter().cloned());
-        Report { dry_run: true, ..Report::new(&self.cluster.installation, outcomes) }
+        let hooks = self.releases.iter().flat_map(Release::planned).collect();
+        Report { dry_run: true, hooks, ..Report::new(&self.cluster.installation, outcomes) }
     }
 
     async fn dry_run_apply(&self, item: &Item, planned: PlannedAction, detail: Detail) -> Outcome {

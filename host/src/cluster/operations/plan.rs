@@ -22,7 +22,7 @@ use crate::cluster::plan::{Plan, PlannedAction, recheck};
 use crate::cluster::snapshot::{Access, Snapshot};
 use crate::cluster::{ApplyOptions, Cluster};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::resource::Node;
+use crate::resource::{Fields, Node};
 
 impl Cluster {
     /// Builds `config` for this cluster, and works out what applying it takes. It writes nothing.
@@ -41,7 +41,7 @@ impl Cluster {
         built: ClusterBuild,
         options: ApplyOptions,
     ) -> Result<Plan> {
-        let planning = async { self.unchecked_plan(built, options).await?.checked().await };
+        let planning = async { self.unchecked_plan(built, options, None).await?.checked().await };
         self.cancellation.run(planning).await
     }
 
@@ -49,6 +49,7 @@ impl Cluster {
         &self,
         built: ClusterBuild,
         options: ApplyOptions,
+        rollback_to: Option<u32>,
     ) -> Result<Plan> {
         let ClusterBuild { desired, snapshot } = built;
         let started = Instant::now();
@@ -71,6 +72,10 @@ impl Cluster {
         plan.scale_downs =
             scale_downs.map_err(|fault| fault.during("read the StatefulSets' claims"))?;
         plan.removals = plan.find_removals().await?;
+        plan.rollback_to = rollback_to;
+        plan.releases = plan.find_releases().await?;
+        plan.refuse_rotation().await?;
+        plan.warn_of_helm_releases();
         tracing::debug!("planned in {:.0?}", started.elapsed());
         Ok(plan)
     }
@@ -125,7 +130,55 @@ impl Plan {
         Ok(self)
     }
 
-    pub(super) fn writer(&self) -> Writer<'_> {
+    /// A patch may have renamed a Secret, so that its chart could not find the live one.
+    async fn refuse_rotation(&self) -> Result<()> {
+        let is_new = |value: &Node| {
+            self.desired
+                .renderings
+                .iter()
+                .flat_map(|it| &it.new_values)
+                .any(|new| new == value.str())
+        };
+        for (_, item, planned) in self.own().filter(|(_, item, _)| item.identity.is("", "Secret")) {
+            let made_up = Vec::from_iter(
+                item.body.field("data").entries().filter(|(_, value)| is_new(value)),
+            );
+            let Some(from) = item
+                .collection()
+                .filter(|_| planned == PlannedAction::Update && !made_up.is_empty())
+            else {
+                continue;
+            };
+            let live = self.cluster.api.get::<Node>(&from, &item.identity.name).await;
+            let live = live
+                .map_err(|fault| fault.during(format_args!("read {}", item.identity)))?
+                .unwrap_or_default();
+            if let Some((key, _)) =
+                made_up.iter().find(|(key, _)| live.field("data").field(key).is_set())
+            {
+                return Err(Diagnostic::new(format!("a chart has made up a new value for `{key}` in {}, which has one already", item.identity))
+                    .at(item.origin)
+                    .hint("give the chart the live value, or pass --regenerate with the release's name to replace it")
+                    .into());
+            }
+        }
+        Ok(())
+    }
+
+    fn warn_of_helm_releases(&self) {
+        for (namespace, name) in
+            BTreeSet::from_iter(self.own().filter_map(|(_, item, _)| self.helm_release_of(item)))
+        {
+            Diagnostic::new(format!("this takes over the objects of the Helm release {namespace}/{name}"))
+                .hint(format!(
+                    "`helm uninstall` would delete them. After the run, make Helm forget the release:\n\
+                     kubectl delete secret --namespace {namespace} --selector owner=helm,name={name}"
+                ))
+                .warn(&self.cluster.api.warnings);
+        }
+    }
+
+    pub(in crate::cluster) fn writer(&self) -> Writer<'_> {
         let Self { cluster: Cluster { api, installation, .. }, options, snapshot, .. } = self;
         Writer { api, installation, options, plan: self, snapshot }
     }

@@ -24,13 +24,14 @@ impl Plan {
             recreate: options.recreate,
             prune: options.prune,
             delete_data: options.delete_data,
+            no_hooks: !options.hooks,
             revision: self.base_revision(),
             inventory: self.base_inventory(),
             deletions: self.removals.deleted().cloned().collect(),
             recreations: recreated.map(|it| it.object_ref.identity.clone()).collect(),
             data: self.pending_deletions().data,
         };
-        let objects = desired.items.iter().map(SavedObject::new).collect();
+        let objects = desired.items.iter().chain(&desired.hooks).map(SavedObject::new).collect();
         let saved = SavedPlan {
             review: Some(review),
             ..SavedPlan::new(&cluster.installation, desired, objects)
@@ -84,7 +85,7 @@ impl Cluster {
             let snapshot = self.snapshot(Access::Write(options.timeout)).await?;
             self.check_cluster(file).await?;
             let mut plan =
-                self.unchecked_plan(self.restore(saved, snapshot).await?, options).await?;
+                self.unchecked_plan(self.restore(saved, snapshot).await?, options, None).await?;
             let is_current =
                 plan.is_unchanged_since(review) || plan.has_only_own_run_since(review).await;
             if plan.snapshot.refusal.is_none() && !is_current {

@@ -16,6 +16,7 @@ pub async fn check(writer: Writer<'_>) -> Result<()> {
     let Writer { plan, snapshot, .. } = writer;
     let mut required = RequiredPermissions::bookkeeping(writer.installation);
     required.add_plan(plan, writer.options);
+    required.add_hooks(&plan.releases);
     required.add_removals(
         &plan.removals,
         &plan.metadata_cache,

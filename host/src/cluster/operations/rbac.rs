@@ -39,7 +39,13 @@ impl Cluster {
         grants.add(&self.installation.config_maps(), MANAGE, None);
         grants.add(&self.installation.secrets(), MANAGE, None);
         grants.add(&self.installation.leases(), LEASE, None);
-        let own = || desired.items.iter().filter(|item| item.apply_scope == Scope::Namespaced);
+        let own = || {
+            desired
+                .items
+                .iter()
+                .chain(&desired.hooks)
+                .filter(|item| item.apply_scope == Scope::Namespaced)
+        };
         own().for_each(|item| grants.add_item(item));
         // What is no longer in the list must still be pruned.
         for object in snapshot.store.inventory.entries_of(Scope::Namespaced).keys() {

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::cluster::Cluster;
 use crate::cluster::api::Reason;
 use crate::cluster::history::{Digests, History, Revision};
+use crate::cluster::installation::Selection;
 use crate::cluster::inventory::{Inventory, InventoryEntries, SCOPES};
 use crate::cluster::lookup::off_runtime;
 use crate::cluster::plan::Plan;
@@ -108,7 +109,8 @@ impl Plan {
     /// All that the installation has after this run, unless that is the latest revision already.
     pub(super) async fn next_revision(&self, history: &History) -> Option<SavedPlan> {
         let Cluster { installation, selection, .. } = &self.cluster;
-        let own = Vec::from_iter(self.own().map(|(_, item, _)| SavedObject::new(item)));
+        let own = self.own().map(|(_, item, _)| item).chain(self.own_hooks());
+        let own = Vec::from_iter(own.map(SavedObject::new));
         let is_latest = |objects: &[SavedObject]| {
             let (new, old) = (digests(objects), history.latest().map(|latest| &latest.digests));
             let mut scopes = SCOPES.iter().filter(|&&scope| selection.has_scope(scope));
@@ -118,13 +120,13 @@ impl Plan {
             return None;
         }
         let mut saved = SavedPlan::new(installation, &self.desired, own);
-        self.add_untouched(&mut saved, history).await;
+        self.add_untouched(&mut saved).await;
         (!is_latest(&saved.objects)).then_some(saved)
     }
 
     /// Adds what this run leaves alone: as the latest revision has it, or else only by name.
-    async fn add_untouched(&self, saved: &mut SavedPlan, history: &History) {
-        let Cluster { api, installation, .. } = &self.cluster;
+    async fn add_untouched(&self, saved: &mut SavedPlan) {
+        let selection = &self.cluster.selection;
         let pruned = if self.options.prune { self.unwanted() } else { InventoryEntries::new() };
         let own = FxHashSet::from_iter(self.own().map(|(_, item, _)| &item.identity));
         let entries = self.snapshot.store.inventory.entries();
@@ -133,14 +135,26 @@ impl Plan {
         });
         let mut untouched =
             InventoryEntries::from_iter(untouched.map(|(_, object, entry)| (object, entry)));
-        if let Some(latest) = history.latest().filter(|_| !untouched.is_empty()) {
-            match history.load(api, installation, latest.number).await {
-                Ok(SavedPlan { objects, .. }) => saved.objects.extend(
-                    objects
-                        .into_iter()
-                        .filter(|it| untouched.remove(&it.object_ref.identity).is_some()),
-                ),
-                Err(error) => self.warn("the history has only the objects of this run", error),
+        let is_partial = !untouched.is_empty() || *selection != Selection::default();
+        if is_partial && let Some(latest) = self.cluster.latest_revision(&self.snapshot).await {
+            let stays = |it: &&SavedObject| match it.hook {
+                true => {
+                    let application = it.object_ref.application.as_deref();
+                    let is_left =
+                        untouched.values().any(|entry| entry.application.as_deref() == application);
+                    !selection.has(it.scope, application)
+                        || is_left && self.desired.hook(&it.object_ref.identity).is_none()
+                }
+                false => untouched.contains_key(&it.object_ref.identity),
+            };
+            saved.objects.extend(latest.objects.iter().filter(stays).cloned());
+            saved.objects.iter().for_each(|it| _ = untouched.remove(&it.object_ref.identity));
+            for chart in
+                saved.charts.iter_mut().filter(|it| !selection.has_application(Some(&it.release)))
+            {
+                let last =
+                    latest.charts.iter().find(|it| it.is_of(&chart.release, &chart.namespace));
+                last.inspect(|last| chart.clone_from(last));
             }
         }
         saved.left_out =

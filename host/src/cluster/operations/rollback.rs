@@ -82,20 +82,28 @@ impl Cluster {
         saved.retain(|it| self.selection.has_application(it.object_ref.application.as_deref()));
 
         let built = self.restore(&saved, Arc::clone(&snapshot)).await?;
-        let mut plan = self.unchecked_plan(built, options.clone()).await?;
+        let mut plan = self.unchecked_plan(built, options.clone(), Some(revision.number)).await?;
         let mut preview = plan.dry_run(Detail::Diffs).await;
         let irreversible = irreversible(&plan, &preview);
         if !irreversible.is_empty() {
             saved.retain(|it| !irreversible.contains_key(&it.object_ref.identity));
-            plan = self.unchecked_plan(self.restore(&saved, snapshot).await?, options).await?;
+            plan = self
+                .unchecked_plan(
+                    self.restore(&saved, snapshot).await?,
+                    options,
+                    Some(revision.number),
+                )
+                .await?;
             let outcomes = preview.objects.into_iter();
             let outcomes =
                 outcomes.map(|it| irreversible.get(&it.object_ref.identity).cloned().unwrap_or(it));
-            preview =
-                Report { dry_run: true, ..Report::new(&self.installation, outcomes.collect()) };
+            preview = Report {
+                dry_run: true,
+                hooks: preview.hooks,
+                ..Report::new(&self.installation, outcomes.collect())
+            };
         }
         self.warn_of_lost_data(&preview);
-        plan.rollback_to = Some(revision.number);
         let mut irreversible = Vec::from_iter(irreversible.into_values());
         irreversible.sort_by(|a, b| a.object_ref.identity.cmp(&b.object_ref.identity));
         Ok(Rollback { revision, plan: plan.checked().await?, preview, irreversible })
@@ -194,7 +202,11 @@ impl Rollback {
     pub async fn apply(self) -> Result<Report> {
         let report = self.plan.reconcile().await?.report;
         let outcomes = report.objects.into_iter().chain(self.irreversible).collect();
-        Ok(Report { revision: report.revision, ..Report::new(&report.installation, outcomes) })
+        Ok(Report {
+            revision: report.revision,
+            hooks: report.hooks,
+            ..Report::new(&report.installation, outcomes)
+        })
     }
 }
 

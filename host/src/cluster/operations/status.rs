@@ -6,7 +6,6 @@ use serde::Serialize;
 use super::few_at_once;
 use crate::cluster::Cluster;
 use crate::cluster::diagnosis::Diagnosis;
-use crate::cluster::history::History;
 use crate::cluster::installation::Installation;
 use crate::cluster::inventory::InventoryEntry;
 use crate::cluster::live::metadata_cache::LiveState;
@@ -85,9 +84,10 @@ impl Cluster {
             return;
         }
         // A log may quote a Secret. With no config, only the history tells their values.
-        let secrets = self.latest_secrets().await;
-        let may_show_logs = secrets.is_some();
-        self.api.conceal(Redactor::new(secrets.iter().flatten()));
+        let latest = self.latest_revision(snapshot).await;
+        let may_show_logs = latest.is_some();
+        let bodies = latest.iter().flat_map(|it| &it.objects).map(|it| &it.body);
+        self.api.conceal(Redactor::new(bodies.filter(|body| secret::is_secret(body))));
         few_at_once(unready.into_iter().map(async |object| {
             let diagnosis =
                 Diagnosis::of(&self.api, &snapshot.discovery, &object.object_ref.identity);
@@ -96,13 +96,6 @@ impl Cluster {
                 .map(|found| Diagnosis { log: found.log.filter(|_| may_show_logs), ..found });
         }))
         .await;
-    }
-
-    async fn latest_secrets(&self) -> Option<Vec<Node>> {
-        let history = History::fetch(&self.api, &self.installation).await.ok()?;
-        let saved =
-            history.load(&self.api, &self.installation, history.latest()?.number).await.ok()?;
-        Some(saved.objects.into_iter().map(|it| it.body).filter(secret::is_secret).collect())
     }
 
     async fn examine(

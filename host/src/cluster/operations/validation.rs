@@ -3,6 +3,8 @@
 //! kfx's own validation only names suspects. The server judges each of them by a dry run, unless it
 //! cannot, because the run is yet to give it the object's CRD.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use tokio::sync::OnceCell;
 
@@ -10,6 +12,7 @@ use super::few_at_once;
 use crate::cluster::api::{ApiError, Filter, Reason, Resource};
 use crate::cluster::desired::Item;
 use crate::cluster::engine::write::Writer;
+use crate::cluster::plan::hooks::Release;
 use crate::cluster::plan::{Plan, PlannedAction};
 use crate::cluster::report::{Action, Outcome, Problem};
 use crate::resource::{Node, Scope};
@@ -30,7 +33,10 @@ struct Judge<'a> {
 pub async fn invalid_objects(writer: Writer<'_>) -> Result<Vec<Outcome>> {
     let is_new = |planned| matches!(planned, PlannedAction::Create | PlannedAction::Update);
     let written = writer.plan.own().filter(|&(.., planned)| is_new(planned));
-    let written = Vec::from_iter(written.map(|(_, item, planned)| (item, planned)));
+    let hooks =
+        writer.plan.releases.iter().flat_map(Release::due).map(|(_, hook)| (&hook.identity, hook));
+    let hooks = BTreeMap::from_iter(hooks).into_values().map(|hook| (hook, PlannedAction::Create));
+    let written = Vec::from_iter(written.map(|(_, item, planned)| (item, planned)).chain(hooks));
     if written.is_empty() {
         return Ok(Vec::new());
     }

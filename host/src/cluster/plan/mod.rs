@@ -1,6 +1,8 @@
 //! Decides what to do with each object, from the list, the inventory and the live metadata.
 
 pub mod cascade;
+pub mod hook_order;
+pub mod hooks;
 pub mod namespaces;
 pub mod permissions;
 pub mod recheck;
@@ -13,6 +15,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
+use self::hooks::Release;
 use self::namespaces::ImplicitNamespaces;
 use self::removal::Removals;
 use self::scale_down::ScaleDowns;
@@ -24,6 +27,7 @@ use super::live::metadata_cache::{LiveState, MetadataCache};
 use super::snapshot::Snapshot;
 use super::{ApplyOptions, Cluster, Outcome};
 use crate::diagnostic::Diagnostic;
+use crate::resource::hook::Operation;
 use crate::resource::{Identity, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +63,8 @@ pub struct Plan {
     pub(super) implicit_namespaces: ImplicitNamespaces,
     pub(super) removals: Removals,
     pub(super) scale_downs: ScaleDowns,
+    /// Those that have hooks, or had them.
+    pub(super) releases: Vec<Release>,
     pub(super) metadata_cache: MetadataCache,
     /// The live CRDs that the run changes under their resources, by their items' places.
     pub(super) old_crds: FxHashMap<usize, Node>,
@@ -81,7 +87,10 @@ impl Plan {
         options: ApplyOptions,
     ) -> Result<Self> {
         let Cluster { installation, selection, .. } = cluster;
-        if desired.items.is_empty() && desired.left_out().next().is_none() {
+        if desired.items.is_empty()
+            && desired.hooks.is_empty()
+            && desired.left_out().next().is_none()
+        {
             let fault = Diagnostic::new("the config has no objects");
             return Err(fault
                 .hint("check its sources; to remove an installation, use `kfx delete`")
@@ -109,6 +118,7 @@ impl Plan {
             scale_downs,
             metadata_cache,
             old_crds,
+            releases: Vec::new(),
             invalid: Vec::new(),
             rollback_to: None,
             reviewed_recreations: None,
@@ -141,6 +151,10 @@ impl Plan {
         actions
             .map(|(place, (item, planned))| (place, item, *planned))
             .filter(|(.., planned)| *planned != PlannedAction::OtherScope)
+    }
+
+    pub(super) fn own_hooks(&self) -> impl Iterator<Item = &Item> {
+        self.desired.hooks.iter().filter(|hook| self.cluster.selection.has_scope(hook.apply_scope))
     }
 
     /// What the inventory must say before the first object is written.
@@ -181,6 +195,14 @@ impl Plan {
                 is_kept: false,
                 is_generated: item.is_generated,
             };
+        }
+        // An earlier kfx applied hooks as it did any object.
+        for hook in self.own_hooks() {
+            inventory.entries_of_mut(hook.apply_scope).remove(&hook.identity);
+        }
+        // A release that goes keeps its record until its turn.
+        for release in self.releases.iter().filter(|it| it.operation() != Some(Operation::Delete)) {
+            release.record(release.progress.clone(), inventory, selection);
         }
         self.desired.left_out().for_each(|object| inventory.reassign(object, selection));
     }

@@ -1,5 +1,5 @@
 //! The namespaces that a run creates without their being in the list: the installation's, which
-//! must exist before its Lease can, and each KfDef's. They are in no inventory and never deleted.
+//! must exist before its Lease can, each KfDef's and each chart's. They are in no inventory and never deleted.
 
 use std::collections::BTreeMap;
 
@@ -22,6 +22,14 @@ impl ImplicitNamespaces {
         let mut labels_by_namespace =
             BTreeMap::from([(namespace(&cluster.installation.namespace), BTreeMap::new())]);
         if cluster.selection.has_scope(Scope::Cluster) {
+            let all = || desired.items.iter().chain(&desired.hooks);
+            let of_charts = desired.renderings.iter().filter(|chart| {
+                chart.creates_namespace
+                    && !desired.is_in_config(&namespace(&chart.namespace))
+                    && all().any(|item| item.identity.namespace.as_ref() == Some(&chart.namespace))
+            });
+            labels_by_namespace
+                .extend(of_charts.map(|chart| (namespace(&chart.namespace), BTreeMap::new())));
             labels_by_namespace.extend(
                 desired
                     .kfdef_namespaces

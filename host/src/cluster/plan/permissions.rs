@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use futures::future::try_join_all;
 
+use super::hooks::Release;
 use super::removal::{Deletion, Removals};
 use super::{Plan, PlannedAction};
 use crate::cluster::api::{Api, ApiError, Collection, Discovery, Resource};
@@ -57,6 +58,18 @@ impl RequiredPermissions {
             {
                 self.add(&collection, &["list", "delete", "create"], Some(&object.name));
                 self.add_claims(object);
+            }
+        }
+    }
+
+    pub fn add_hooks(&mut self, releases: &[Release]) {
+        for (_, hook) in releases.iter().flat_map(Release::due) {
+            if let Some(collection) = hook.collection() {
+                self.add(
+                    &collection,
+                    &["get", "list", "watch", "create", "patch", "delete"],
+                    Some(&hook.identity.name),
+                );
             }
         }
     }

@@ -17,6 +17,7 @@ use crate::cluster::snapshot::Snapshot;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Identity, Until};
 
+#[derive(Clone)]
 pub struct Deletion {
     pub object_ref: ObjectRef,
     pub needs: Vec<Identity>,

@@ -18,7 +18,8 @@ use crate::build::LoadOptions;
 use crate::context::History;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
-use crate::resource::{Cause, Dependency, Identity, Node, Object, Scope};
+use crate::render::helm::Rendering;
+use crate::resource::{Cause, Dependency, Identity, Node, Object, Scope, hook};
 use crate::text::without_passwords;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,6 +35,8 @@ pub struct SavedPlan {
     /// The objects of the installation that it says nothing about. Applying it leaves them alone.
     pub left_out: Vec<ObjectRef>,
     pub objects: Vec<SavedObject>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub charts: Vec<Rendering>,
 }
 
 /// What a plan was reviewed under, apart from its objects.
@@ -47,6 +50,8 @@ pub struct Reviewed {
     pub recreate: bool,
     pub prune: bool,
     pub delete_data: bool,
+    #[serde(default)]
+    pub no_hooks: bool,
     /// The latest revision of the plan's scope, or 0. None if the history could not be read.
     pub revision: Option<u32>,
     /// A digest of what the inventory said had been applied in that scope.
@@ -69,6 +74,8 @@ pub struct SavedObject {
     /// Its file and line.
     origin: String,
     generated: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hook: bool,
     /// Of `body`, so that telling two revisions apart does not take writing them out.
     pub digest: String,
     pub body: Node,
@@ -91,6 +98,7 @@ impl SavedPlan {
             kfdef_namespaces: desired.kfdef_namespaces.clone(),
             left_out,
             objects,
+            charts: desired.renderings.clone(),
         }
     }
 
@@ -122,6 +130,8 @@ impl SavedPlan {
             objects: self.objects.iter().map(SavedObject::restore).collect::<Result<_, _>>()?,
             left_out: self.left_out.clone(),
             kfdef_namespaces: self.kfdef_namespaces.clone(),
+            renderings: self.charts.clone(),
+            decrypted: Vec::new(),
         })
     }
 }
@@ -138,6 +148,7 @@ impl SavedObject {
                 origin => without_passwords(&origin.to_string()),
             },
             generated: item.is_generated,
+            hook: !item.built.is_never_hook && hook::is_hook(&item.body),
             digest: hex::encode(item.digest),
             body: item.manifest.clone(),
         }
@@ -151,6 +162,7 @@ impl SavedObject {
         let cause = Cause::new(Cause::MANIFEST, origin);
         let mut object = Object::new(self.body.clone().at(origin), &cause, History::Discard)?;
         object.application = self.object_ref.application.clone();
+        object.is_never_hook = !self.hook;
         for SavedNeed { on, until } in &self.needs {
             object.needs.push(Dependency { on: on.clone(), until: until.parse()? });
         }
@@ -190,8 +202,9 @@ impl PlanFile {
         load: &LoadOptions,
         scope: Option<Scope>,
     ) -> Result<ApplyOptions, Diagnostic> {
-        let Reviewed { force_conflicts, recreate, prune, delete_data, ref selection, .. } =
-            self.review;
+        let Reviewed {
+            force_conflicts, recreate, prune, delete_data, no_hooks, ref selection, ..
+        } = self.review;
         let Installation { name, namespace } = self.installation();
         let differs = |given: &Option<String>, own: &str| {
             given.as_deref().is_some_and(|it| !it.is_empty() && it != own)
@@ -207,6 +220,10 @@ impl PlanFile {
             ("--recreate", given.recreate && !recreate),
             ("--no-prune", !given.prune && prune),
             ("--delete-data", given.delete_data && !delete_data),
+            ("--no-hooks", !given.hooks && !no_hooks),
+            ("--target", load.target.is_some()),
+            ("--var", !load.vars.is_empty()),
+            ("--regenerate", !load.regenerate.is_empty()),
             ("--scope", scope.is_some() && scope != selection.scope),
             (
                 "--application",
@@ -220,7 +237,14 @@ impl PlanFile {
                 Err(Diagnostic::new(format!("{flag} would change what {} does", self.name))
                     .hint("leave it out, or give it to `kfx plan` and review the new plan"))
             }
-            None => Ok(ApplyOptions { force_conflicts, recreate, prune, delete_data, ..given }),
+            None => Ok(ApplyOptions {
+                force_conflicts,
+                recreate,
+                prune,
+                delete_data,
+                hooks: !no_hooks,
+                ..given
+            }),
         }
     }
 }

@@ -17,7 +17,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use self::entries::{Content, visit};
 use crate::diagnostic::Diagnostic;
-use crate::limits::{ARCHIVE_BYTES, ARCHIVE_ENTRIES, MIB, NESTING};
+use crate::limits::{ARCHIVE_BYTES, ARCHIVE_ENTRIES, FILE_BYTES, MIB, NESTING};
 
 /// The longest path that Linux takes.
 const PATH_BYTES: usize = 4096;
@@ -38,6 +38,22 @@ fn unpack_or_fail(archive: &Path, target: &Path) -> Result<()> {
         _ => whole,
     };
     Ok(fs::rename(root, target)?)
+}
+
+/// The file `name` in the archive's top folder. An archive that is past the limits is refused.
+pub fn read_file_in(archive: &Path, name: &str) -> Result<Option<Vec<u8>>> {
+    let (mut budget, mut found) = (Budget::default(), None);
+    visit(archive, &mut |path, content| match content {
+        Content::File { size, data } => {
+            budget.spend(size)?;
+            if path.iter().skip(1).eq([name]) {
+                data.take(FILE_BYTES).read_to_end(found.insert(Vec::new()))?;
+            }
+            Ok(())
+        }
+        _ => budget.spend(0),
+    })?;
+    Ok(found)
 }
 
 /// A first pass that writes nothing refuses most bad archives quickly.

@@ -1,4 +1,4 @@
-//! Transformers in an OCI registry, each a config and one layer. A component has the CNCF's layout.
+//! Transformers and charts in an OCI registry. A component has the CNCF's layout.
 
 mod client;
 mod credentials;
@@ -9,6 +9,7 @@ use std::fs;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use docker_credential::DockerCredential;
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
 use oci_client::{Reference, RegistryOperation};
 use serde_json::json;
@@ -21,6 +22,7 @@ use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
 use crate::files;
 use crate::limits::{FILE_BYTES, MIB};
+use crate::ui::Warnings;
 
 pub(super) const SCHEME: &str = "oci://";
 
@@ -30,6 +32,33 @@ type Layout = (&'static str, &'static str);
 const COMPONENT: Layout = ("application/vnd.wasm.config.v0+json", "application/wasm");
 const SCRIPT: Layout =
     ("application/vnd.kfx.script.config.v1+json", "application/vnd.kfx.script.v1.starlark");
+
+/// A kind of thing that kfx pulls.
+#[derive(Clone, Copy)]
+pub(super) struct Artifact {
+    layouts: &'static [Layout],
+    /// Completes "it is not …".
+    description: &'static str,
+    login: fn(&str, &Warnings) -> Option<DockerCredential>,
+}
+
+pub(super) const TRANSFORMER: Artifact = Artifact {
+    layouts: &[COMPONENT, SCRIPT],
+    description: "a WebAssembly module or a script, as `kfx transformer push` publishes them",
+    login: credentials::of_docker,
+};
+
+pub(super) const CHART: Artifact = Artifact {
+    layouts: &[
+        (
+            "application/vnd.cncf.helm.config.v1+json",
+            "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
+        ),
+        ("application/vnd.cncf.helm.config.v1+json", "application/tar+gzip"),
+    ],
+    description: "a chart, as `helm push` publishes them",
+    login: credentials::of_helm,
+};
 
 /// Publishes a transformer under `reference`, an `oci://` URL, and returns its manifest's digest.
 /// `interfaces` names what a component imports and exports. A script has none.
@@ -69,7 +98,7 @@ pub fn push(
     }))?;
 
     let http = Http::new(context);
-    let registry = Registry::open(&image, RegistryOperation::Push, &http)?;
+    let registry = Registry::open(&image, RegistryOperation::Push, TRANSFORMER, &http)?;
     registry.push_blob(content)?;
     registry.push_blob(&config)?;
     registry.push_manifest(&manifest)?;
@@ -91,20 +120,30 @@ pub(super) fn parse(reference: &str) -> Result<Reference, Diagnostic> {
     Ok(image)
 }
 
-pub(super) fn pull(image: &Reference, http: &Http, request: Request<'_>) -> Result<Answer> {
+pub(super) fn tags(image: &Reference, http: &Http) -> Result<Vec<String>> {
+    Registry::open(image, RegistryOperation::Pull, CHART, http)?.tags()
+}
+
+pub(super) fn pull(
+    image: &Reference,
+    artifact: Artifact,
+    http: &Http,
+    request: Request<'_>,
+) -> Result<Answer> {
     let image = &request
         .revision
         .map_or_else(|| image.clone(), |digest| image.clone_with_digest(digest.to_owned()));
     if image.digest().is_some_and(|digest| request.validator == Some(digest)) {
         return Ok(Answer::Unchanged);
     }
-    let registry = Registry::open(image, RegistryOperation::Pull, http)?;
+    let registry = Registry::open(image, RegistryOperation::Pull, artifact, http)?;
     let manifest = registry.manifest()?;
     let revision = Digest::of_bytes(&manifest).to_string();
     if request.validator == Some(&revision) {
         return Ok(Answer::Unchanged);
     }
-    let layer = only_layer(&manifest).map_err(|reason| registry.failed().cause(reason))?;
+    let layer =
+        only_layer(&manifest, artifact).map_err(|reason| registry.failed().cause(reason))?;
     let content = registry.blob(&layer)?;
     // The media type is not cached, so a damaged component would later be taken for a script.
     if layer.media_type == COMPONENT.1 && !files::is_wasm(&content) {
@@ -114,22 +153,24 @@ pub(super) fn pull(image: &Reference, http: &Http, request: Request<'_>) -> Resu
     Ok(Answer::Written { revision: Some(revision.clone()), validator: Some(revision) })
 }
 
-fn only_layer(manifest: &[u8]) -> Result<OciDescriptor, String> {
+/// A chart may have a second layer, with its provenance.
+fn only_layer(manifest: &[u8], artifact: Artifact) -> Result<OciDescriptor, String> {
+    const PROVENANCE: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
+
     let manifest = serde_json::from_slice::<OciImageManifest>(manifest).ok();
     let layer = manifest.as_ref().and_then(|manifest| {
-        let [layer] = &manifest.layers[..] else { return None };
+        let layers =
+            Vec::from_iter(manifest.layers.iter().filter(|it| it.media_type != PROVENANCE));
+        let [layer] = layers[..] else { return None };
         let types = (manifest.config.media_type.as_str(), layer.media_type.as_str());
-        [COMPONENT, SCRIPT].contains(&types).then_some(layer)
+        artifact.layouts.contains(&types).then_some(layer)
     });
     match layer {
         Some(layer) if layer.size.unsigned_abs() > FILE_BYTES => {
             Err(format!("it is larger than {} MiB", FILE_BYTES / MIB))
         }
         Some(layer) => Ok(layer.clone()),
-        None => Err(
-            "it is not a WebAssembly module or a script, as `kfx transformer push` publishes them"
-                .to_owned(),
-        ),
+        None => Err(format!("it is not {}", artifact.description)),
     }
 }
 

@@ -8,13 +8,14 @@ use oci_client::{Reference, RegistryOperation};
 use reqwest::Method;
 use reqwest::blocking::{RequestBuilder, Response};
 use reqwest::header::{
-    ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderName, HeaderValue, LOCATION,
+    ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderName, HeaderValue, LINK, LOCATION,
 };
+use serde::Deserialize;
 use sha2::{Digest as _, Sha256, Sha384, Sha512};
 use url::Url;
 
 use super::client::Client;
-use super::{credentials, login};
+use super::{Artifact, login};
 use crate::diagnostic::Diagnostic;
 use crate::fetch::digest::Digest;
 use crate::fetch::http::{Http, header, progress_bar};
@@ -26,6 +27,8 @@ const CONTENT_DIGEST: HeaderName = HeaderName::from_static("docker-content-diges
 
 /// A blob goes up in one request, to which the registry rightly says nothing until it has ended.
 const UPLOAD_TIME: Duration = Duration::from_mins(15);
+
+const TAG_PAGES: usize = 200;
 
 pub struct Registry<'a> {
     client: Client<'a>,
@@ -39,11 +42,12 @@ impl<'a> Registry<'a> {
     pub fn open(
         image: &'a Reference,
         operation: RegistryOperation,
+        artifact: Artifact,
         http: &'a Http,
     ) -> Result<Self> {
         let client = Client { image, operation, http: http.client()? };
         let (root, login) =
-            (root(&client)?, credentials::find(image.registry(), &http.context.warnings));
+            (root(&client)?, (artifact.login)(image.registry(), &http.context.warnings));
         let authorization = network::retry(|| login::authorize(&client, &root, login.as_ref()))?;
         Ok(Self { client, ui: http.ui(), root, authorization })
     }
@@ -80,6 +84,27 @@ impl<'a> Registry<'a> {
             self.verify(&blob, &layer.digest, "its layer")?;
             Ok(blob)
         })
+    }
+
+    pub fn tags(&self) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Page {
+            tags: Option<Vec<String>>,
+        }
+
+        let (mut tags, mut next) = (Vec::new(), Some(self.url(&["tags", "list"])));
+        for _ in 0..TAG_PAGES {
+            let Some(url) = next else { return Ok(tags) };
+            let page;
+            (page, next) = network::retry(|| {
+                let response = self.client.demand(self.request(Method::GET, url.clone()))?;
+                let link = header(&response, LINK).and_then(|link| link.split(['<', '>']).nth(1));
+                let next = link.and_then(|link| url.join(link).ok());
+                Ok((self.client.read(response, "its list of tags")?, next))
+            })?;
+            tags.extend(serde_json::from_slice::<Page>(&page)?.tags.unwrap_or_default());
+        }
+        Err(self.failed().cause("it has too many tags").hint("give an exact `version`").into())
     }
 
     pub fn push_blob(&self, blob: &[u8]) -> Result<()> {

@@ -1,8 +1,9 @@
 //! What the user chooses about a build.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::Lints;
+use crate::render::helm::Helm;
 use crate::resource::yaml::Rules;
 
 /// The major version of kustomize whose output is wanted.
@@ -37,8 +38,8 @@ pub struct Options {
     pub dialect: Dialect,
     /// By default, dialect 5 restricts and dialect 3 does not.
     pub load_restrictor: Option<LoadRestrictor>,
-    /// The program that renders `helmCharts`. Without one they are refused.
-    pub helm: Option<PathBuf>,
+    /// Without it, `helmCharts` are refused.
+    pub helm: Option<Arc<Helm>>,
     pub lints: Lints,
 }
 

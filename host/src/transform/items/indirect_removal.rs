@@ -3,11 +3,11 @@
 use super::{Items, Result, Slot};
 use crate::config::Capability;
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Node, Object};
+use crate::resource::{Node, Object, hook};
 
 /// Annotations that decide whether an object is applied at all: to kfx, kustomize and kpt, and to
 /// Helm, which applies a hook only at some events.
-const DECISIVE: [&str; 2] = [Object::LOCAL_CONFIG, "helm.sh/hook"];
+const DECISIVE: [&str; 2] = [Object::LOCAL_CONFIG, hook::HOOK];
 
 /// Keeps the object when a later config drops it.
 const KEEP: &str = "kfx/keep";

@@ -58,6 +58,26 @@ pub fn assess(object: &Identity, live: Option<&Node>, until: &Until) -> Readines
     check().err().unwrap_or(Readiness::Ready)
 }
 
+/// For a hook: a Job or a Pod is ready only once it has run to its end.
+pub fn completion(object: &Identity, live: &Node) -> Readiness {
+    let running = || Readiness::Pending("it is still running".into());
+    let is_pod = object.is("", "Pod");
+    match (assess(object, Some(live), &Until::Ready), LiveObject(live).status("phase")) {
+        (_, "Succeeded") if is_pod => Readiness::Ready,
+        (_, "Failed") if is_pod => Readiness::Failed("its pod has failed".into()),
+        // The kubelet goes on restarting a container that crashes.
+        (Readiness::Failed(why), _) if is_pod => Readiness::Pending(why),
+        (Readiness::Ready, _) if is_pod => running(),
+        (Readiness::Ready, _)
+            if object.is("batch", "Job")
+                && LiveObject(live).condition("Complete", "True").is_none() =>
+        {
+            running()
+        }
+        (state, _) => state,
+    }
+}
+
 fn ready(object: &Identity, live: LiveObject<'_>) -> Check {
     live.is_observed()?;
     if let Some(reconciling) = live.condition("Reconciling", "True") {

@@ -1,16 +1,17 @@
-//! Renders a chart with the user's `helm`.
+//! `helmCharts`: finds each chart and its values as kustomize does.
 
-use std::ffi::{OsStr, OsString};
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::files;
+use crate::fetch::{self, ChartAddress};
+use crate::program;
+use crate::render::helm::{Chart, Helm, Reach, Release, flag, values};
 use crate::render::kustomize::Kustomization;
 use crate::render::kustomize::context::{KustomizationContext, objects_in};
 use crate::render::kustomize::go::clean;
@@ -18,7 +19,8 @@ use crate::render::kustomize::kustomization::{HelmChart, HelmGlobals, OldHelmCha
 use crate::render::kustomize::load::{Content, Found, Parsed};
 use crate::render::kustomize::model::{Resources, Tracked};
 use crate::render::kustomize::provenance::Provenance;
-use crate::resource::{Located, yaml};
+use crate::resource::{Located, Node};
+use crate::ui::Warnings;
 
 /// The charts of `helmCharts`, and then those of the field that it replaced.
 pub fn charts_of(
@@ -57,7 +59,7 @@ pub fn run(
     source: Option<Arc<Provenance>>,
     resources: &mut Resources,
 ) -> Result<()> {
-    let program = context.loader.options.helm.as_deref().ok_or_else(|| {
+    let helm = context.loader.options.helm.as_deref().ok_or_else(|| {
         Diagnostic::new("this chart needs Helm")
             .at(chart.origin)
             .hint("pass `--enable-helm` to let kfx run it")
@@ -65,15 +67,10 @@ pub fn run(
     if chart.name.is_empty() {
         return Err(Diagnostic::new("this chart has no `name`").at(chart.origin).into());
     }
-    // Values often hold passwords.
-    let scratch = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o700))
-        .tempdir()
-        .context("cannot make a temporary folder for Helm")?;
-    let helm = Helm { context, program, globals, chart, scratch: scratch.path() };
-    let output = Origin::named(format!("the output of the chart {}", chart.name));
-    let text = files::into_text(helm.template(&helm.find_chart()?)?, output)?;
-    let parsed = Parsed::new(&text, output, Content::Objects, context.dialect(), context.build())?;
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder for Helm")?;
+    let entry = Entry { context, helm, globals, chart, scratch: scratch.path() };
+    let documents = entry.render(entry.find_chart()?)?;
+    let parsed = Parsed { bytes: documents.iter().map(Node::weight).sum(), documents };
     for object in objects_in(&parsed, context.build())? {
         let mut tracked =
             Tracked::new(object, parsed.bytes / parsed.documents.len() as u64, context.api);
@@ -84,20 +81,21 @@ pub fn run(
     Ok(())
 }
 
-struct Helm<'a> {
+struct Entry<'a> {
     context: KustomizationContext<'a>,
-    program: &'a Path,
+    helm: &'a Helm,
     globals: &'a HelmGlobals,
     chart: &'a Located<HelmChart>,
     scratch: &'a Path,
 }
 
-impl Helm<'_> {
+impl Entry<'_> {
     fn is_trusted(&self) -> bool {
         self.context.loader.is_trusted(self.context.folder, self.chart.origin)
     }
 
-    /// The chart's folder. One that is not there yet is pulled.
+    /// The chart's folder or `.tgz`. One that is not there yet is fetched if it is to be pinned, and
+    /// otherwise pulled to where kustomize would put it.
     fn find_chart(&self) -> Result<PathBuf> {
         let HelmChart { name, version, repo, .. } = &self.chart.value;
         let mut home = PathBuf::from(match self.globals.chart_home.as_str() {
@@ -108,7 +106,16 @@ impl Helm<'_> {
             home.push(format!("{name}-{version}"));
         }
         let own_home = clean(&self.context.folder.path.join(&home));
+        let fetcher = self.context.loader.fetcher;
+        let range = if version.is_empty() && self.chart.devel { ">=0.0.0-0" } else { version };
+        let address = ChartAddress::in_repository(repo, name, range).ok();
+        let address = address.filter(|address| fetcher.is_subject_to_lock(address));
+        let fetch = |address| fetcher.chart(address).map_err(|fault| fault.at(self.chart.origin));
         if self.is_trusted() && own_home.join(name).is_dir() {
+            // The folder may not be committed, and a fresh clone then needs the pin.
+            if let Some(Err(fault)) = address.as_ref().filter(|_| fetcher.is_pinning()).map(fetch) {
+                fault.warn(&self.context.build().warnings);
+            }
             return Ok(own_home.join(name));
         }
         let entry = home.join(name);
@@ -121,6 +128,7 @@ impl Helm<'_> {
             Err(fault) if repo.is_empty() => {
                 Err(fault.hint("put the chart there, or give its `repo`").into())
             }
+            Err(_) if let Some(address) = &address => Ok(fetch(address)?),
             Err(_) if self.is_trusted() => self.pull(&own_home),
             // Nothing is written into a fetched repo, nor where one asks.
             Err(_) => self.pull(&self.scratch.join("charts")),
@@ -133,7 +141,7 @@ impl Helm<'_> {
         if self.context.loader.fetcher.is_offline() {
             return Err(Diagnostic::new(format!("--offline forbids pulling the chart {name}"))
                 .at(self.chart.origin)
-                .hint("build once where there is a network, and bring the `charts` folder along")
+                .hint("run `kfx vendor` where there is a network, and bring kfx.lock and kfx-vendor along")
                 .into());
         }
         let mut arguments = vec!["pull".into(), "--untar".into(), flag("untardir", home)];
@@ -145,27 +153,33 @@ impl Helm<'_> {
         } else {
             arguments.extend([flag("repo", repo), "--".into(), name.into()]);
         }
-        self.execute(&arguments)?;
-        Ok(home.join(Path::new(name).file_name().unwrap_or_default()))
+        let (mut helm, own) = (Command::new(&self.helm.program), self.helm_home());
+        helm.args(arguments).env("HELM_CONFIG_HOME", &own);
+        helm.env("HELM_CACHE_HOME", own.join(".cache")).env("HELM_DATA_HOME", own.join(".data"));
+        let failed =
+            Diagnostic::new(format!("Helm failed on the chart {name}")).at(self.chart.origin);
+        match program::pipe_through(&mut helm, &[]) {
+            Ok(output) if output.status.success() => {
+                Ok(home.join(Path::new(name).file_name().unwrap_or_default()))
+            }
+            Ok(output) => Err(failed.cause(String::from_utf8_lossy(&output.stderr).trim()).into()),
+            Err(error) => Err(failed
+                .cause(error)
+                .hint("install Helm, or name it with `--helm-command`")
+                .into()),
+        }
     }
 
-    fn template(&self, folder: &Path) -> Result<Vec<u8>> {
+    fn render(&self, path: PathBuf) -> Result<Vec<Node>> {
         let chart = &self.chart.value;
         let namespace =
-            if chart.namespace.is_empty() { self.context.namespace } else { &chart.namespace };
-        let mut arguments = vec![OsString::from("template")];
-        for (index, values) in self.values(folder)?.iter().enumerate() {
-            let file = self.scratch.join(format!("values-{index}.yaml"));
-            fs::write(&file, values).context("cannot write a values file for Helm")?;
-            arguments.push(flag("values", &file));
-        }
-        arguments.extend(given(&[
-            ("namespace", namespace),
+            [&chart.namespace, self.context.namespace].into_iter().find(|it| !it.is_empty());
+        let mut flags = Vec::from_iter(given(&[
             ("name-template", &chart.name_template),
             ("kube-version", &chart.kube_version),
         ]));
-        arguments.extend(chart.api_versions.iter().map(|version| flag("api-versions", version)));
-        arguments.extend(switches(&[
+        flags.extend(chart.api_versions.iter().map(|version| flag("api-versions", version)));
+        flags.extend(switches(&[
             ("generate-name", chart.release_name.is_empty() && chart.name_template.is_empty()),
             ("include-crds", chart.include_crds),
             ("skip-tests", chart.skip_tests),
@@ -173,73 +187,71 @@ impl Helm<'_> {
             ("debug", chart.debug),
             ("devel", chart.devel),
         ]));
-        arguments.push("--".into());
-        arguments.extend((!chart.release_name.is_empty()).then(|| (&chart.release_name).into()));
-        arguments.push(folder.into());
-        self.execute(&arguments)
+        let release = Release {
+            name: &chart.release_name,
+            namespace,
+            values: self.values(&path)?,
+            chart: &Chart::as_it_is(&chart.name, path),
+            flags,
+            reach: Reach::Nothing,
+            helm_home: Some(self.helm_home()),
+            origin: self.chart.origin,
+        };
+        let (output, dialect) = (
+            Origin::named(format!("the output of the chart {}", chart.name)),
+            self.context.dialect(),
+        );
+        let parse = |text: &str, build: &BuildContext| {
+            Ok(Parsed::new(text, output, Content::Objects, dialect, build)?.documents)
+        };
+        self.helm.render(&release, &parse, self.context.build())
     }
 
-    /// The values files. Helm lets a later one win.
-    fn values(&self, folder: &Path) -> Result<Vec<Vec<u8>>> {
+    fn values(&self, chart: &Path) -> Result<Node> {
+        let warnings = &self.context.build().warnings;
         let read = |entry: &Located<String>| {
-            Ok(self.context.loader.bytes(self.context.folder, entry, entry.origin)?.0)
+            let (content, file) =
+                self.context.loader.bytes(self.context.folder, entry, entry.origin)?;
+            anyhow::Ok(values::parse(content, file, warnings)?)
         };
-        let own = folder.join("values.yaml");
-        let file = match &self.chart.values_file {
-            Some(entry) => Some(read(entry)?),
-            None if own.is_file() && !own.is_symlink() => {
+        let own = match chart.join("values.yaml") {
+            _ if chart.is_file() => fetch::read_file_in(chart, "values.yaml")?,
+            own if own.is_file() && !own.is_symlink() => {
                 Some(self.context.build().read_bytes(&own, self.chart.origin)?)
             }
-            None => None,
+            _ => None,
         };
         let inline = &self.chart.values_inline;
-        let inline = inline.entries().next().is_some().then(|| yaml::write(inline).into_bytes());
+        let inline = inline.entries().next().map(|_| vec![inline.clone()]);
+        let file = match &self.chart.values_file {
+            Some(entry) => Some(read(entry)?),
+            None => own
+                .map(|own| {
+                    values::parse(
+                        own,
+                        Origin::file(&chart.join("values.yaml")),
+                        &Warnings::default(),
+                    )
+                })
+                .transpose()?,
+        };
         let first = match self.chart.values_merge {
             ValuesMerge::Override => [file, inline],
             ValuesMerge::Merge => [inline, file],
             ValuesMerge::Replace => [inline.or(file), None],
         };
-        first
-            .into_iter()
-            .flatten()
-            .map(Ok)
-            .chain(self.chart.additional_values_files.iter().map(read))
-            .collect()
+        let more: Vec<_> =
+            self.chart.additional_values_files.iter().map(read).collect::<Result<_>>()?;
+        Ok(values::merge(first.into_iter().flatten().chain(more).flatten()))
     }
 
-    fn execute(&self, arguments: &[OsString]) -> Result<Vec<u8>> {
-        // A config home can hold plugins, so a fetched file does not get to choose it.
-        let home = match self.globals.config_home.as_str() {
+    /// A config home can hold plugins, so a fetched file does not get to choose it.
+    fn helm_home(&self) -> PathBuf {
+        match self.globals.config_home.as_str() {
             home if !home.is_empty() && self.is_trusted() => PathBuf::from(home),
             _ => self.scratch.join("helm"),
-        };
-        let output = Command::new(self.program)
-            .args(arguments)
-            .env("HELM_CONFIG_HOME", &home)
-            .env("HELM_CACHE_HOME", home.join(".cache"))
-            .env("HELM_DATA_HOME", home.join(".data"))
-            .stdin(Stdio::null())
-            .output()
-            .map_err(|error| {
-                Diagnostic::new(format!("cannot run {}: {error}", self.program.display()))
-                    .at(self.chart.origin)
-                    .hint("install Helm, or name it with `--helm-command`")
-            })?;
-        if output.status.success() {
-            return Ok(output.stdout);
         }
-        Err(Diagnostic::new(format!("Helm failed on the chart {}", self.chart.name))
-            .at(self.chart.origin)
-            .cause(String::from_utf8_lossy(&output.stderr).trim())
-            .into())
     }
-}
-
-/// One word, so that a value cannot become an option.
-fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {
-    let mut flag = OsString::from(format!("--{name}="));
-    flag.push(value);
-    flag
 }
 
 fn given(flags: &[(&str, &str)]) -> impl Iterator<Item = OsString> {

@@ -142,7 +142,7 @@ impl Loader<'_> {
     /// A file's bytes, and the file.
     pub fn bytes(&self, folder: &Folder, entry: &str, origin: Origin) -> Result<(Vec<u8>, Origin)> {
         let (bytes, file) = match web_address(entry) {
-            Some(url) => (self.fetcher.file(&url)?, origin_of(&url)),
+            Some(url) => (self.fetch(&url)?, origin_of(&url)),
             None => {
                 let file = self.file(folder, entry, origin)?;
                 (self.build.read_bytes(&file, origin)?, Origin::file(&file))
@@ -191,9 +191,13 @@ impl Loader<'_> {
             .map_err(|fault| fault.at(named_at))
     }
 
+    fn fetch(&self, url: &Url) -> Result<Vec<u8>, Diagnostic> {
+        self.build.sops.open(self.fetcher.file(url)?, || origin_of(url))
+    }
+
     fn download(&self, url: &Url, content: Content) -> Result<Arc<Parsed>> {
         let origin = origin_of(url);
-        let text = files::into_text(self.fetcher.file(url)?, origin)?;
+        let text = files::into_text(self.fetch(url)?, origin)?;
         Ok(Arc::new(Parsed::new(&text, origin, content, self.options.dialect, self.build)?))
     }
 }

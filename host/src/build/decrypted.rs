@@ -1,0 +1,63 @@
+//! The values that SOPS has decrypted. No message or diff may show them, in whatever object they end.
+
+use crate::diagnostic::{Error, Origin};
+use crate::resource::yaml::{self, Rules};
+use crate::resource::{Node, Redactor, Text};
+use crate::sops::{CIPHERTEXT, Decrypted, Format, Sops};
+use crate::ui::Warnings;
+
+/// By default SOPS encrypts these too. Without them, no message could name an object.
+const IDENTIFYING_KEYS: [&str; 5] = ["apiVersion", "kind", "name", "namespace", "type"];
+
+pub(super) fn values(sops: &Sops) -> Vec<Text> {
+    sops.decrypted().iter().flat_map(|file| values_of(file)).collect()
+}
+
+pub(super) fn conceal(sops: &Sops, text: &str) -> String {
+    Redactor::with_values([], &values(sops)).redact(text)
+}
+
+pub(super) fn conceal_error(sops: &Sops, error: anyhow::Error) -> anyhow::Error {
+    match sops.decrypted().is_empty() {
+        true => error,
+        false => Error::new(error).map_text(|text| conceal(sops, text)).into(),
+    }
+}
+
+fn values_of(Decrypted { format, ciphertext, plaintext }: &Decrypted) -> Vec<Text> {
+    let plaintext = String::from_utf8_lossy(plaintext);
+    match format {
+        Format::Binary => vec![plaintext.as_ref().into()],
+        Format::Dotenv | Format::Ini => {
+            let values = plaintext.lines().filter_map(|line| Some(line.split_once('=')?.1.trim()));
+            values.map(|value| value.trim_matches(['"', '\'']).into()).collect()
+        }
+        Format::Yaml | Format::Json => {
+            let [encrypted, plain] = [ciphertext.as_str(), &plaintext].map(|text| {
+                yaml::read(text, Origin::UNKNOWN, Rules::KUBECTL, &Warnings::default())
+                    .unwrap_or_default()
+            });
+            let mut values = Vec::new();
+            for (place, plain) in plain.iter().enumerate() {
+                collect(encrypted.get(place), plain, &mut values);
+            }
+            values
+        }
+    }
+}
+
+/// An encrypted comment becomes an item of its list, so a value counts unless it is known to be plain.
+fn collect(encrypted: Option<&Node>, plain: &Node, values: &mut Vec<Text>) {
+    let was_plain =
+        encrypted.and_then(Node::text).is_some_and(|text| !text.starts_with(CIPHERTEXT));
+    values.extend(plain.text().filter(|_| !was_plain).map(Text::from));
+    for (key, value) in plain.entries().filter(|(key, value)| {
+        !(IDENTIFYING_KEYS.contains(&key.as_str()) && value.as_scalar().is_some())
+    }) {
+        collect(encrypted.and_then(|map| map.get(key)), value, values);
+    }
+    let items = encrypted.map(Node::items).filter(|items| items.len() == plain.items().len());
+    for (index, item) in plain.items().iter().enumerate() {
+        collect(items.map(|items| &items[index]), item, values);
+    }
+}

@@ -1,0 +1,239 @@
+//! Renders charts with the user's `helm`.
+//!
+//! A chart may make up a password, and may tell an install from an upgrade. So that a run changes
+//! only what its config changes, each [`Rendering`] is kept, and the next one is made to agree with it.
+
+mod chart;
+mod made_up;
+mod output;
+mod template;
+pub mod values;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+pub use self::chart::Chart;
+use self::made_up::Occasion;
+pub use self::output::{documents, objects};
+use self::template::Template;
+pub use self::template::flag;
+use crate::context::BuildContext;
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::resource::{Identity, Node, Text};
+
+/// What is to be rendered.
+pub struct Release<'a> {
+    pub name: &'a str,
+    pub namespace: Option<&'a str>,
+    pub chart: &'a Chart,
+    pub values: Node,
+    /// For `helm template`.
+    pub flags: Vec<OsString>,
+    pub reach: Reach,
+    /// In place of the user's own folders for Helm.
+    pub helm_home: Option<PathBuf>,
+    pub origin: Origin,
+}
+
+/// How much a chart learns of the cluster.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// As under kustomize.
+    Nothing,
+    /// Its version and APIs, and whether this is an upgrade.
+    Capabilities,
+    Lookup,
+}
+
+/// What a chart is rendered for: a cluster, or something that stands in for one. Its methods block.
+pub trait Destination: Send + Sync {
+    fn capabilities(&self) -> Result<Capabilities>;
+
+    /// None if there can be no earlier release to agree with.
+    fn past(&self, _release: &str, _namespace: &str) -> Result<Option<Past>> {
+        Ok(None)
+    }
+
+    fn live(&self, _api_version: &str, _object: &Identity) -> Result<Option<Node>> {
+        Ok(None)
+    }
+}
+
+/// What is empty is left to Helm's defaults.
+#[derive(Clone, Default)]
+pub struct Capabilities {
+    pub kube_version: Option<String>,
+    /// As in `apps/v1` and `apps/v1/Deployment`.
+    pub api_versions: BTreeSet<String>,
+    /// The flags with which Helm reaches the cluster, if there is one.
+    pub connection: Option<Vec<OsString>>,
+}
+
+impl Destination for Capabilities {
+    fn capabilities(&self) -> Result<Capabilities> {
+        Ok(self.clone())
+    }
+}
+
+pub enum Past {
+    Rendered(Rendering),
+    /// kfx has no record of the release, but its objects may be there.
+    Unrecorded {
+        was_upgraded_by_helm: bool,
+    },
+}
+
+/// What a chart gave, before any patch. It is stored in plans and revisions, and has Secrets' values.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rendering {
+    pub release: Text,
+    pub namespace: Text,
+    /// Whether kfx creates the namespace if it is missing.
+    pub creates_namespace: bool,
+    /// A digest of the chart, the values and the flags.
+    inputs: String,
+    /// A digest of what the chart was told of the cluster.
+    capabilities: String,
+    is_upgrade: bool,
+    documents: Vec<Node>,
+    /// The values of Secrets that were made up just now, in base64.
+    #[serde(skip)]
+    pub new_values: Vec<Text>,
+}
+
+/// Shared by all charts of one build.
+pub struct Helm {
+    pub program: PathBuf,
+    pub destination: Arc<dyn Destination>,
+    /// The releases that are to keep no value that they made up earlier.
+    pub regenerate: Vec<String>,
+    pub default_namespace: Option<String>,
+    pub renderings: Mutex<Vec<Rendering>>,
+}
+
+type Parse<'a> = &'a (dyn Fn(&str, &BuildContext) -> Result<Vec<Node>, Diagnostic> + Sync);
+
+impl Helm {
+    /// `parse` turns Helm's output into documents.
+    pub fn render(
+        &self,
+        release: &Release<'_>,
+        parse: Parse<'_>,
+        context: &BuildContext,
+    ) -> Result<Vec<Node>> {
+        let namespace =
+            release.namespace.or(self.default_namespace.as_deref()).unwrap_or("default");
+        let capabilities = match release.reach {
+            Reach::Nothing => Capabilities::default(),
+            _ => self.destination.capabilities()?,
+        };
+        let mut template = Template {
+            program: &self.program,
+            release,
+            capabilities: &capabilities,
+            is_upgrade: false,
+        };
+        let files = release.chart.note_files(context)?;
+        let Some(past) = self.destination.past(release.name, namespace)? else {
+            return Ok(parse(&template.run(context)?, context)?);
+        };
+
+        let mut rendering = Rendering {
+            release: release.name.into(),
+            namespace: namespace.into(),
+            creates_namespace: release.reach != Reach::Nothing,
+            inputs: inputs(release, &files)?,
+            capabilities: digest([format!(
+                "{:?}{:?}",
+                capabilities.kube_version, capabilities.api_versions
+            )]),
+            is_upgrade: false,
+            documents: Vec::new(),
+            new_values: Vec::new(),
+        };
+        let occasion = match &past {
+            _ if self.regenerate.iter().any(|name| name == release.name) => Occasion::Regeneration,
+            Past::Rendered(last) if last.inputs != rendering.inputs => Occasion::Upgrade,
+            Past::Rendered(last)
+                if last.capabilities == rendering.capabilities
+                    && release.reach != Reach::Lookup =>
+            {
+                Occasion::Repetition
+            }
+            _ => Occasion::Refresh,
+        };
+        template.is_upgrade = release.reach != Reach::Nothing
+            && match &past {
+                Past::Rendered(last) => last.is_upgrade || last.inputs != rendering.inputs,
+                Past::Unrecorded { was_upgraded_by_helm } => *was_upgraded_by_helm,
+            };
+        rendering.is_upgrade = template.is_upgrade;
+
+        let earlier = made_up::Earlier { past: &past, destination: &*self.destination, namespace };
+        let (documents, new_values) = earlier.agree(occasion, release, context, &|context| {
+            Ok(parse(&template.run(context)?, context)?)
+        })?;
+        rendering.documents = documents.iter().map(made_up::worth_storing).collect();
+        rendering.new_values = new_values;
+        self.renderings.lock().unwrap_or_else(PoisonError::into_inner).push(rendering);
+        Ok(documents)
+    }
+
+    /// In an order that does not depend on which chart was done first.
+    pub fn take_renderings(&self) -> Vec<Rendering> {
+        let mut all =
+            std::mem::take(&mut *self.renderings.lock().unwrap_or_else(PoisonError::into_inner));
+        all.sort_by(|a, b| (&a.namespace, &a.release).cmp(&(&b.namespace, &b.release)));
+        all
+    }
+}
+
+impl Rendering {
+    pub fn is_of(&self, release: &str, namespace: &str) -> bool {
+        self.release == release && self.namespace == namespace
+    }
+}
+
+/// A build that stands in for the cluster.
+impl Destination for Vec<Rendering> {
+    fn capabilities(&self) -> Result<Capabilities> {
+        Ok(Capabilities::default())
+    }
+
+    fn past(&self, release: &str, namespace: &str) -> Result<Option<Past>> {
+        let last = self.iter().find(|it| it.is_of(release, namespace)).cloned();
+        Ok(Some(last.map_or(Past::Unrecorded { was_upgraded_by_helm: false }, Past::Rendered)))
+    }
+}
+
+fn inputs(release: &Release<'_>, files: &[(PathBuf, PathBuf)]) -> Result<String> {
+    let mut parts =
+        vec![release.values.to_json().into_bytes(), format!("{:?}", release.flags).into_bytes()];
+    for (name, path) in files {
+        parts.extend([
+            name.as_os_str().as_encoded_bytes().to_vec(),
+            Sha256::digest(std::fs::read(path)?).to_vec(),
+        ]);
+    }
+    Ok(digest(parts))
+}
+
+fn digest(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> String {
+    let sum =
+        parts.into_iter().fold(Sha256::new(), |sum, part| sum.chain_update(part).chain_update([0]));
+    hex::encode(&sum.finalize()[..16])
+}
+
+impl fmt::Debug for Helm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Helm").field("program", &self.program).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,127 @@
+//! The passwords and certificates that charts make up.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+use testbed::Tool;
+
+use super::super::manifests::{CRD, web, widget};
+use super::super::site::{Site, assert_says};
+use super::{SETTINGS, chart_site, set_value};
+use crate::support::programs::HELMS;
+
+const RANDOM: &str = r#"
+{{- $password := randAlphaNum 20 }}
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+data:
+  password: {{ b64enc $password }}
+  cert: {{ (genSelfSignedCert "web" nil nil 1).Cert | b64enc }}
+  bytes: {{ randBytes 16 }}
+stringData:
+  url: sql://app:{{ $password }}@db:{{ add 5000 .Values.v }}/shop
+  odd: {{ randAscii 30 | quote }}"#;
+
+const LOOKING: &str = r#"
+{{- $live := (lookup "v1" "Secret" .Release.Namespace "login").data | default dict }}
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+data: {password: {{ $live.password | default (randAlphaNum 20 | b64enc) }} }"#;
+
+fn with_pod_annotation(value: &str) -> String {
+    web("", "", "").replace(
+        "metadata: {labels:",
+        &format!("metadata: {{annotations: {{a: '{value}'}}, labels:"),
+    )
+}
+
+fn data(site: &Site) -> Value {
+    site.get("secret/login")["data"].take()
+}
+
+fn text(data: &Value, key: &str) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(data[key].as_str().unwrap()).unwrap()).unwrap()
+}
+
+#[test]
+#[ignore = "needs an API server and Helm"]
+fn made_up_values_stay_through_runs_upgrades_and_the_loss_of_the_history() {
+    let site = chart_site(
+        "made-up",
+        Tool::HELM,
+        &[RANDOM, SETTINGS, &with_pod_annotation("{{ randAlpha 9 }}")],
+    );
+    site.run();
+    let first = data(&site);
+    site.assert_settled();
+    site.kfx("diff").success();
+
+    set_value(&site, 2);
+    assert_says(
+        &site.kfx("run --wait=none").success().stderr,
+        &["keeping what the chart made up in Secret/made-up/login"],
+    );
+    let mut second = data(&site);
+    assert_eq!(text(&second, "url"), text(&first, "url").replace(":5001/", ":5002/"));
+    assert_eq!(site.get("deployment/web")["metadata"]["generation"], 2);
+    site.assert_settled();
+
+    site.kubectl("delete secrets --selector=kfx/installation");
+    assert_eq!(site.run(), "3 unchanged");
+    second["url"] = first["url"].clone();
+    assert_eq!(second, first);
+
+    site.kfx("run --wait=none --regenerate=web").success();
+    assert_ne!(data(&site)["password"], first["password"]);
+    site.assert_settled();
+    site.kfx("delete").success();
+    assert!(!site.has("secret/login"));
+}
+
+#[test]
+#[ignore = "needs an API server and Helm"]
+fn a_value_that_cannot_be_kept_stops_the_run() {
+    let site = chart_site("unkept", Tool::HELM, &[RANDOM]);
+    let source = "helmCharts: [{name: chart, releaseName: web}]\nhelmGlobals: {chartHome: .}\nnamePrefix: my-";
+    site.write("kustomization.yaml", &[source]);
+    site.configure("[kustomize: .]");
+    site.kfx("run --enable-helm").success();
+    assert_eq!(site.kfx("run --enable-helm").success().stdout, "unkept: 1 unchanged\n");
+    site.write("chart/templates/all.yaml", &[&RANDOM.replace("//app:", "//other:")]);
+    assert_says(
+        &site.refusal("run --enable-helm"),
+        &["makes up a part of `stringData.url`", "--regenerate web"],
+    );
+    site.kubectl("delete secrets --selector=kfx/installation");
+    assert_says(
+        &site.refusal("run --enable-helm"),
+        &["has made up a new value for `bytes` in Secret/unkept/my-login"],
+    );
+}
+
+#[test]
+#[ignore = "needs an API server and Helm"]
+fn lookup_finds_the_live_value_only_if_it_is_allowed() {
+    for (name, helm) in ["lookup-3", "lookup-4"].into_iter().zip(HELMS) {
+        let seen = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: seen}, data: {a: '{{ (lookup "v1" "Namespace" "" "default").kind }}'}}"#;
+        let checksum =
+            with_pod_annotation(r#"{{ include "web/templates/login.yaml" . | sha256sum }}"#);
+        let site = chart_site(name, helm, &[seen, &checksum]);
+        site.write("chart/templates/login.yaml", &[LOOKING]);
+        site.run();
+        assert_eq!(site.get("configmap/seen")["data"]["a"], "");
+        site.kfx("delete").success();
+
+        site.configure("[{helm: chart, allow: [lookup]}]");
+        site.run();
+        assert_eq!(site.get("configmap/seen")["data"]["a"], "Namespace");
+        site.assert_settled();
+        site.kubectl(r#"patch secret/login --patch={"stringData":{"password":"by-hand"}}"#);
+        site.write("chart/crds/a.yaml", &[CRD]);
+        site.write("chart/templates/widget.yaml", &[&widget("a")]);
+        site.run();
+        assert_eq!(text(&data(&site), "password"), "by-hand");
+        site.assert_settled();
+    }
+}
