@@ -140,6 +140,7 @@ impl Helm {
             release,
             capabilities: &capabilities,
             is_upgrade: false,
+            is_installed: false,
         };
         let files = release.chart.note_files(context)?;
         let Some(past) = self.destination.past(release.name, namespace)? else {
@@ -175,6 +176,7 @@ impl Helm {
                 Past::Rendered(last) => last.is_upgrade || last.inputs != rendering.inputs,
                 Past::Unrecorded { was_upgraded_by_helm } => *was_upgraded_by_helm,
             };
+        template.is_installed = matches!(past, Past::Rendered(_));
         rendering.is_upgrade = template.is_upgrade;
 
         let earlier = made_up::Earlier { past: &past, destination: &*self.destination, namespace };

@@ -18,6 +18,8 @@ pub struct Template<'a> {
     pub release: &'a Release<'a>,
     pub capabilities: &'a Capabilities,
     pub is_upgrade: bool,
+    /// A chart that is installed could lose what it has, if its lookups went unanswered.
+    pub is_installed: bool,
 }
 
 impl Template<'_> {
@@ -27,6 +29,15 @@ impl Template<'_> {
             self.capabilities.connection.as_deref().filter(|_| *reach == Reach::Lookup);
         let mut output = self.call(connection)?;
         if connection.is_some() && complaint(&output).contains(UNKNOWN_KIND) {
+            if self.is_installed {
+                return Err(Diagnostic::new(format!(
+                    "Helm 4 lets the chart {} use `lookup` only once all its kinds exist",
+                    chart.name
+                ))
+                .at(*origin)
+                .cause(complaint(&output))
+                .hint("apply the new CRDs first, or use Helm 3"));
+            }
             context.warnings.ui().progress(format_args!(
                 "the chart {} gets no answer to `lookup` until its CRDs are installed",
                 chart.name

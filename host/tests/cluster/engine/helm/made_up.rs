@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use testbed::Tool;
 
-use super::super::manifests::{CRD, web, widget};
+use super::super::manifests::{CRD, WIDGETS, web, widget};
 use super::super::site::{Site, assert_says};
 use super::{SETTINGS, chart_site, set_value};
 use crate::support::programs::HELMS;
@@ -120,6 +120,11 @@ fn lookup_finds_the_live_value_only_if_it_is_allowed() {
         site.kubectl(r#"patch secret/login --patch={"stringData":{"password":"by-hand"}}"#);
         site.write("chart/crds/a.yaml", &[CRD]);
         site.write("chart/templates/widget.yaml", &[&widget("a")]);
+        if helm == Tool::HELM {
+            assert_says(&site.refusal("run"), &["apply the new CRDs first"]);
+            site.kubectl_with("create", &[CRD]);
+            site.kubectl(&format!("wait crd/{WIDGETS} --for=condition=Established"));
+        }
         site.run();
         assert_eq!(text(&data(&site), "password"), "by-hand");
         site.assert_settled();

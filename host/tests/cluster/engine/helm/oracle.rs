@@ -27,7 +27,7 @@ const OBJECTS: [&str; 6] = [
     "{apiVersion: $SITE.example.com/v1, kind: Widget, metadata: {name: widget}}",
     r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: told}, data: {
         kube: '{{ .Capabilities.KubeVersion.Version }}', upgrade: '{{ .Release.IsUpgrade }}',
-        own: '{{ .Capabilities.APIVersions.Has "$SITE.example.com/v1/Widget" }}',
+        own: '{{ and .Values.own (.Capabilities.APIVersions.Has "$SITE.example.com/v1/Widget") }}',
         jobs: '{{ .Capabilities.APIVersions.Has "batch/v1/Job" }}'}}"#,
 ];
 
@@ -101,6 +101,8 @@ fn compare(helm: Tool, names: [&'static str; 2], seed: u64) {
         .map(|name| chart_site(name, helm, &Vec::from_iter(templates.iter().map(String::as_str))));
     for site in [&theirs, &ours] {
         site.write("chart/crds/widgets.yaml", &[CRD]);
+        // At an install, Helm 4 does not tell a chart of its own `crds/`. Helm 3 and kfx do.
+        site.write("chart/values.yaml", &[&format!("{{v: 1, own: {}}}", helm == Tool::HELM_3)]);
     }
     for (helm, kfx) in [
         ("install web chart --create-namespace", "run"),
