@@ -1,6 +1,7 @@
 //! Measures kfx beside its peers, and prints the figures as Markdown.
 
 mod apply;
+mod charts;
 mod dimensions;
 mod measure;
 mod render;
@@ -39,6 +40,8 @@ enum Suite {
     Dimensions,
     /// What transformers add, and a whole stock KfDef
     Transformers,
+    /// One chart and several, beside `helm template`
+    Charts,
     /// Installing Kubeflow and applying it again, beside kubectl
     Apply,
 }
@@ -88,6 +91,7 @@ pub fn run(args: &Args) -> Result<()> {
             Suite::Dimensions => dimensions::run(&bench, &args.only)?,
             Suite::Scale => render::scale(&bench)?,
             Suite::Transformers => transformers::run(&bench)?,
+            Suite::Charts => charts::run(&bench)?,
             Suite::Apply => apply::run(&bench)?,
         }
     }

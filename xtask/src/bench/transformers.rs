@@ -72,7 +72,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     .map(drop)
 }
 
-fn pipeline(bench: &Bench, name: &str, spec: &Value) -> Result<Command> {
+pub fn pipeline(bench: &Bench, name: &str, spec: &Value) -> Result<Command> {
     let file = bench.scratch.join(format!("{name}.json"));
     let config = json!({"apiVersion": "kfx/v1", "kind": "Pipeline", "metadata": {"name": name}, "spec": spec});
     trees::write(&file, &config.to_string())?;
