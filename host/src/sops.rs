@@ -12,9 +12,6 @@ use crate::{files, program};
 /// Starts every encrypted value.
 pub const CIPHERTEXT: &str = "ENC[AES256_GCM,";
 
-/// The group of the `SopsSecret`, which an operator decrypts in the cluster.
-const OPERATOR: &str = "isindir.github.com/";
-
 /// A clone shares what has been read. The default decrypts nothing.
 #[derive(Clone, Default)]
 pub struct Sops(Arc<Mutex<State>>);
@@ -98,7 +95,12 @@ impl Format {
             ];
             patterns.map(|(format, pattern)| (format, Regex::new(pattern).expect("it is valid")))
         });
-        if text.contains(OPERATOR) {
+        // An operator decrypts a `SopsSecret` in the cluster.
+        static FOR_OPERATOR: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?m)^(apiVersion|\s*\{?\s*"apiVersion"): *["']?isindir\.github\.com/"#)
+                .expect("it is valid")
+        });
+        if FOR_OPERATOR.is_match(text) {
             return None;
         }
         let Ok(Value::Object(json)) = serde_json::from_str(text) else {

@@ -30,6 +30,7 @@ impl Evaluator<'_> {
         let files = files.collect::<Result<Vec<_>>>()?.into_iter().flatten();
         let release = Release {
             name: settings.release.as_deref().unwrap_or(&chart.name),
+            source: String::new(),
             namespace,
             chart: &chart,
             values: values::merge(files.chain(settings.values.clone())),

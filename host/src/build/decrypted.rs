@@ -39,7 +39,8 @@ fn values_of(Decrypted { format, ciphertext, plaintext }: &Decrypted) -> Vec<Tex
             });
             let mut values = Vec::new();
             for (place, plain) in plain.iter().enumerate() {
-                collect(encrypted.get(place), plain, &mut values);
+                let is_object = plain.get("kind").is_some() && plain.get("metadata").is_some();
+                collect(encrypted.get(place), plain, is_object, &mut values);
             }
             values
         }
@@ -47,17 +48,17 @@ fn values_of(Decrypted { format, ciphertext, plaintext }: &Decrypted) -> Vec<Tex
 }
 
 /// An encrypted comment becomes an item of its list, so a value counts unless it is known to be plain.
-fn collect(encrypted: Option<&Node>, plain: &Node, values: &mut Vec<Text>) {
+fn collect(encrypted: Option<&Node>, plain: &Node, is_object: bool, values: &mut Vec<Text>) {
     let was_plain =
         encrypted.and_then(Node::text).is_some_and(|text| !text.starts_with(CIPHERTEXT));
     values.extend(plain.text().filter(|_| !was_plain).map(Text::from));
     for (key, value) in plain.entries().filter(|(key, value)| {
-        !(IDENTIFYING_KEYS.contains(&key.as_str()) && value.as_scalar().is_some())
+        !(is_object && IDENTIFYING_KEYS.contains(&key.as_str()) && value.as_scalar().is_some())
     }) {
-        collect(encrypted.and_then(|map| map.get(key)), value, values);
+        collect(encrypted.and_then(|map| map.get(key)), value, is_object, values);
     }
     let items = encrypted.map(Node::items).filter(|items| items.len() == plain.items().len());
     for (index, item) in plain.items().iter().enumerate() {
-        collect(items.map(|items| &items[index]), item, values);
+        collect(items.map(|items| &items[index]), item, is_object, values);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::Diagnostic;
-use crate::resource::{Located, Object, Scopes};
+use crate::resource::{Located, Object, Scopes, hook};
 
 /// Keeps the first of equal objects. Two different ones with one identity are an error.
 pub(super) fn distinct(objects: Vec<Object>) -> Result<Vec<Object>, Diagnostic> {
@@ -20,13 +20,20 @@ pub(super) fn distinct(objects: Vec<Object>) -> Result<Vec<Object>, Diagnostic> 
             }
             Entry::Occupied(place) if kept[*place.get()].body() == object.body() => {}
             Entry::Occupied(place) => {
-                let first = kept[*place.get()].origin();
+                let first = &kept[*place.get()];
+                let hint = match hook::is_hook(first.body()) || hook::is_hook(object.body()) {
+                    true => {
+                        "unlike Helm, kfx needs a name of its own for each hook; turn one of them off in the chart's values"
+                    }
+                    false => "keep one of them, and change it with a patch",
+                };
+                let first = first.origin();
                 return Err(Diagnostic::new(format!(
                     "{} differs from the one at {first}",
                     place.key()
                 ))
                 .at(object.origin())
-                .hint("keep one of them, and change it with a patch"));
+                .hint(hint));
             }
         }
     }

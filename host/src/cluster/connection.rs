@@ -60,13 +60,13 @@ impl Endpoint {
     pub fn of_config(config: &Config, mut options: ConnectOptions) -> Result<Self, Error> {
         let Some(target) = config.target().map_err(Error::new)? else { return Self::find(options) };
         let given = options.context.take().filter(|name| !name.is_empty());
-        let is_given = given.is_some();
+        let is_given = given.is_some() || config.options.namespace.is_some();
         let endpoint =
             Self::find(ConnectOptions { context: given.or(target.context.clone()), ..options })?;
         if let Some(other) = endpoint.other_target(config) {
             let (name, context) = (&target.name, &endpoint.kubeconfig.context_name);
             let mixed = Diagnostic::new(format!(
-                "the target {name} would go to the context {context}, which is that of the target {}",
+                "the target {name} would go to the installation of the target {} in the context {context}",
                 other.name
             ));
             if !is_given {
@@ -81,12 +81,17 @@ impl Endpoint {
 
     /// The target whose installation this is, if that is not the chosen one.
     pub fn other_target<'a>(&self, config: &'a Config) -> Option<&'a ClusterTarget> {
-        let context = Some(&self.kubeconfig.context_name);
-        let chosen = config.target().ok()?.filter(|it| it.context.as_ref() != context)?;
-        config
+        let (chosen, context) = (config.target().ok()??, &self.kubeconfig.context_name);
+        let namespace = config.options.namespace.as_ref().or(chosen.namespace.as_ref());
+        // Two targets that name one place are no mistake. Only their values differ.
+        let mut others = config
             .targets()
             .iter()
-            .find(|it| it.context.as_ref() == context && it.namespace == chosen.namespace)
+            .filter(|it| (&it.context, &it.namespace) != (&chosen.context, &chosen.namespace));
+        others.find(|it| {
+            it.context.as_ref().map_or(chosen.context.is_none(), |own| own == context)
+                && it.namespace.as_ref() == namespace
+        })
     }
 
     pub fn server(&self) -> &str {

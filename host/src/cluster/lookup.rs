@@ -20,7 +20,7 @@ use super::snapshot::{Access, Snapshot};
 use super::{Cluster, charts};
 use crate::build::{self, Build, Config};
 use crate::diagnostic::{Diagnostic, ErrorKind};
-use crate::render::helm::{Capabilities, Destination, Past};
+use crate::render::helm::{Capabilities, Destination, Past, ReleaseId};
 use crate::resource::{Identity, Node, Scope, Text, split_api_version};
 use crate::transform::{Live, Lookup};
 use crate::ui::Warnings;
@@ -42,8 +42,7 @@ enum Request {
     Snapshot(oneshot::Sender<Arc<Snapshot>>),
     Capabilities(oneshot::Sender<Result<Capabilities>>),
     Past {
-        release: String,
-        namespace: String,
+        release: ReleaseId,
         reply: oneshot::Sender<Past>,
     },
 }
@@ -78,7 +77,7 @@ impl Cluster {
         build.refuse_ciphertext()?;
         let snapshot = snapshot.await?;
         // A chart may ask for an API that this very run brings. The next run must find the same.
-        if build.renderings.iter().any(|chart| chart.creates_namespace) {
+        if build.renderings.iter().any(|chart| chart.is_helm_source) {
             let served =
                 BTreeSet::from_iter(snapshot.discovery.served().flat_map(charts::api_versions));
             let defined = charts::defined_apis(&build);
@@ -135,8 +134,8 @@ impl Cluster {
                     (Request::Capabilities(reply), Ok(snapshot)) => {
                         _ = reply.send(self.capabilities(snapshot).await)
                     }
-                    (Request::Past { release, namespace, reply }, Ok(snapshot)) => {
-                        let _ = reply.send(self.past_of(&release, &namespace, snapshot).await);
+                    (Request::Past { release, reply }, Ok(snapshot)) => {
+                        let _ = reply.send(self.past_of(&release, snapshot).await);
                     }
                     (Request::Get { reply, .. }, Err(fault)) => {
                         _ = reply.send(Err(fault.clone().into()))
@@ -254,10 +253,10 @@ impl Destination for ChannelLookup {
         Ok(capabilities)
     }
 
-    fn past(&self, release: &str, namespace: &str) -> Result<Option<Past>> {
-        let (release, namespace) = (release.to_owned(), namespace.to_owned());
+    fn past(&self, release: &ReleaseId) -> Result<Option<Past>> {
+        let release = release.clone();
         // With no snapshot the run fails anyway, and says why.
-        Ok(self.ask(|reply| Request::Past { release, namespace, reply }))
+        Ok(self.ask(|reply| Request::Past { release, reply }))
     }
 
     fn live(&self, api_version: &str, object: &Identity) -> Result<Option<Node>> {

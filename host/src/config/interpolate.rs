@@ -11,7 +11,7 @@ use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::limits::{FILLED_BYTES, MIB};
 use crate::resource::yaml::{self, Rules};
-use crate::resource::{Fields, Node, Scalar, Text, Value};
+use crate::resource::{Fields, Map, Node, Scalar, Text, Value};
 
 pub(super) struct Filler<'a> {
     config: &'a Location,
@@ -47,7 +47,7 @@ impl<'a> Filler<'a> {
     ) -> Result<Vec<VariableUse>, Diagnostic> {
         self.variables = variables;
         let mut uses = Vec::new();
-        for (key, part) in pipeline.as_map_mut().into_iter().flat_map(|map| map.iter_mut()) {
+        for (key, part) in pipeline.as_map_mut().into_iter().flat_map(Map::iter_mut) {
             match part.as_map_mut().filter(|_| key == "spec") {
                 Some(spec) => spec
                     .iter_mut()

@@ -185,6 +185,12 @@ fn targets(
         let mut entry = entry.clone();
         if chosen == Some(name) {
             filler.fill_without_variables(&mut entry)?;
+        } else {
+            // They tell where the chosen one must not go.
+            for key in ["context", "namespace"] {
+                let field = entry.get_mut(key).into_iter();
+                field.for_each(|it| *it = filled_or_as_it_is(it, filler));
+            }
         }
         targets.push(ClusterTarget::decode(name, &entry)?);
     }
@@ -194,6 +200,12 @@ fn targets(
     };
     let chosen = chosen.map(find).transpose()?;
     Ok((targets, chosen))
+}
+
+fn filled_or_as_it_is(node: &Node, filler: &mut Filler<'_>) -> Node {
+    let mut filled = node.clone();
+    let is_filled = filler.fill_without_variables(&mut filled).is_ok() && filled.is_set();
+    if is_filled { filled } else { node.clone() }
 }
 
 /// None for a Pipeline that has no `vars`.

@@ -9,7 +9,7 @@ use crate::config::VariableUse;
 use crate::diagnostic::Origin;
 use crate::resource::align;
 use crate::resource::history::Revision;
-use crate::resource::{Cause, Node, Object, Value};
+use crate::resource::{Cause, Node, Object, Scalar, Value};
 
 pub struct History {
     revisions: Vec<Revision>,
@@ -50,7 +50,7 @@ impl History {
     /// The variables behind an event: its step uses them, and their values show in the field's.
     pub fn variables(&self, event: &Event<'_>) -> Vec<&VariableUse> {
         let texts = |node: &Node| {
-            Vec::from_iter(node.descendants().filter_map(Node::as_scalar).map(|it| it.canonical()))
+            Vec::from_iter(node.descendants().filter_map(Node::as_scalar).map(Scalar::canonical))
         };
         let field = event.value.map(texts).unwrap_or_default();
         let shows = |variable: &VariableUse| {

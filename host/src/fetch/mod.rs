@@ -151,6 +151,11 @@ impl Fetcher {
         self.resolver.options.locked || self.is_pinning() || self.resolver.pins(&chart.key())
     }
 
+    /// The config's folder.
+    pub fn folder(&self) -> &Path {
+        &self.resolver.options.folder
+    }
+
     pub fn is_pinning(&self) -> bool {
         self.resolver.options.pinning != Pinning::None
     }

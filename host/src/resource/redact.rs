@@ -34,8 +34,12 @@ impl Redactor {
         secrets: impl IntoIterator<Item = &'a Node>,
         others: &'a [Text],
     ) -> Self {
-        let others = others.iter().map(|text| (is_base64(text), text.as_str()));
-        let values = Vec::from_iter(secrets.into_iter().flat_map(secret_texts).chain(others));
+        // Charts often encode a value.
+        let encoded =
+            Vec::from_iter(others.iter().map(|text| BASE64_STANDARD.encode(text.as_str())));
+        let mut values = Vec::from_iter(secrets.into_iter().flat_map(secret_texts));
+        values.extend(others.iter().map(|text| (is_base64(text), text.as_str())));
+        values.extend(encoded.iter().map(|text| (true, text.as_str())));
         if values.iter().map(|(_, text)| text.len() as u64).sum::<u64>() > REDACTED_BYTES {
             return Self { is_past_limit: true, ..Self::default() };
         }
@@ -66,7 +70,11 @@ impl Redactor {
         for line in text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST) {
             let quoted = Node::from(line).to_json();
             self.add(line.as_bytes());
-            self.add(&quoted.as_bytes()[1..quoted.len() - 1]);
+            let in_go =
+                quoted.replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026");
+            for quoted in [quoted, in_go] {
+                self.add(&quoted.as_bytes()[1..quoted.len() - 1]);
+            }
         }
     }
 

@@ -112,14 +112,14 @@ fn vendor_restores_what_was_edited_and_removes_only_its_own_leftovers() {
 
 #[test]
 fn a_newer_format_is_refused_untouched() {
-    const NEWER: &str = "version: 2\npins: {}\n";
+    const NEWER: &str = "version: 3\npins: {}\n";
     for file in ["kfx.lock", "kfx-vendor/format"] {
         let (project, ..) = moving_repo();
         project.kfx(["vendor", "kfdef.yaml"]).success();
         project.write(file, NEWER);
         for args in [&["build", "kfdef.yaml"][..], &["vendor", "kfdef.yaml", "--update"]] {
             let message = project.kfx(args).failure();
-            assert!(message.contains(&format!("{file}:1: this is version 2")), "{message}");
+            assert!(message.contains(&format!("{file}:1: this is version 3")), "{message}");
         }
         assert_eq!(project.read(file), NEWER);
     }

@@ -367,25 +367,58 @@ fn the_platform_example_builds_for_each_target() {
     let source = project(Tool::HELM);
     add_chart(&source, "ingress-nginx", "");
     source.write("ingress-nginx/templates/service.yaml", "{apiVersion: v1, kind: Service, metadata: {name: door}, spec: {type: LoadBalancer, ports: [port: 80]}}");
-    source.shell("helm package ingress-nginx --version=4.12.1 -d repo && helm repo index repo").success();
+    source
+        .shell("helm package ingress-nginx --version=4.12.1 -d repo && helm repo index repo")
+        .success();
     let (server, project) = (serve(&source), project(Tool::HELM).with_sops().with_examples());
     let config = project.read("examples/platform/config.yaml");
     assert!(config.lines().count() < 80);
     let config = config.replace("https://kubernetes.github.io", &server.url(""));
     let readme = project.read("examples/platform/README.md");
     let encrypt = readme.lines().find(|line| line.contains("sops encrypt")).unwrap();
-    project.shell(&format!("SECRET=hunter2 RECIPIENT=$(age-keygen -y .config/sops/age/keys.txt); {encrypt}")).success();
+    project
+        .shell(&format!(
+            "SECRET=hunter2 RECIPIENT=$(age-keygen -y .config/sops/age/keys.txt); {encrypt}"
+        ))
+        .success();
 
-    let repo = format!("--repo=manifests={}", testbed::corpus().unwrap().join("kubeflow-v1.10").display());
+    let repo =
+        format!("--repo=manifests={}", testbed::corpus().unwrap().join("kubeflow-v1.10").display());
     project.write("config.yaml", &config);
     for (target, replicas) in [("dev", 1), ("prod", 3)] {
         let objects = project.build(["config.yaml", &repo, "-t", target]);
         let dex = &find(&objects, "Deployment", "dex")["spec"];
         let image = dex["template"]["spec"]["containers"][0]["image"].as_str().unwrap();
-        assert!(dex["replicas"] == replicas && image.starts_with(&format!("registry.corp.example/{target}/")));
+        assert!(
+            dex["replicas"] == replicas
+                && image.starts_with(&format!("registry.corp.example/{target}/"))
+        );
         assert!(objects.iter().any(|it| it["data"]["CORP_CLIENT_SECRET"] == "aHVudGVyMg=="));
     }
     project.write("config.yaml", config.replace("namespace: ingress\n", "namespace: other\n"));
     let checked = project.kfx(["check", "config.yaml", &repo, "--all-targets"]);
-    assert!(checked.stdout.contains("== dev ==") && checked.stderr.contains("may be reached from outside"), "{checked}");
+    assert!(
+        checked.stdout.contains("== dev ==")
+            && checked.stderr.contains("may be reached from outside"),
+        "{checked}"
+    );
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn two_overlays_with_one_release_name_each_keep_their_own_values() {
+    let project = project(Tool::HELM);
+    for overlay in ["a", "b"] {
+        project.write(
+            &format!("{overlay}/charts/web/Chart.yaml"),
+            "{apiVersion: v2, name: web, version: 1.0.0}",
+        );
+        project.write(&format!("{overlay}/charts/web/templates/a.yaml"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '{{ randAlpha 20 }}'}}");
+        project.write(
+            &format!("{overlay}/kustomization.yaml"),
+            format!("{{namePrefix: {overlay}-, helmCharts: [{{name: web, releaseName: web}}]}}"),
+        );
+    }
+    project.write("config.yaml", pipeline("  sources: [kustomize: a, kustomize: b]"));
+    project.kfx(["diff", "config.yaml", "--base=config.yaml", "--enable-helm"]).success();
 }

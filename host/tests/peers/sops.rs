@@ -29,7 +29,7 @@ const FILES: [(&str, &str); 8] = [
         "secret.json",
         r#"{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "json"}, "stringData": {"a": "hunter-2"}}"#,
     ),
-    ("values.yaml", "password: hunter-3\n"),
+    ("values.yaml", "# isindir.github.com/v1\npassword: hunter-3<&\n"),
     (
         "patch.yaml",
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: web, namespace: shop}, data: {b: hunter-4}}\n",
@@ -44,7 +44,7 @@ fn project(is_encrypted: bool) -> Project {
     let project = Project::new().with_sops().with_tool(Tool::HELM).with_own_cache();
     project.write("config.yaml", pipeline(SPEC));
     project.write("chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
-    project.write("chart/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {a: '{{ .Values.password }}'}}");
+    project.write("chart/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {a: '{{ .Values.password }}', c: '{{ toJson .Values.password }} {{ b64enc .Values.password }}'}}");
     for (name, content) in FILES {
         if is_encrypted {
             project.write_encrypted(name, content)
@@ -98,7 +98,10 @@ fn plain_text_reaches_no_file_and_no_message() {
     said += &project.kfx(["build", "config.yaml"]).failure();
     project.write("chart/templates/a.yaml", "{{ fail .Values.password }}");
     said += &project.kfx(["build", "config.yaml"]).failure();
-    assert!(said.contains("a.yaml:1:3): ***") && !said.contains("hunter"), "{said}");
+    assert!(
+        said.contains("a.yaml:1:3): ***") && !said.contains("hunter") && !said.contains("aHVudGVy"),
+        "{said}"
+    );
     assert_eq!(project.shell("grep -rlE 'hunter|aHVudGVy' .").stdout, "");
 }
 

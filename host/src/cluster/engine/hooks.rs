@@ -164,9 +164,12 @@ impl<'a> HookRunner<'a> {
     async fn await_end(&self, hook: &Item, from: &Collection) -> Result<(), Stop> {
         let (api, object) = (&self.cluster.api, &hook.identity);
         let follow = async |delay: &Delay| {
-            // As for Helm, one that is gone has ended. A Job may have itself deleted when it does.
+            let gone = || match hook.body.find(&["spec", "ttlSecondsAfterFinished"]) {
+                Some(_) => Readiness::Ready,
+                None => Readiness::Failed("it was deleted before it ended".into()),
+            };
             let check = |live: Option<&Node>| match live
-                .map_or(Readiness::Ready, |live| completion(object, live))
+                .map_or_else(gone, |live| completion(object, live))
             {
                 Readiness::Ready => Some(Ok(())),
                 Readiness::Failed(why) => Some(Err(Problem::new(api.redact(why)))),

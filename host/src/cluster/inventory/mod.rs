@@ -59,6 +59,9 @@ pub struct HookProgress {
     pub finished: BTreeSet<String>,
     /// The Job or Pod that is being awaited.
     pub started: Option<String>,
+    /// Of the release's objects and hooks. Its Secrets are left out, so that they cannot be guessed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
 }
 
 pub const SCOPES: [Scope; 2] = [Scope::Cluster, Scope::Namespaced];
@@ -88,12 +91,13 @@ impl Inventory {
         self.releases.retain(|_, releases| !releases.is_empty());
     }
 
-    /// With no `record`, the release is forgotten.
-    pub fn set_release(&mut self, scope: Scope, name: &Text, record: Option<Option<HookProgress>>) {
-        let mut releases = self.releases(scope).clone();
-        releases.remove(name);
-        releases.extend(record.map(|record| (name.clone(), record)));
-        self.set_releases(scope, releases);
+    pub fn set_release(&mut self, scope: Scope, name: &Text, progress: Option<HookProgress>) {
+        self.releases.entry(scope).or_default().insert(name.clone(), progress);
+    }
+
+    pub fn forget_release(&mut self, scope: Scope, name: &str) {
+        self.releases.entry(scope).or_default().remove(name);
+        self.releases.retain(|_, releases| !releases.is_empty());
     }
 
     pub fn has_releases(&self) -> bool {

@@ -149,17 +149,7 @@ impl Plan {
         SCOPES.into_iter().for_each(|scope| {
             inventory.set_releases(scope, store.inventory.releases(scope).clone())
         });
-        let unapplied = applied.iter().map(|it| &it.outcome).filter(|it| !it.action.is_applied());
-        let is_finished = |release: &&Release| {
-            release.operation() != Some(Operation::Delete)
-                && !unapplied
-                    .clone()
-                    .chain(&stops)
-                    .any(|it| release.has(it.object_ref.application.as_ref()))
-        };
-        for release in self.releases.iter().filter(is_finished).chain(gone) {
-            release.record_as_finished(&mut inventory, &self.cluster.selection);
-        }
+        self.record_releases(&applied, &stops, &gone, &mut inventory);
         // An idle run writes nothing, so what it has only checked is recorded along with a change.
         let is_from_first_release = |entry: &InventoryEntry| {
             !entry.is_kept
@@ -182,6 +172,28 @@ impl Plan {
             .chain(removed)
             .collect();
         Ok((Report { hooks, ..Report::new(&self.cluster.installation, outcomes) }, fingerprints))
+    }
+
+    /// A release with anything left to do keeps its progress, so that the next run repeats no hook.
+    fn record_releases(
+        &self,
+        applied: &[AppliedObject<'_>],
+        stops: &[Outcome],
+        gone: &[&Release],
+        inventory: &mut Inventory,
+    ) {
+        let unapplied = applied.iter().map(|it| &it.outcome).filter(|it| !it.action.is_applied());
+        let undeleted = self.removals.deletions.iter().map(|it| &it.object_ref);
+        let undeleted =
+            undeleted.filter(|it| inventory.get(&it.identity).is_some_and(|entry| !entry.is_kept));
+        let left = Vec::from_iter(unapplied.chain(stops).map(|it| &it.object_ref).chain(undeleted));
+        let finished = self.releases.iter().filter(|release| {
+            release.operation() != Some(Operation::Delete)
+                && !left.iter().any(|it| release.has(it.application.as_ref()))
+        });
+        for release in finished.chain(gone.iter().copied()) {
+            release.record_as_finished(inventory, &self.cluster.selection);
+        }
     }
 
     /// Also gives the releases that are gone.

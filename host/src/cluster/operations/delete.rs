@@ -15,7 +15,7 @@ use crate::cluster::engine::hooks::{HookLog, HookRunner};
 use crate::cluster::engine::uninstall::uninstall;
 use crate::cluster::lease::LeaseAction;
 use crate::cluster::lookup::ClusterBuild;
-use crate::cluster::plan::hooks::Release;
+use crate::cluster::plan::hooks::{Release, is_shared};
 use crate::cluster::plan::permissions::RequiredPermissions;
 use crate::cluster::plan::removal::{Deletion, PendingDeletions, Removals};
 use crate::cluster::report::{Action, HookOutcome, ObjectRef, Outcome, Report};
@@ -64,7 +64,19 @@ impl Cluster {
             let cascade = self.cascade(&snapshot.metadata_cache, snapshot, options);
             plan.removals = Removals::new(&unwanted, None, &cascade).await?;
             let mut required = RequiredPermissions::bookkeeping(&self.installation);
-            plan.releases = self.leaving_releases(snapshot, options.hooks).await?;
+            // The objects of a release that has only got another name are staying.
+            let has_moved = |name: &str| {
+                let mut moved = plan.moved.keys().filter(|object| !is_shared(object));
+                moved.any(|it| {
+                    snapshot
+                        .store
+                        .inventory
+                        .get(it)
+                        .is_some_and(|it| it.application.as_deref() == Some(name))
+                })
+            };
+            plan.releases =
+                self.leaving_releases(snapshot, |name| options.hooks && !has_moved(name)).await?;
             required.add_hooks(&plan.releases);
             required.add_removals(
                 &plan.removals,

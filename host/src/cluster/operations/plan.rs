@@ -130,35 +130,32 @@ impl Plan {
         Ok(self)
     }
 
-    /// A patch may have renamed a Secret, so that its chart could not find the live one.
+    /// A patch may have renamed a Secret, so that its chart could not find the live one. Or someone
+    /// has changed a made-up value by hand, and repairing that drift would undo it.
     async fn refuse_rotation(&self) -> Result<()> {
-        let is_new = |value: &Node| {
-            self.desired
-                .renderings
-                .iter()
-                .flat_map(|it| &it.new_values)
-                .any(|new| new == value.str())
-        };
         for (_, item, planned) in self.own().filter(|(_, item, _)| item.identity.is("", "Secret")) {
+            let suspects = self.desired.renderings.iter().flat_map(|chart| match planned {
+                PlannedAction::Update => &chart.new_values[..],
+                PlannedAction::Verify => &chart.made_up,
+                _ => &[],
+            });
+            let data = item.body.field("data").entries();
             let made_up = Vec::from_iter(
-                item.body.field("data").entries().filter(|(_, value)| is_new(value)),
+                data.filter(|(_, value)| suspects.clone().any(|it| it == value.str())),
             );
-            let Some(from) = item
-                .collection()
-                .filter(|_| planned == PlannedAction::Update && !made_up.is_empty())
-            else {
-                continue;
-            };
-            let live = self.cluster.api.get::<Node>(&from, &item.identity.name).await;
+            let Some(from) = item.collection().filter(|_| !made_up.is_empty()) else { continue };
+            let (object, live) =
+                (&item.identity, self.cluster.api.get::<Node>(&from, &item.identity.name).await);
             let live = live
-                .map_err(|fault| fault.during(format_args!("read {}", item.identity)))?
+                .map_err(|fault| fault.during(format_args!("read {object}")))?
                 .unwrap_or_default();
+            let live = |key| Some(live.field("data").field(key)).filter(|value| value.is_set());
             if let Some((key, _)) =
-                made_up.iter().find(|(key, _)| live.field("data").field(key).is_set())
+                made_up.iter().find(|(key, value)| live(key).is_some_and(|it| it != *value))
             {
-                return Err(Diagnostic::new(format!("a chart has made up a new value for `{key}` in {}, which has one already", item.identity))
+                return Err(Diagnostic::new(format!("a value that a chart has made up would replace the live `{key}` of {object}"))
                     .at(item.origin)
-                    .hint("give the chart the live value, or pass --regenerate with the release's name to replace it")
+                    .hint("give the chart the live value or `allow: [lookup]`; to replace it, pass --regenerate with the release's name")
                     .into());
             }
         }

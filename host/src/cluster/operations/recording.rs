@@ -14,6 +14,7 @@ use crate::cluster::plan::Plan;
 use crate::cluster::saved_plan::{SavedObject, SavedPlan};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::limits::REVISION_BYTES;
+use crate::render::helm::last_rendering;
 
 impl Plan {
     /// Gives the history, once its latest revision has this run's objects.
@@ -149,11 +150,12 @@ impl Plan {
             };
             saved.objects.extend(latest.objects.iter().filter(stays).cloned());
             saved.objects.iter().for_each(|it| _ = untouched.remove(&it.object_ref.identity));
-            for chart in
-                saved.charts.iter_mut().filter(|it| !selection.has_application(Some(&it.release)))
+            for chart in saved
+                .charts
+                .iter_mut()
+                .filter(|it| !selection.has_application(Some(&it.release.name)))
             {
-                let last =
-                    latest.charts.iter().find(|it| it.is_of(&chart.release, &chart.namespace));
+                let last = last_rendering(&latest.charts, &chart.release);
                 last.inspect(|last| chart.clone_from(last));
             }
         }

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use futures::future::join_all;
+use sha2::{Digest, Sha256};
 
 use super::{Plan, PlannedAction};
 use crate::cluster::Cluster;
@@ -15,9 +16,10 @@ use crate::cluster::history::History;
 use crate::cluster::installation::{OWNER, Selection};
 use crate::cluster::inventory::{HookProgress, Inventory, SCOPES};
 use crate::cluster::live::current::comparable;
+use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::helm;
 use crate::cluster::report::{HookOutcome, HookState};
-use crate::cluster::saved_plan::SavedPlan;
+use crate::cluster::saved_plan::{SavedObject, SavedPlan};
 use crate::cluster::snapshot::Snapshot;
 use crate::cluster::well_known::{is_crd, is_namespace};
 use crate::diagnostic::Diagnostic;
@@ -52,6 +54,7 @@ impl Release {
             operation,
             finished: BTreeSet::new(),
             started: None,
+            digest: None,
         });
         Self { name: name.clone(), hooks, progress }
     }
@@ -97,14 +100,17 @@ impl Release {
     ) {
         for scope in scopes(selection) {
             let has_hooks = self.hooks.iter().any(|hook| hook.apply_scope == scope);
-            inventory.set_release(scope, &self.name, has_hooks.then(|| progress.clone()));
+            match has_hooks {
+                true => inventory.set_release(scope, &self.name, progress.clone()),
+                false => inventory.forget_release(scope, &self.name),
+            }
         }
     }
 
     pub fn record_as_finished(&self, inventory: &mut Inventory, selection: &Selection) {
         match self.operation() {
             Some(Operation::Delete) => {
-                scopes(selection).for_each(|scope| inventory.set_release(scope, &self.name, None))
+                scopes(selection).for_each(|scope| inventory.forget_release(scope, &self.name))
             }
             _ => self.record(None, inventory, selection),
         }
@@ -121,6 +127,12 @@ impl Release {
 /// What [`HookProgress`] calls one run of a hook.
 pub fn step(event: Event, hook: &Item) -> String {
     format!("{event} {}", hook.identity)
+}
+
+fn digest<'a>(items: impl Iterator<Item = &'a Item>) -> String {
+    let digests =
+        BTreeSet::from_iter(items.filter(|it| !it.identity.is("", "Secret")).map(|it| it.digest));
+    hex::encode(&Sha256::digest(Vec::from_iter(digests).concat())[..8])
 }
 
 fn scopes(selection: &Selection) -> impl Iterator<Item = Scope> {
@@ -178,86 +190,117 @@ impl Plan {
     async fn staying_release(&self, name: &Text) -> Release {
         let (inventory, selection) = (&self.snapshot.store.inventory, &self.cluster.selection);
         let is_own = |item: &&Item| name_of(item.application.as_ref()) == *name;
-        let hooks = Vec::from_iter(self.own_hooks().filter(is_own).cloned());
-        let items = Vec::from_iter(
-            self.own()
-                .filter(|(_, item, _)| is_own(item))
-                .map(|(_, item, planned)| (item, planned)),
-        );
+        let hooks = Vec::from_iter(self.own_hooks().filter(is_own));
+        let objects = Vec::from_iter(self.own().map(|(_, item, _)| item).filter(is_own));
         let latest = self.cluster.latest_revision(&self.snapshot).await;
-        let hooks_differ = self.differs_from(latest, name, true, hooks.iter());
-        let objects_differ =
-            self.differs_from(latest, name, false, items.iter().map(|(item, _)| *item));
+        let hooks_differ = self.differs_from(latest, name, |it| it.hook, &hooks);
+        let digest = Some(digest(objects.iter().chain(&hooks).copied()));
+        let release = |operation| {
+            let mut release =
+                Release::new(name, hooks.iter().copied().cloned().collect(), operation);
+            release.progress.iter_mut().for_each(|progress| progress.digest.clone_from(&digest));
+            release
+        };
         let change =
             if self.rollback_to.is_some() { Operation::Rollback } else { Operation::Upgrade };
 
         let under_way = unfinished(name, inventory, selection);
-        let is_recorded = under_way.is_none() && recorded(inventory, selection).contains(name);
-        let is_in_inventory =
-            |item: &Item| inventory.get(&item.identity).is_some_and(|entry| !entry.is_kept);
-        let is_installed = is_recorded
-            || items.iter().any(|(item, _)| !is_shared(&item.identity) && is_in_inventory(item));
-        let operation = match under_way.filter(|it| it.operation != Operation::Delete) {
-            Some(progress) if !hooks_differ && !objects_differ => {
-                return Release {
-                    progress: Some(progress.clone()),
-                    ..Release::new(name, hooks, None)
-                };
-            }
-            Some(HookProgress { operation: Operation::Install, .. }) => Some(Operation::Install),
-            Some(_) => Some(change),
-            None if is_installed => {
-                let loses_objects = self
-                    .removals
-                    .deletions
-                    .iter()
-                    .any(|it| name_of(it.object_ref.application.as_ref()) == *name);
-                let is_changed =
-                    items.iter().any(|&(item, planned)| self.changes_config_of(item, planned));
-                (is_changed || loses_objects || hooks_differ).then_some(change)
-            }
-            None if items.iter().any(|(item, _)| self.helm_release_of(item).is_some()) => {
-                let mut release = Release::new(name, hooks, Some(Operation::Upgrade));
-                if !join_all(
-                    items.iter().map(|&(item, planned)| self.does_more_than_adopt(item, planned)),
-                )
-                .await
-                .contains(&true)
-                {
-                    release.skip_hooks();
-                }
-                return release;
-            }
-            None => Some(Operation::Install),
+        if let Some(progress) = under_way.filter(|it| it.operation != Operation::Delete) {
+            let is_install = progress.operation == Operation::Install;
+            let objects_differ = self.differs_from(latest, name, |it| !it.hook, &objects)
+                || progress.digest.is_some() && progress.digest != digest;
+            // Correcting an object is no reason to set a database up again.
+            let goes_on = !hooks_differ && (!objects_differ || is_install && latest.is_some());
+            return match goes_on {
+                true => Release {
+                    progress: Some(HookProgress { digest: digest.clone(), ..progress.clone() }),
+                    ..release(None)
+                },
+                false => release(Some(if is_install { Operation::Install } else { change })),
+            };
+        }
+        let is_listed = |item: &&Item| {
+            !is_shared(&item.identity)
+                && inventory.get(&item.identity).is_some_and(|it| !it.is_kept)
         };
-        Release::new(name, hooks, operation)
+        if under_way.is_none() && recorded(inventory, selection).contains(name)
+            || objects.iter().any(is_listed)
+        {
+            let mut deleted =
+                self.removals.deletions.iter().map(|it| it.object_ref.application.as_ref());
+            let is_changed = hooks_differ
+                || deleted.any(|application| name_of(application) == *name)
+                || objects.iter().any(|item| self.changes_config_of(item));
+            self.warn_of_passed_hooks(&hooks, latest);
+            return release(is_changed.then_some(change));
+        }
+        if objects.iter().all(|item| self.helm_release_of(item).is_none()) {
+            return release(Some(Operation::Install));
+        }
+        let mut adopted = release(Some(Operation::Upgrade));
+        let own = self.own().filter(|(_, item, _)| is_own(item));
+        if !join_all(own.map(|(_, item, planned)| self.does_more_than_adopt(item, planned)))
+            .await
+            .contains(&true)
+        {
+            adopted.skip_hooks();
+        }
+        adopted
+    }
+
+    /// Of those that come to a release after its install, and would run only then.
+    fn warn_of_passed_hooks(&self, hooks: &[&Item], latest: Option<&SavedPlan>) {
+        let runs_at = |hook: &Item, operation| {
+            [Event::Pre(operation), Event::Post(operation)].iter().any(|it| it.runs(&hook.body))
+        };
+        for hook in hooks
+            .iter()
+            .filter(|it| runs_at(it, Operation::Install) && !runs_at(it, Operation::Upgrade))
+        {
+            let is_new = |saved: &SavedPlan| {
+                saved.objects.iter().all(|it| it.object_ref.identity != hook.identity)
+            };
+            let fault = match self.snapshot.store.inventory.get(&hook.identity) {
+                Some(_) => "is an install hook, so kfx no longer updates or deletes it",
+                None if latest.is_some_and(is_new) => {
+                    "is an install hook, and does not run since its application is installed"
+                }
+                None => continue,
+            };
+            Diagnostic::new(format!("{} {fault}", hook.identity))
+                .at(hook.origin)
+                .hint("give a new chart a source of its own; to make the hook an ordinary object, remove its `helm.sh/hook` with a patch")
+                .warn(&self.cluster.api.warnings);
+        }
     }
 
     /// False if the latest revision knows nothing of the release.
-    fn differs_from<'a>(
+    fn differs_from(
         &self,
         latest: Option<&SavedPlan>,
         name: &Text,
-        are_hooks: bool,
-        items: impl Iterator<Item = &'a Item>,
+        is_compared: fn(&SavedObject) -> bool,
+        items: &[&Item],
     ) -> bool {
         let saved = latest.iter().flat_map(|latest| &latest.objects);
         let saved = Vec::from_iter(saved.filter(|it| {
             name_of(it.object_ref.application.as_ref()) == *name
                 && self.cluster.selection.has_scope(it.scope)
         }));
-        let old = saved.iter().filter(|it| it.hook == are_hooks).map(|it| it.digest.clone());
+        let old = saved.iter().filter(|it| is_compared(it)).map(|it| it.digest.clone());
         !saved.is_empty()
-            && BTreeSet::from_iter(old) != items.map(|item| hex::encode(item.digest)).collect()
+            && BTreeSet::from_iter(old)
+                != items.iter().map(|item| hex::encode(item.digest)).collect()
     }
 
     /// Repairing drift is no upgrade.
-    fn changes_config_of(&self, item: &Item, planned: PlannedAction) -> bool {
-        let entry = self.snapshot.store.inventory.get(&item.identity);
-        match planned {
-            PlannedAction::Create => entry.is_none_or(|entry| entry.is_kept),
-            _ => planned == PlannedAction::Update,
-        }
+    fn changes_config_of(&self, item: &Item) -> bool {
+        let entry = self.snapshot.store.inventory.get(&item.identity).filter(|it| !it.is_kept);
+        let Some(entry) = entry else { return true };
+        let live = self.metadata_cache.metadata(&item.identity);
+        let live = live.filter(|live| self.cluster.installation.owns(live));
+        let pair = entry.fingerprint.as_ref().zip(live);
+        pair.is_some_and(|(last, live)| last.content != Fingerprint::of(item, live).content)
     }
 
     /// The namespace and the name of the release that this run takes `item` over from.
@@ -301,11 +344,11 @@ impl Cluster {
     pub(in crate::cluster) async fn leaving_releases(
         &self,
         snapshot: &Snapshot,
-        with_hooks: bool,
+        runs_hooks: impl Fn(&str) -> bool,
     ) -> Result<Vec<Release>> {
         let mut releases = Vec::new();
         for name in &recorded(&snapshot.store.inventory, &self.selection) {
-            releases.push(match with_hooks {
+            releases.push(match runs_hooks(name) {
                 true => self.leaving_release(name, snapshot).await?,
                 false => Release::new(name, Vec::new(), Some(Operation::Delete)),
             });

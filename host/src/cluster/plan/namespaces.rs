@@ -24,12 +24,15 @@ impl ImplicitNamespaces {
         if cluster.selection.has_scope(Scope::Cluster) {
             let all = || desired.items.iter().chain(&desired.hooks);
             let of_charts = desired.renderings.iter().filter(|chart| {
-                chart.creates_namespace
-                    && !desired.is_in_config(&namespace(&chart.namespace))
-                    && all().any(|item| item.identity.namespace.as_ref() == Some(&chart.namespace))
+                chart.is_helm_source
+                    && !desired.is_in_config(&namespace(&chart.release.namespace))
+                    && all().any(|item| {
+                        item.identity.namespace.as_ref() == Some(&chart.release.namespace)
+                    })
             });
-            labels_by_namespace
-                .extend(of_charts.map(|chart| (namespace(&chart.namespace), BTreeMap::new())));
+            labels_by_namespace.extend(
+                of_charts.map(|chart| (namespace(&chart.release.namespace), BTreeMap::new())),
+            );
             labels_by_namespace.extend(
                 desired
                     .kfdef_namespaces

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::chart::Chart;
-use self::made_up::Occasion;
+use self::made_up::{Agreed, Occasion};
 pub use self::output::{documents, objects};
 use self::template::Template;
 pub use self::template::flag;
@@ -31,6 +31,8 @@ use crate::resource::{Identity, Node, Text};
 /// What is to be rendered.
 pub struct Release<'a> {
     pub name: &'a str,
+    /// Tells apart the releases that a kustomization renames.
+    pub source: String,
     pub namespace: Option<&'a str>,
     pub chart: &'a Chart,
     pub values: Node,
@@ -57,7 +59,7 @@ pub trait Destination: Send + Sync {
     fn capabilities(&self) -> Result<Capabilities>;
 
     /// None if there can be no earlier release to agree with.
-    fn past(&self, _release: &str, _namespace: &str) -> Result<Option<Past>> {
+    fn past(&self, _release: &ReleaseId) -> Result<Option<Past>> {
         Ok(None)
     }
 
@@ -82,6 +84,13 @@ impl Destination for Capabilities {
     }
 }
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ReleaseId {
+    pub namespace: Text,
+    pub name: Text,
+    source: String,
+}
+
 pub enum Past {
     Rendered(Rendering),
     /// kfx has no record of the release, but its objects may be there.
@@ -94,17 +103,18 @@ pub enum Past {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rendering {
-    pub release: Text,
-    pub namespace: Text,
-    /// Whether kfx creates the namespace if it is missing.
-    pub creates_namespace: bool,
+    pub release: ReleaseId,
+    /// And not from a kustomization. It is then told the cluster's APIs, and gets its namespace.
+    pub is_helm_source: bool,
     /// A digest of the chart, the values and the flags.
     inputs: String,
     /// A digest of what the chart was told of the cluster.
     capabilities: String,
     is_upgrade: bool,
     documents: Vec<Node>,
-    /// The values of Secrets that were made up just now, in base64.
+    /// The values of Secrets that the chart makes up, in base64.
+    pub made_up: Vec<Text>,
+    /// Those of them that no earlier one was found for.
     #[serde(skip)]
     pub new_values: Vec<Text>,
 }
@@ -143,14 +153,19 @@ impl Helm {
             is_installed: false,
         };
         let files = release.chart.note_files(context)?;
-        let Some(past) = self.destination.past(release.name, namespace)? else {
+        let id = ReleaseId {
+            namespace: namespace.into(),
+            name: release.name.into(),
+            source: release.source.clone(),
+        };
+        let Some(past) = self.destination.past(&id)? else {
             return Ok(parse(&template.run(context)?, context)?);
         };
 
         let mut rendering = Rendering {
-            release: release.name.into(),
-            namespace: namespace.into(),
-            creates_namespace: release.reach != Reach::Nothing,
+            release: id,
+            made_up: Vec::new(),
+            is_helm_source: release.reach != Reach::Nothing,
             inputs: inputs(release, &files)?,
             capabilities: digest([format!(
                 "{:?}{:?}",
@@ -180,11 +195,12 @@ impl Helm {
         rendering.is_upgrade = template.is_upgrade;
 
         let earlier = made_up::Earlier { past: &past, destination: &*self.destination, namespace };
-        let (documents, new_values) = earlier.agree(occasion, release, context, &|context| {
-            Ok(parse(&template.run(context)?, context)?)
-        })?;
+        let Agreed { documents, made_up, new_values } =
+            earlier.agree(occasion, release, context, &|context| {
+                Ok(parse(&template.run(context)?, context)?)
+            })?;
         rendering.documents = documents.iter().map(made_up::worth_storing).collect();
-        rendering.new_values = new_values;
+        (rendering.made_up, rendering.new_values) = (made_up, new_values);
         self.renderings.lock().unwrap_or_else(PoisonError::into_inner).push(rendering);
         Ok(documents)
     }
@@ -193,15 +209,15 @@ impl Helm {
     pub fn take_renderings(&self) -> Vec<Rendering> {
         let mut all =
             std::mem::take(&mut *self.renderings.lock().unwrap_or_else(PoisonError::into_inner));
-        all.sort_by(|a, b| (&a.namespace, &a.release).cmp(&(&b.namespace, &b.release)));
+        all.sort_by(|a, b| a.release.cmp(&b.release));
         all
     }
 }
 
-impl Rendering {
-    pub fn is_of(&self, release: &str, namespace: &str) -> bool {
-        self.release == release && self.namespace == namespace
-    }
+/// None if several differ, since nothing then tells which one it was.
+pub fn last_rendering<'a>(all: &'a [Rendering], release: &ReleaseId) -> Option<&'a Rendering> {
+    let mut found = all.iter().filter(|it| it.release == *release);
+    found.next().filter(|first| found.all(|other| other.documents == first.documents))
 }
 
 /// A build that stands in for the cluster.
@@ -210,8 +226,8 @@ impl Destination for Vec<Rendering> {
         Ok(Capabilities::default())
     }
 
-    fn past(&self, release: &str, namespace: &str) -> Result<Option<Past>> {
-        let last = self.iter().find(|it| it.is_of(release, namespace)).cloned();
+    fn past(&self, release: &ReleaseId) -> Result<Option<Past>> {
+        let last = last_rendering(self, release).cloned();
         Ok(Some(last.map_or(Past::Unrecorded { was_upgraded_by_helm: false }, Past::Rendered)))
     }
 }
@@ -219,7 +235,7 @@ impl Destination for Vec<Rendering> {
 fn inputs(release: &Release<'_>, files: &[(PathBuf, PathBuf)]) -> Result<String> {
     let mut parts =
         vec![release.values.to_json().into_bytes(), format!("{:?}", release.flags).into_bytes()];
-    for (name, path) in files {
+    for (name, path) in files.iter().filter(|(name, _)| name != "README.md") {
         parts.extend([
             name.as_os_str().as_encoded_bytes().to_vec(),
             Sha256::digest(std::fs::read(path)?).to_vec(),

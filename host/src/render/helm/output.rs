@@ -3,7 +3,7 @@
 use crate::context::BuildContext;
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::resource::yaml::{self, Rules};
-use crate::resource::{Cause, Node, Object, Scope, Scopes, hook};
+use crate::resource::{Cause, Map, Node, Object, Scope, Scopes, hook};
 
 const HEADING: &str = "\n---\n# Source: ";
 
@@ -19,9 +19,8 @@ pub fn documents(text: &str, context: &BuildContext) -> Result<Vec<Node>, Diagno
             );
         }
     }
-    documents.retain(|document| {
-        !document.is_null() && !document.as_map().is_some_and(|map| map.is_empty())
-    });
+    documents
+        .retain(|document| !document.is_null() && !document.as_map().is_some_and(Map::is_empty));
     Ok(documents)
 }
 
@@ -44,8 +43,9 @@ pub fn objects(
             && scope_in_cluster(group, kind) != Some(Scope::Cluster)
         {
             object.edit(cause, |body| {
-                let metadata = body.get_mut("metadata").and_then(Node::as_map_mut);
-                metadata.map(|metadata| metadata.insert("namespace", namespace));
+                if let Some(metadata) = body.get_mut("metadata").and_then(Node::as_map_mut) {
+                    metadata.insert("namespace", namespace);
+                }
             });
         }
     }

@@ -74,11 +74,23 @@ fn each_target_gets_its_own_values_and_none_is_mistaken_for_another() {
 
     assert_says(
         &kfx("run -tdev --context=prod").stderr,
-        &["which is that of the target prod", "Really apply"],
+        &["the installation of the target prod", "Really apply"],
     );
     assert_eq!(kfx("run --all-targets --context=dev").exit, 2);
     assert_eq!(kfx("delete -tprod").exit, 1);
     for (from, to, line, message) in [
+        (
+            "{context: dev}\n    prod: {context: prod",
+            "{}\n    prod: {context: '${env:P:-prod}'",
+            "run -tdev",
+            "give dev a `context`",
+        ),
+        (
+            "dev}\n    prod: {",
+            "prod}\n    prod: {namespace: live, ",
+            "run -tdev -nlive",
+            "nothing was changed",
+        ),
         ("{context: dev}", "{}", "run -tdev", "give dev a `context` of its own"),
         (
             "{context: dev}",

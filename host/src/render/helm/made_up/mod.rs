@@ -2,14 +2,18 @@
 //!
 //! A value is made up if two renderings from the same inputs disagree on it.
 
+mod replacements;
 mod words;
 
+use std::collections::BTreeMap;
 use std::thread;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{Destination, Past, Release};
+use self::replacements::Replacements;
+use super::{Destination, Past, Reach, Release};
 use crate::context::BuildContext;
 use crate::diagnostic::Diagnostic;
 use crate::resource::{Fields, Identity, Map, Node, Text, Value, secret, split_api_version};
@@ -36,59 +40,85 @@ pub struct Earlier<'a> {
 
 type Render<'a> = &'a (dyn Fn(&BuildContext) -> Result<Vec<Node>> + Sync);
 
+pub struct Agreed {
+    pub documents: Vec<Node>,
+    /// Values of Secrets, in base64.
+    pub made_up: Vec<Text>,
+    pub new_values: Vec<Text>,
+}
+
 impl Earlier<'_> {
-    /// The documents, and the values in their Secrets that are new.
     pub fn agree(
         &self,
         occasion: Occasion,
         release: &Release<'_>,
         context: &BuildContext,
         render: Render<'_>,
-    ) -> Result<(Vec<Node>, Vec<Text>)> {
-        if matches!(occasion, Occasion::Regeneration | Occasion::Repetition) {
-            let mut documents = render(context)?;
-            if occasion == Occasion::Regeneration || self.restore_all(&mut documents) {
-                return Ok((documents, Vec::new()));
-            }
-        }
-        let (documents, twins) = thread::scope(|scope| {
-            let twins = scope.spawn(|| render(&BuildContext::default()));
-            (render(context), twins.join().expect("rendering does not panic"))
-        });
-        let (mut documents, twins, mut new_values) = (documents?, twins?, Vec::new());
-        let pairs = documents.iter_mut().zip(&twins).enumerate();
-        for (place, (document, twin)) in pairs.filter(|(_, (document, twin))| **document != **twin)
-        {
-            let (object, mut made_up) = (self.identity(document), secret_values(document));
-            if let Some(old) = self.old_self(document, twin, place)? {
-                let mut keeper = Keeper {
-                    occasion,
-                    is_secret: secret::is_secret(document),
-                    path: Vec::new(),
-                    kept: Vec::new(),
-                };
-                keeper
-                    .keep(document, twin, &old)
-                    .map_err(|field| cannot_keep(release, &object, &field))?;
-                if occasion == Occasion::Upgrade && !keeper.kept.is_empty() {
-                    let kept = keeper.kept.join(", ");
-                    context.warnings.ui().progress(format_args!(
-                        "keeping what the chart made up in {object}: {kept}"
-                    ));
-                }
-            }
-            let (now, other) = (secret_values(document), secret_values(twin));
-            made_up.retain(|value| now.contains(value) && !other.contains(value));
-            new_values.extend(made_up);
-        }
+    ) -> Result<Agreed> {
+        let mut documents = render(context)?;
         // Once `lookup` finds a password, its checksum is another than at the install.
         let compared = |document| without_pod_annotations(worth_storing(document));
-        if occasion == Occasion::Refresh
-            && documents.iter().map(compared).eq(self.stored().iter().map(compared))
+        let stands = occasion == Occasion::Repetition
+            || occasion == Occasion::Refresh
+                && documents.iter().map(compared).eq(self.stored().iter().map(compared));
+        if let Past::Rendered(last) = self.past
+            && stands
+            && self.restore_all(&mut documents)
         {
-            self.restore_all(&mut documents);
+            let made_up =
+                if release.reach == Reach::Lookup { Vec::new() } else { last.made_up.clone() };
+            return Ok(Agreed { documents, made_up, new_values: Vec::new() });
         }
-        Ok((documents, new_values))
+        if occasion == Occasion::Refresh {
+            // So that the time counts as made up, and restarts no pod.
+            let into_second = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_millis();
+            thread::sleep(Duration::from_millis((1000 - into_second).into()));
+        }
+        let (fresh, twins) = (documents.clone(), render(&BuildContext::default())?);
+        let mut replaced = Replacements::default();
+        let pairs = documents
+            .iter_mut()
+            .zip(&twins)
+            .enumerate()
+            .filter(|_| occasion != Occasion::Regeneration);
+        for (place, (document, twin)) in pairs.filter(|(_, (document, twin))| **document != **twin)
+        {
+            let Some(old) = self.old_self(document, twin, place)? else { continue };
+            let (object, is_secret) = (self.identity(document), secret::is_secret(document));
+            let has_same_inputs = occasion != Occasion::Upgrade && !self.stored().is_empty();
+            let mut keeper = Keeper {
+                occasion,
+                has_same_inputs,
+                is_secret,
+                path: Vec::new(),
+                kept: Vec::new(),
+                replaced: &mut replaced,
+            };
+            keeper
+                .keep(document, twin, &old)
+                .map_err(|field| cannot_keep(release, &object, &field))?;
+            if occasion == Occasion::Upgrade && !keeper.kept.is_empty() {
+                let kept = keeper.kept.join(", ");
+                context
+                    .warnings
+                    .ui()
+                    .progress(format_args!("keeping what the chart made up in {object}: {kept}"));
+            }
+        }
+        let (mut made_up, mut new_values) = (Vec::new(), Vec::new());
+        for ((document, fresh), twin) in
+            documents.iter_mut().zip(&fresh).zip(&twins).filter(|((_, a), b)| a != b)
+        {
+            replaced.apply(document);
+            let [now, fresh, twin] = [&*document, fresh, twin].map(secret_data);
+            for entry in now.iter().filter(|(key, _)| fresh.get(*key) != twin.get(*key)) {
+                let is_new =
+                    fresh.get(entry.0) == Some(entry.1) && occasion != Occasion::Regeneration;
+                made_up.push(entry.1.clone());
+                new_values.extend(is_new.then(|| entry.1.clone()));
+            }
+        }
+        Ok(Agreed { documents, made_up, new_values })
     }
 
     fn stored(&self) -> &[Node] {
@@ -148,14 +178,17 @@ impl Earlier<'_> {
     }
 }
 
-struct Keeper {
+struct Keeper<'a> {
     occasion: Occasion,
+    /// So no setting can have changed beside a made-up value.
+    has_same_inputs: bool,
+    replaced: &'a mut Replacements,
     is_secret: bool,
     path: Vec<Text>,
     kept: Vec<String>,
 }
 
-impl Keeper {
+impl Keeper<'_> {
     /// Gives `new` the values of `old` where it differs from its `twin`. Fails with a field's path.
     fn keep(&mut self, new: &mut Node, twin: &Node, old: &Node) -> Result<(), String> {
         if new == twin
@@ -188,12 +221,14 @@ impl Keeper {
             }
             _ => {
                 let is_note = self.path.iter().any(|key| key == "annotations" || key == "labels");
-                let kept = match new.is_string() && old.is_string() && !is_note {
-                    true => self
-                        .keep_text(new.str(), twin.str(), old.str())
-                        .ok_or_else(|| self.path.join("."))?,
-                    false => old.clone(),
-                };
+                let kept =
+                    match new.is_string() && old.is_string() && !is_note && !self.has_same_inputs {
+                        true => self
+                            .keep_text(new.str(), twin.str(), old.str())
+                            .ok_or_else(|| self.path.join("."))?,
+                        false => old.clone(),
+                    };
+                self.replaced.add(new.str(), kept.str());
                 *new = kept.at(new.origin);
                 self.kept.push(self.path.join("."));
                 Ok(())
@@ -269,17 +304,12 @@ fn with_both_forms_of_data(mut object: Node) -> Node {
     object
 }
 
-/// In base64, however it was written.
-fn secret_data(secret: &Node) -> Vec<(Text, Text)> {
-    let data = secret.field("data").entries().map(|(key, value)| (key.clone(), value.str().into()));
-    let texts = secret.field("stringData").entries();
-    data.chain(texts.map(|(key, value)| (key.clone(), BASE64_STANDARD.encode(value.str()).into())))
-        .collect()
-}
-
-fn secret_values(document: &Node) -> Vec<Text> {
-    let data = secret::is_secret(document).then(|| secret_data(document));
-    data.into_iter().flatten().map(|(_, value)| value).collect()
+/// In base64, however it was written. Empty for any other kind.
+fn secret_data(object: &Node) -> BTreeMap<Text, Text> {
+    let data = object.field("data").entries().map(|(key, value)| (key.clone(), value.str().into()));
+    let texts = object.field("stringData").entries();
+    let texts = texts.map(|(key, value)| (key.clone(), BASE64_STANDARD.encode(value.str()).into()));
+    data.chain(texts).filter(|_| secret::is_secret(object)).collect()
 }
 
 fn decoded(base64: &str) -> Option<String> {

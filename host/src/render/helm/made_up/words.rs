@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::{Match, Regex};
 
+use super::decoded;
+
 /// A shorter word may be the same in two random texts by chance.
 const LANDMARK: usize = 3;
 
@@ -14,8 +16,10 @@ pub fn keep(new: &str, twin: &str, old: &str) -> Option<String> {
     let is_shared = |word: &Match<'_>| {
         word.len() >= LANDMARK && twin_words.iter().any(|it| it.as_str() == word.as_str())
     };
+    let is_one_word = |words: &[Match<'_>]| words.len() == 1;
     if !new_words.iter().any(is_shared) {
-        return Some(old.to_owned());
+        let are_words = is_one_word(&new_words) && is_one_word(&twin_words);
+        return if are_words { keep_in_word(new, twin, old) } else { Some(old.to_owned()) };
     }
     if new_words.len() != twin_words.len() {
         // The made-up part has punctuation of its own.
@@ -36,10 +40,43 @@ pub fn keep(new: &str, twin: &str, old: &str) -> Option<String> {
             return None;
         }
         kept += &new[copied..word.start()];
-        kept += was.as_str();
+        kept += &keep_in_word(word.as_str(), twin_words[index].as_str(), was.as_str())?;
         copied = word.end();
     }
     Some(kept + &new[copied..])
+}
+
+/// `old`, unless a setting at the word's start or end has changed, as the host in `HOST/TOKEN` may.
+fn keep_in_word(new: &str, twin: &str, old: &str) -> Option<String> {
+    // In so many characters, two random words do not agree by chance.
+    const FIXED: usize = 5;
+
+    if !new.is_ascii()
+        || new.starts_with("-----")
+        || decoded(new).is_some_and(|it| it.starts_with("-----"))
+    {
+        return Some(old.to_owned());
+    }
+    let same = |(a, b): &(u8, u8)| a == b;
+    let start = &new[..new.bytes().zip(twin.bytes()).take_while(same).count()];
+    let end =
+        &new[new.len() - new.bytes().rev().zip(twin.bytes().rev()).take_while(same).count()..];
+    let fixed = |part: &str| part.len() >= FIXED && !part.bytes().all(|byte| byte.is_ascii_digit());
+    // The first character that is made up may agree too.
+    let has_start = !fixed(start)
+        || old.starts_with(
+            start.rfind(['.', '/']).map_or(&start[..start.len() - 2], |at| &start[..=at]),
+        );
+    let has_end =
+        !fixed(end) || old.ends_with(end.find(['.', '/']).map_or(&end[2..], |at| &end[at..]));
+    (has_start && has_end).then(|| old.to_owned())
+}
+
+/// The words of two texts that have equally many.
+pub fn pairs<'a>(one: &'a str, other: &'a str) -> Vec<(&'a str, &'a str)> {
+    let (one, other) = (words(one), words(other));
+    let pairs = one.iter().zip(&other).map(|(one, other)| (one.as_str(), other.as_str()));
+    pairs.filter(|_| one.len() == other.len()).collect()
 }
 
 /// A PEM block is one word. So are a text in base64 and the end of a bcrypt hash.
@@ -99,6 +136,8 @@ mod tests {
                 Some("new: 1\npassword: live\n"),
             ),
             ("key=$\nkey=$x", "key=one\nkey=two", Some("key=one\nkey=two")),
+            ("db.example/$", "db.example/live", Some("db.example/live")),
+            ("host=new.example/$", "host=old.example/live", None),
             ("secret: $", "password: live", None),
             ("password: $", "password: my-own", None),
             ("key=$\nkey=$x", "key=one", None),

@@ -189,6 +189,7 @@ impl Entry<'_> {
         ]));
         let release = Release {
             name: &chart.release_name,
+            source: format!("{}/{}", self.folder_name(), chart.name),
             namespace,
             values: self.values(&path)?,
             chart: &Chart::as_it_is(&chart.name, path),
@@ -243,6 +244,14 @@ impl Entry<'_> {
         let more: Vec<_> =
             self.chart.additional_values_files.iter().map(read).collect::<Result<_>>()?;
         Ok(values::merge(first.into_iter().flatten().chain(more).flatten()))
+    }
+
+    /// More of its path would differ from one checkout to the next.
+    fn folder_name(&self) -> String {
+        let folder = self.context.folder.path.canonicalize().unwrap_or_default();
+        let is_top =
+            self.context.loader.fetcher.folder().canonicalize().is_ok_and(|top| top == folder);
+        folder.file_name().filter(|_| !is_top).unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// A config home can hold plugins, so a fetched file does not get to choose it.

@@ -245,3 +245,26 @@ fn a_stored_progress_is_taken_up() {
     );
     assert_eq!(hooks_run(&site, "run"), ran("pre-install b"));
 }
+
+#[test]
+#[ignore = "needs an API server"]
+fn a_retry_repeats_no_hook_that_has_succeeded() {
+    let (setup, migrate) =
+        (hook("setup", "succeed", "pre-install"), hook("migrate", "succeed", "pre-upgrade"));
+    let (bad, run) = (service("web", "ports: [port: 0]"), "run --no-check");
+    let site = Site::new("retried", &[&settings(1), ACCOUNT, &bad, &setup, &migrate]);
+    assert_eq!(hooks_run(&site, run), (1, "pre-install setup".into()));
+    site.want(&[&settings(1), ACCOUNT, &setup, &migrate]);
+    assert_eq!(hooks_run(&site, run), ran(""));
+
+    // The other application holds up the pruning.
+    site.configure("[{name: app, manifests: app}, {name: other, manifests: other}]");
+    site.write("other/a.yaml", &[&bad]);
+    site.want(&[&settings(1), &setup, &migrate]);
+    assert_eq!(hooks_run(&site, run), (1, "pre-upgrade migrate".into()));
+    assert_eq!(hooks_run(&site, run), (1, String::new()));
+
+    site.kubectl("delete secrets --all");
+    site.want(&[&settings(2), &setup, &migrate]);
+    assert_eq!(hooks_run(&site, run), (1, "pre-upgrade migrate".into()));
+}

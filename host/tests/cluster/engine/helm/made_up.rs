@@ -96,7 +96,7 @@ fn a_value_that_cannot_be_kept_stops_the_run() {
     site.kubectl("delete secrets --selector=kfx/installation");
     assert_says(
         &site.refusal("run --enable-helm"),
-        &["has made up a new value for `bytes` in Secret/unkept/my-login"],
+        &["would replace the live `bytes` of Secret/unkept/my-login"],
     );
 }
 
@@ -129,4 +129,28 @@ fn lookup_finds_the_live_value_only_if_it_is_allowed() {
         assert_eq!(text(&data(&site), "password"), "by-hand");
         site.assert_settled();
     }
+}
+
+#[test]
+#[ignore = "needs an API server and Helm"]
+fn a_new_field_gets_the_kept_value_and_neither_the_time_nor_a_hand_edit_rotates_one() {
+    let copy = "{{ if eq (int .Values.v) 2 }}{apiVersion: v1, kind: ConfigMap, metadata: {name: copy}, data: {a: 'pw={{ $password }}'}}{{ end }}";
+    let dated = web("env: [{name: AT, value: '{{ now | unixEpoch }}'}]", "", "");
+    let site = chart_site("consistent", Tool::HELM, &[RANDOM, copy, &dated]);
+    site.run();
+    site.kubectl_with("create", &[CRD]);
+    site.kubectl(&format!("wait crd/{WIDGETS} --for=condition=Established"));
+    site.assert_settled();
+
+    set_value(&site, 2);
+    site.run();
+    assert_eq!(
+        site.get("configmap/copy")["data"]["a"],
+        format!("pw={}", text(&data(&site), "password"))
+    );
+    site.kubectl(r#"patch secret/login --patch={"stringData":{"password":"by-hand"}}"#);
+    assert_says(
+        &site.refusal("run"),
+        &["would replace the live `password` of Secret/consistent/login"],
+    );
 }
