@@ -12,7 +12,7 @@ use serde::Serialize;
 use tokio::time::timeout;
 
 use super::api::{Api, Collection, Discovery, Filter, Resource};
-use super::live::readiness::{Readiness, assess};
+use super::live::readiness::{Readiness, assess, completion};
 use crate::resource::{Fields, Identity, Node, Scope, Until};
 use crate::text::{shortened, without_passwords};
 
@@ -57,9 +57,24 @@ pub fn is_workload(object: &Identity) -> bool {
 impl Diagnosis {
     /// None if `object` is no workload, is ready, or gives nothing away.
     pub async fn of(api: &Api, discovery: &Discovery, object: &Identity) -> Option<Self> {
+        let state = |live: &Node| assess(object, Some(live), &Until::Ready);
+        Self::unless_ready(api, discovery, object, state).await
+    }
+
+    /// A hook is not ready until it has succeeded.
+    pub async fn of_hook(api: &Api, discovery: &Discovery, hook: &Identity) -> Option<Self> {
+        Self::unless_ready(api, discovery, hook, |live| completion(hook, live)).await
+    }
+
+    async fn unless_ready(
+        api: &Api,
+        discovery: &Discovery,
+        object: &Identity,
+        state: impl Fn(&Node) -> Readiness,
+    ) -> Option<Self> {
         let from = discovery.preferred(object).filter(|_| is_workload(object))?.holding(object);
         let workload: Node = timeout(PATIENCE, api.get(&from, &object.name)).await.ok()?.ok()??;
-        if matches!(assess(object, Some(&workload), &Until::Ready), Readiness::Ready) {
+        if matches!(state(&workload), Readiness::Ready) {
             return None;
         }
         let mut unready = match pods::selector(&workload) {

@@ -197,7 +197,8 @@ impl<'a> HookRunner<'a> {
     ) -> Blocked {
         let (failed, earlier) = hooks.split_last().expect("one has failed");
         // Before its pods are deleted.
-        let diagnosis = Diagnosis::of(&self.cluster.api, self.discovery, &failed.identity).await;
+        let diagnosis =
+            Diagnosis::of_hook(&self.cluster.api, self.discovery, &failed.identity).await;
         if let Stop::Failed(_) = stop {
             progress.started = None;
             progress.finished.retain(|step| !step.starts_with(&event.to_string()));

@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use testbed::ControlPlane;
 
 use super::manifests::*;
-use super::site::{Site, assert_says};
+use super::site::{Site, assert_says, eventually};
 use crate::standin::self_signed;
 use crate::support::web::{self, Request};
 
-/// Answers for every node, through the control plane's tunnel. Only the previous run has a log.
+/// Answers for every node, through the control plane's tunnel. Only a crashed run has a log.
 fn serve_logs(plane: &ControlPlane) {
     let (certificate, key) = self_signed(plane.dir()).unwrap();
     let (tls, listener) =
@@ -24,10 +24,10 @@ fn serve_logs(plane: &ControlPlane) {
             tunnel.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
             let mut stream = StreamOwned::new(ServerConnection::new(tls.clone()).unwrap(), tunnel);
             let Some(request) = Request::read(&mut stream) else { continue };
-            let is_previous =
-                request.is("GET", "/web-a/web?") && request.is("GET", "previous=true");
+            let has_crashed = request.is("GET", "/migrate/web?")
+                || request.is("GET", "/web-a/web?") && request.is("GET", "previous=true");
             let log =
-                if is_previous { "starting\n\x1b[31mcannot log in with hunter2\n" } else { "" };
+                if has_crashed { "starting\n\x1b[31mcannot log in with hunter2\n" } else { "" };
             stream.write_all(&web::response(200, &[], log.as_bytes())).unwrap();
             stream.flush().unwrap();
         }
@@ -45,6 +45,11 @@ fn add(site: &Site, object: &Value, status: &Value) {
     site.plane
         .kubectl(["patch", &name, "--namespace", site.name, "--subresource=status", &patch])
         .unwrap();
+}
+
+fn add_node(site: &Site) {
+    let node = json!({"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}], "daemonEndpoints": {"kubeletEndpoint": {"Port": 10250}}});
+    add(site, &json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node"}}), &node);
 }
 
 fn add_pod(site: &Site, name: &str, app: &str, status: &Value) {
@@ -72,8 +77,7 @@ fn an_unready_workload_is_explained_by_its_pods_events_and_log() {
     serve_logs(&plane);
     let site = Site::on(&plane, "shop", &[DEPLOYMENT, ACCOUNT, &secret("password: hunter2")]);
     site.run();
-    let node = json!({"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}], "daemonEndpoints": {"kubeletEndpoint": {"Port": 10250}}});
-    add(&site, &json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node"}}), &node);
+    add_node(&site);
     let crashed = json!({"phase": "Running", "containerStatuses": [{
         "name": "web", "image": "web:1", "imageID": "", "ready": false, "restartCount": 3,
         "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}},
@@ -118,4 +122,28 @@ fn an_unready_workload_is_explained_by_its_pods_events_and_log() {
         &after_web(&config_map("later", "")),
     ]);
     assert_says(&site.kfx("run --timeout 2s --wait dependencies").stderr, &phrases);
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn a_failed_hook_shows_its_log_before_its_policy_deletes_it() {
+    let plane = ControlPlane::start().unwrap();
+    serve_logs(&plane);
+    let hook = "
+apiVersion: v1
+kind: Pod
+metadata: {name: migrate, annotations: {helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-failed}}
+spec: {nodeName: node, serviceAccountName: web, restartPolicy: Never, containers: [{name: web, image: 'web:1'}]}";
+    let site = Site::on(&plane, "shop", &[hook, ACCOUNT, &secret("password: hunter2")]);
+    add_node(&site);
+    let run = site.spawn("run", "log");
+    eventually(|| site.has("pod/migrate"));
+    let failed = json!({"status": {"phase": "Failed", "containerStatuses": [{
+        "name": "web", "image": "web:1", "imageID": "", "ready": false, "restartCount": 0, "state": {"terminated": {"exitCode": 3}},
+    }]}});
+    site.kubectl(&format!("patch pod/migrate --subresource=status --patch={failed}"));
+    assert_eq!(run.exit(), Some(1));
+    let phrases = ["post-install hook failed", "exited with code 3", "cannot log in with ***"];
+    assert_says(&site.project.read("log"), &phrases);
+    assert!(!site.has("pod/migrate"));
 }

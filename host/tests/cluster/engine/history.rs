@@ -39,7 +39,7 @@ pub fn revisions(site: &Site) -> String {
 #[test]
 #[ignore = "needs an API server"]
 fn a_rollback_needs_nothing_but_the_cluster_and_shows_its_diff() {
-    let site = Site::new("undone", &[&settings(1), &secret("password: hunter2"), ACCOUNT]);
+    let site = Site::new("taken-back", &[&settings(1), &secret("password: hunter2"), ACCOUNT]);
     site.run();
     site.want(&[&settings(2), &config_map("new", ""), ACCOUNT]);
     site.run();

@@ -128,7 +128,7 @@ fn a_release_that_leaves_the_config_runs_its_delete_hooks_and_a_renamed_one_runs
             hook("tidy", "succeed", "post-delete"),
         ]
     };
-    let site = Site::new("leaving", &hooks("hang").each_ref().map(String::as_str));
+    let site = Site::new("outgoing", &hooks("hang").each_ref().map(String::as_str));
     site.write("other/a.yaml", &[ACCOUNT, &config_map("more", "")]);
     let configure = |name| {
         site.configure(&format!(
@@ -191,7 +191,7 @@ fn a_post_hook_waits_as_wait_says_and_no_hook_loses_data() {
 #[test]
 #[ignore = "needs an API server"]
 fn an_object_that_becomes_a_hook_is_not_pruned_and_an_invalid_hook_writes_nothing() {
-    let site = Site::new("promoted", &[&settings(1), ACCOUNT]);
+    let site = Site::new("now-a-hook", &[&settings(1), ACCOUNT]);
     site.run();
     let promoted = with_metadata(&settings(1), "annotations: {helm.sh/hook: pre-install}");
     site.want(&[
