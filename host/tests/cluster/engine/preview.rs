@@ -104,7 +104,7 @@ fn a_servers_warning_names_its_object_and_a_deprecated_api_is_named_once() {
     let endpoints =
         |name| format!("{{apiVersion: v1, kind: Endpoints, metadata: {{name: {name}}}}}");
     let old_label = web("", "nodeSelector: {beta.kubernetes.io/os: linux}", "");
-    let site = Site::new("warned", &[&old_label, &endpoints("a"), &endpoints("b")]);
+    let site = Site::new("cautioned", &[&old_label, &endpoints("a"), &endpoints("b")]);
     let said = site.kfx("run --wait none").success().stderr;
     let phrases = [
         "objects.yaml:1: Deployment/warned/web: spec.template.spec.nodeSelector",
