@@ -107,8 +107,8 @@ fn a_servers_warning_names_its_object_and_a_deprecated_api_is_named_once() {
     let site = Site::new("cautioned", &[&old_label, &endpoints("a"), &endpoints("b")]);
     let said = site.kfx("run --wait none").success().stderr;
     let phrases = [
-        "objects.yaml:1: Deployment/warned/web: spec.template.spec.nodeSelector",
-        "Endpoints/warned/a and 1 more: v1 Endpoints is deprecated",
+        "objects.yaml:1: Deployment/cautioned/web: spec.template.spec.nodeSelector",
+        "Endpoints/cautioned/a and 1 more: v1 Endpoints is deprecated",
     ];
     assert_says(&said, &phrases);
     assert_eq!(said.matches("warning:").count(), 2, "{said}");
