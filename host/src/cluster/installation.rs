@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::api::{Collection, Resource};
+use super::inventory::SCOPES;
 use crate::resource::{Identity, Scope, Text};
 
 /// The annotation that says whose an object is. Nothing is deleted without it.
@@ -101,6 +102,10 @@ impl Selection {
         other.scope.is_none_or(|scope| self.has_scope(scope))
             && (other.applications.is_empty()
                 || other.applications.iter().any(|name| self.has_application(Some(name))))
+    }
+
+    pub(super) fn scopes(&self) -> impl Iterator<Item = Scope> {
+        SCOPES.into_iter().filter(|&scope| self.has_scope(scope))
     }
 
     pub(super) fn has_scope(&self, apply_scope: Scope) -> bool {

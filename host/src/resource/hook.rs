@@ -19,6 +19,12 @@ pub enum Operation {
     Delete,
 }
 
+impl Operation {
+    pub fn events(self) -> [Event; 2] {
+        [Event::Pre(self), Event::Post(self)]
+    }
+}
+
 /// When a hook runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -30,7 +36,7 @@ impl Event {
     pub fn all() -> impl Iterator<Item = Self> {
         let operations =
             [Operation::Install, Operation::Upgrade, Operation::Rollback, Operation::Delete];
-        operations.into_iter().flat_map(|operation| [Self::Pre(operation), Self::Post(operation)])
+        operations.into_iter().flat_map(Operation::events)
     }
 
     pub fn runs(self, body: &Node) -> bool {

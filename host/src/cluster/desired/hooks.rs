@@ -5,6 +5,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Desired, Item, Manifests};
 use crate::resource::{Dependency, Identity, Object, hook};
 
+impl Item {
+    pub fn is_hook(&self) -> bool {
+        !self.built.is_never_hook && hook::is_hook(&self.body)
+    }
+}
+
 impl Manifests {
     /// Drops what is never installed.
     pub(super) fn drop_uninstalled(&mut self) {
@@ -26,8 +32,7 @@ impl Desired {
     }
 
     pub(super) fn set_hooks_apart(&mut self) {
-        let is_hook = |item: &mut Item| !item.built.is_never_hook && hook::is_hook(&item.body);
-        self.hooks = self.items.extract_if(.., is_hook).collect();
+        self.hooks = self.items.extract_if(.., |item| item.is_hook()).collect();
         if self.hooks.is_empty() {
             return;
         }

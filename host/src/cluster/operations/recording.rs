@@ -62,7 +62,7 @@ impl Plan {
         let selection = &self.cluster.selection;
         latest.succeeded |= selection.covers(&latest.selection);
         latest.inherited_failures.retain(|failed| !selection.covers(failed));
-        for scope in SCOPES.into_iter().filter(|&scope| selection.has_scope(scope)) {
+        for scope in selection.scopes() {
             latest.inventory.insert(scope, inventory.digest(Some(scope)));
         }
         latest
@@ -114,8 +114,9 @@ impl Plan {
         let own = Vec::from_iter(own.map(SavedObject::new));
         let is_latest = |objects: &[SavedObject]| {
             let (new, old) = (digests(objects), history.latest().map(|latest| &latest.digests));
-            let mut scopes = SCOPES.iter().filter(|&&scope| selection.has_scope(scope));
-            old.is_some_and(|old| scopes.all(|scope| new.get(scope) == old.get(scope)))
+            old.is_some_and(|old| {
+                selection.scopes().all(|scope| new.get(&scope) == old.get(&scope))
+            })
         };
         if is_latest(&own) {
             return None;

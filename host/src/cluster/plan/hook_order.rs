@@ -32,7 +32,7 @@ impl<'a> HookOrder<'a> {
     pub fn new(plan: &'a Plan) -> Self {
         let stages = plan.releases.iter().flat_map(|release| {
             let operation = release.operation().filter(|&it| it != Operation::Delete);
-            let events = operation.into_iter().flat_map(|it| [Event::Pre(it), Event::Post(it)]);
+            let events = operation.into_iter().flat_map(Operation::events);
             events.map(|event| Stage {
                 release,
                 event,

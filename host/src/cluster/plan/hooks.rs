@@ -14,7 +14,7 @@ use crate::cluster::Cluster;
 use crate::cluster::desired::{Desired, Item};
 use crate::cluster::history::History;
 use crate::cluster::installation::{OWNER, Selection};
-use crate::cluster::inventory::{HookProgress, Inventory, SCOPES};
+use crate::cluster::inventory::{HookProgress, Inventory};
 use crate::cluster::live::current::comparable;
 use crate::cluster::live::fingerprint::Fingerprint;
 use crate::cluster::live::helm;
@@ -24,7 +24,7 @@ use crate::cluster::snapshot::Snapshot;
 use crate::cluster::well_known::{is_crd, is_namespace};
 use crate::diagnostic::Diagnostic;
 use crate::resource::hook::{self, Event, Operation};
-use crate::resource::{Identity, Node, Scope, Text};
+use crate::resource::{Identity, Node, Text};
 use crate::ui::Warnings;
 
 /// The order in which Helm runs hooks of one weight and one name. Other kinds come after these.
@@ -67,7 +67,7 @@ impl Release {
         application.map_or("", Text::as_str) == self.name
     }
 
-    /// None if an earlier run has got past `event`.
+    /// Empty if an earlier run has got past `event`.
     pub fn hooks_of(&self, event: Event) -> impl Iterator<Item = &Item> {
         let is_due =
             self.progress.as_ref().is_some_and(|it| !it.finished.contains(&event.to_string()));
@@ -76,7 +76,7 @@ impl Release {
 
     /// The hooks that have yet to succeed.
     pub fn due(&self) -> impl Iterator<Item = (Event, &Item)> {
-        let events = self.operation().into_iter().flat_map(|it| [Event::Pre(it), Event::Post(it)]);
+        let events = self.operation().into_iter().flat_map(Operation::events);
         let all = events.flat_map(|event| self.hooks_of(event).map(move |hook| (event, hook)));
         all.filter(|(event, hook)| {
             self.progress.iter().all(|it| !it.finished.contains(&step(*event, hook)))
@@ -98,7 +98,7 @@ impl Release {
         inventory: &mut Inventory,
         selection: &Selection,
     ) {
-        for scope in scopes(selection) {
+        for scope in selection.scopes() {
             let has_hooks = self.hooks.iter().any(|hook| hook.apply_scope == scope);
             match has_hooks {
                 true => inventory.set_release(scope, &self.name, progress.clone()),
@@ -110,7 +110,7 @@ impl Release {
     pub fn record_as_finished(&self, inventory: &mut Inventory, selection: &Selection) {
         match self.operation() {
             Some(Operation::Delete) => {
-                scopes(selection).for_each(|scope| inventory.forget_release(scope, &self.name))
+                selection.scopes().for_each(|scope| inventory.forget_release(scope, &self.name))
             }
             _ => self.record(None, inventory, selection),
         }
@@ -118,8 +118,7 @@ impl Release {
 
     fn skip_hooks(&mut self) {
         if let Some(HookProgress { operation, finished, .. }) = &mut self.progress {
-            finished
-                .extend([Event::Pre(*operation), Event::Post(*operation)].map(|it| it.to_string()));
+            finished.extend(operation.events().map(|it| it.to_string()));
         }
     }
 }
@@ -135,17 +134,13 @@ fn digest<'a>(items: impl Iterator<Item = &'a Item>) -> String {
     hex::encode(&Sha256::digest(Vec::from_iter(digests).concat())[..8])
 }
 
-fn scopes(selection: &Selection) -> impl Iterator<Item = Scope> {
-    SCOPES.into_iter().filter(|&scope| selection.has_scope(scope))
-}
-
 fn name_of(application: Option<&Text>) -> Text {
     application.cloned().unwrap_or_default()
 }
 
 /// The selected releases of the inventory.
 fn recorded(inventory: &Inventory, selection: &Selection) -> BTreeSet<Text> {
-    let names = scopes(selection).flat_map(|scope| inventory.releases(scope).keys());
+    let names = selection.scopes().flat_map(|scope| inventory.releases(scope).keys());
     names.filter(|name| selection.has_application(Some(name))).cloned().collect()
 }
 
@@ -154,7 +149,7 @@ fn unfinished<'a>(
     inventory: &'a Inventory,
     selection: &Selection,
 ) -> Option<&'a HookProgress> {
-    scopes(selection).find_map(|scope| inventory.releases(scope).get(name)?.as_ref())
+    selection.scopes().find_map(|scope| inventory.releases(scope).get(name)?.as_ref())
 }
 
 impl Plan {
@@ -231,7 +226,7 @@ impl Plan {
             let is_changed = hooks_differ
                 || deleted.any(|application| name_of(application) == *name)
                 || objects.iter().any(|item| self.changes_config_of(item));
-            self.warn_of_passed_hooks(&hooks, latest);
+            self.warn_of_missed_install_hooks(&hooks, latest);
             return release(is_changed.then_some(change));
         }
         if objects.iter().all(|item| self.helm_release_of(item).is_none()) {
@@ -248,10 +243,10 @@ impl Plan {
         adopted
     }
 
-    /// Of those that come to a release after its install, and would run only then.
-    fn warn_of_passed_hooks(&self, hooks: &[&Item], latest: Option<&SavedPlan>) {
-        let runs_at = |hook: &Item, operation| {
-            [Event::Pre(operation), Event::Post(operation)].iter().any(|it| it.runs(&hook.body))
+    /// Warns of each install hook that will never run, since its release is installed already.
+    fn warn_of_missed_install_hooks(&self, hooks: &[&Item], latest: Option<&SavedPlan>) {
+        let runs_at = |hook: &Item, operation: Operation| {
+            operation.events().iter().any(|it| it.runs(&hook.body))
         };
         for hook in hooks
             .iter()
@@ -360,9 +355,8 @@ impl Cluster {
         let mut hooks = Vec::new();
         match self.last_revision_with(name, snapshot).await {
             Some(mut saved) => {
-                let is_for_deletion = |body: &Node| {
-                    [Event::Pre, Event::Post].iter().any(|at| at(Operation::Delete).runs(body))
-                };
+                let is_for_deletion =
+                    |body: &Node| Operation::Delete.events().iter().any(|event| event.runs(body));
                 // The Secrets are there to be masked in a hook's log.
                 saved.retain(|it| match it.hook {
                     true => {

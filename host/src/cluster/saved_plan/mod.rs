@@ -19,7 +19,7 @@ use crate::context::History;
 use crate::diagnostic::{Diagnostic, Origin, display_path};
 use crate::files;
 use crate::render::helm::Rendering;
-use crate::resource::{Cause, Dependency, Identity, Node, Object, Scope, hook};
+use crate::resource::{Cause, Dependency, Identity, Node, Object, Scope};
 use crate::text::without_passwords;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -148,7 +148,7 @@ impl SavedObject {
                 origin => without_passwords(&origin.to_string()),
             },
             generated: item.is_generated,
-            hook: !item.built.is_never_hook && hook::is_hook(&item.body),
+            hook: item.is_hook(),
             digest: hex::encode(item.digest),
             body: item.manifest.clone(),
         }

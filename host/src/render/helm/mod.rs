@@ -104,7 +104,7 @@ pub enum Past {
 #[serde(rename_all = "camelCase")]
 pub struct Rendering {
     pub release: ReleaseId,
-    /// And not from a kustomization. It is then told the cluster's APIs, and gets its namespace.
+    /// False for a kustomization's chart, which is not told the cluster's APIs and gets no namespace made.
     pub is_helm_source: bool,
     /// A digest of the chart, the values and the flags.
     inputs: String,
